@@ -1,0 +1,1 @@
+"""One adapter for each standard interface. None knows which game it runs."""

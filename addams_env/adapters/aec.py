@@ -1,0 +1,64 @@
+"""PettingZoo's turn-by-turn interface."""
+
+from typing import Any, Self
+
+import numpy as np
+from pettingzoo import AECEnv
+
+from addams_env.adapters.single import ManyAgents
+from addams_env.core.game import Game
+
+
+class AddamsAECEnv(ManyAgents, AECEnv):
+    infos: dict[str, dict[str, Any]]
+
+    def __init__(self, game: str | Game, **options: Any) -> None:
+        super().__init__(game, **options)
+        self.agent_selection = self.possible_agents[0]
+        self._start_accounts()
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.table.reset(seed)
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.agents[self.table.player]
+        self._skip_agent_selection = None
+        self._start_accounts()
+
+    def observe(self, agent: str) -> dict[str, np.ndarray]:
+        seat = self._seats[agent] if agent in self._seats else self._seat_of(agent)
+        observation, mask = self.table.observe(seat)
+        return {"observation": observation, "action_mask": mask}
+
+    def step(self, action: Any) -> None:
+        table = self.table
+        if not table.is_playing and self.agents:
+            self._was_dead_step(action)
+            return
+        if self._replaces_illegal:
+            action, was_illegal = table.replace_illegal(action)
+            table.step(action)
+            self.infos[self.agent_selection] = {"illegal_action": was_illegal}
+        else:
+            table.step(action)
+        self.agent_selection = self.possible_agents[table.player]
+        if not table.is_playing:
+            self.rewards = dict(zip(self.agents, table.rewards(), strict=True))
+            self._cumulative_rewards = self.rewards.copy()
+            self.terminations = dict.fromkeys(self.agents, table.terminated)
+            self.truncations = dict.fromkeys(self.agents, table.truncated)
+
+    def _start_accounts(self) -> None:
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = self.terminations.copy()
+        self.infos = {agent: {} for agent in self.agents}
+
+    def _copy_position(self, source: Self, seed: int | None) -> None:
+        super()._copy_position(source, seed)
+        self.agent_selection = source.agent_selection
+        self._skip_agent_selection = None
+        self.rewards = source.rewards.copy()
+        self._cumulative_rewards = source._cumulative_rewards.copy()
+        self.terminations, self.truncations = source.terminations.copy(), source.truncations.copy()
+        self.infos = {agent: info.copy() for agent, info in source.infos.items()}

@@ -1,0 +1,160 @@
+"""A batch seen by one learner a game. The vector environments are built on it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from addams_env import catalog
+from addams_env.adapters import seating
+from addams_env.core.game import Game
+from addams_env.core.luck import checked_seed, child_seeds
+from addams_env.engine import arrays
+from addams_env.engine.batch import ON_ILLEGAL, Batch, Observed, Step
+from addams_env.errors import AddamsError, one_of
+
+
+class LearnerStep(NamedTuple):
+    """From one decision of each learner to its next, which may be in a new game."""
+
+    observation: np.ndarray
+    action_mask: np.ndarray
+    reward: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    ended: np.ndarray  # the indices of the games that ended
+    final_observation: np.ndarray  # the learner's last view of each of those
+    illegal: np.ndarray | None  # with on_illegal="random"
+
+
+class LearnerBatch:
+    """Many games, each with one learner. Opponents are asked in batches, a call for each policy."""
+
+    def __init__(
+        self,
+        game: str | Game,
+        size: int,
+        *,
+        opponents: seating.Opponents = None,
+        seat: int | None = None,
+        threads: int | None = None,
+        on_illegal: str = "raise",
+        **options: Any,
+    ) -> None:
+        self.game = catalog.game(game, **options)
+        self._games = Batch(self.game, size, threads=threads)
+        self._fixed_seat = seating.checked_seat(seat, self.game.players)
+        self._replaces_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "random"
+        self._rng = np.random.default_rng()
+        self._all = np.arange(size)
+        self._is_ready = False
+        self.seats = np.zeros(size, np.int64)  # the learner's, in each game
+
+        self._policies = seating.checked_pool(opponents)  # the pool, and any still finishing games
+        self._pool = np.zeros(0, np.int64)  # indices into _policies
+        self._seated = np.zeros((size, self.game.players), np.int64)  # likewise
+        self.set_opponents(opponents)
+
+    def __len__(self) -> int:
+        return len(self._games)
+
+    def set_opponents(self, opponents: seating.Opponents) -> None:
+        """Change the pool for games yet to be dealt. Games in progress keep their opponents."""
+        pool = seating.checked_pool(opponents)
+        seated = np.unique(self._seated)
+        kept = {id(p): p for p in [*pool, *(self._policies[index] for index in seated)]}
+        place = {key: index for index, key in enumerate(kept)}
+        self._seated = np.array([place.get(id(p), 0) for p in self._policies])[self._seated]
+        self._pool = np.array([place[id(policy)] for policy in pool])
+        self._policies = list(kept.values())
+
+    def reset(self, seed: Any = None) -> Observed:
+        """Deal every game: from one seed for the batch, a seed for each, or else the next ones."""
+        seeds = None
+        if seed is not None:
+            is_single = np.ndim(seed) == 0
+            seeds = child_seeds(checked_seed(seed), len(self))[0] if is_single else seed
+            seeds = arrays.seeds(seeds, len(self))
+            self._rng = np.random.default_rng(seeds)
+        step = self._games.reset(seeds)
+        self._seat_players(self._all)
+        self._play_opponents(step, None)
+        return self._games.observe()
+
+    def step(self, actions: ArrayLike) -> LearnerStep:
+        if not self._is_ready:
+            raise AddamsError("call reset() first, as also after an opponent has failed")
+        illegal = None
+        if self._replaces_illegal:
+            actions, illegal = self._games.replace_illegal(actions)
+        endings = _Endings(len(self), self.game)
+        self._play_opponents(self._games.step(actions, observe=False), endings)
+        return LearnerStep(*self._games.observe(), *endings.gather(), illegal)
+
+    def _play_opponents(self, step: Step, endings: "_Endings | None") -> None:
+        """Play until every learner is asked, dealing again wherever a game ends."""
+        self._is_ready = False
+        games = self._all
+        deals = np.zeros(len(self), np.int64)
+        while True:
+            ended = (step.terminated | step.truncated).nonzero()[0]
+            if len(ended):
+                if endings is not None:
+                    first = ended[deals[games[ended]] == 0]  # the learner took no part in the rest
+                    endings.add(self._games, games[first], self.seats[games[first]], step, first)
+                deals[games[ended]] += 1
+                if deals[games[ended]].max() >= seating.MAX_REDEALS:
+                    raise AddamsError(seating.NEVER_ASKED)
+                self._seat_players(games[ended])
+            waiting = (step.player != self.seats[games]).nonzero()[0]
+            if not len(waiting):
+                break
+            games = games[waiting]
+            actions = self._ask_opponents(games, step.player[waiting])
+            step = self._games.step(actions, games, observe=False)
+        self._is_ready = True
+
+    def _ask_opponents(self, games: np.ndarray, seats: np.ndarray) -> np.ndarray:
+        if len(self._policies) == 1:
+            return self._ask(0, games)
+        policies = self._seated[games, seats]
+        actions = np.empty(len(games), np.int64)
+        for policy in np.bincount(policies).nonzero()[0].tolist():
+            rows = (policies == policy).nonzero()[0]
+            actions[rows] = self._ask(policy, games[rows])
+        return actions
+
+    def _ask(self, policy: int, games: np.ndarray) -> np.ndarray:
+        actions = self._policies[policy](*self._games.observe(games=games), self._rng)
+        return arrays.integers("an opponent's actions", actions, len(games))
+
+    def _seat_players(self, games: np.ndarray) -> None:
+        self.seats[games], drawn = seating.draw_seating(
+            self._games.seeds(games), self.game.players, self._fixed_seat, len(self._pool)
+        )
+        self._seated[games] = self._pool[drawn]
+
+
+class _Endings:
+    """The learners' results in one step, collected as their games end."""
+
+    def __init__(self, size: int, game: Game) -> None:
+        self._reward = np.zeros(size, np.float32)
+        self._terminated, self._truncated = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+        self._games = [np.zeros(0, np.int64)]
+        self._views = [np.zeros((0, game.observation_layout.size), np.int8)]
+
+    def add(
+        self, batch: Batch, games: np.ndarray, seats: np.ndarray, step: Step, rows: np.ndarray
+    ) -> None:
+        self._reward[games] = step.rewards[rows, seats]
+        self._terminated[games], self._truncated[games] = (
+            step.terminated[rows],
+            step.truncated[rows],
+        )
+        self._games.append(games)
+        self._views.append(batch.final_observation(seats, games))
+
+    def gather(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        ended, views = np.concatenate(self._games), np.concatenate(self._views)
+        return self._reward, self._terminated, self._truncated, ended, views

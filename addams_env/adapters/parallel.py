@@ -1,0 +1,84 @@
+"""PettingZoo's simultaneous interface. In the card games both duellists act in one step."""
+
+from typing import Any, Self
+
+import numpy as np
+from pettingzoo import ParallelEnv
+
+from addams_env.adapters.single import ManyAgents
+from addams_env.core.contract import WAIT
+from addams_env.errors import AddamsError
+
+Observations = dict[str, dict[str, np.ndarray]]
+Infos = dict[str, dict[str, Any]]
+
+
+class AddamsParallelEnv(ManyAgents, ParallelEnv):
+    """A seat that isn't asked may send `wait`, None or nothing."""
+
+    _asked = 0  # a set of seats, as bits
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        self.table.reset(seed)
+        self.agents = self.possible_agents.copy()
+        return self._observe(), {agent: {} for agent in self.agents}
+
+    def step(
+        self, actions: dict[str, Any]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        table, agents = self.table, self.possible_agents
+        if not table.is_playing:
+            raise AddamsError("no game is in progress: call reset()")
+        infos: Infos = {agent: {} for agent in agents}
+        if self._replaces_illegal:
+            self._play_replacing_illegal(actions, infos)
+        else:
+            self._play(actions)
+        if table.is_playing:
+            rewards = dict.fromkeys(agents, 0.0)
+        else:
+            rewards = dict(zip(agents, table.rewards(), strict=True))
+            self.agents = []
+        terminated = dict.fromkeys(agents, table.terminated)
+        return self._observe(), rewards, terminated, dict.fromkeys(agents, table.truncated), infos
+
+    def _play(self, actions: dict[str, Any]) -> None:
+        """Check every action before playing any, so that an error changes nothing."""
+        table, agents, asked = self.table, self.possible_agents, self._asked
+        for agent, action in actions.items():
+            seat = self._seats[agent] if agent in self._seats else self._seat_of(agent)
+            if asked >> seat & 1 or action is None or (type(action) is int and action == WAIT):
+                continue
+            if not table.allows(action, seat):
+                raise table.illegal_action(action, seat)
+        opponent = (asked & ~(1 << table.player)).bit_length() - 1  # -1 outside a duel
+        if opponent >= 0 and not table.allows(actions.get(agents[opponent]), opponent):
+            raise table.illegal_action(actions.get(agents[opponent]), opponent)
+        table.step(actions.get(agents[table.player]))
+        if opponent >= 0:
+            table.step(actions[agents[opponent]])
+
+    def _play_replacing_illegal(self, actions: dict[str, Any], infos: Infos) -> None:
+        table, asked = self.table, self._asked
+        for agent in actions:
+            self._seat_of(agent)
+        sent = [WAIT if actions.get(agent) is None else actions[agent] for agent in self._seats]
+        for seat, (agent, action) in enumerate(zip(self._seats, sent, strict=True)):
+            if not table.is_action(action):
+                raise table.illegal_action(action, seat)
+            infos[agent]["illegal_action"] = not table.allows(action, seat)
+        for _ in range(asked.bit_count()):
+            table.step(table.replace_illegal(sent[table.player])[0])
+
+    def _observe(self) -> Observations:
+        observations, masks, self._asked = self.table.observe_all()
+        return {
+            agent: {"observation": observations[seat], "action_mask": masks[seat]}
+            for agent, seat in self._seats.items()
+        }
+
+    def _copy_position(self, source: Self, seed: int | None) -> None:
+        super()._copy_position(source, seed)
+        self._asked = source._asked

@@ -1,0 +1,40 @@
+"""Who sits where when one learner plays among opponents."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from addams_env.core.luck import child_seeds
+from addams_env.errors import AddamsError, whole_number
+from addams_env.policy import Policy, random_policy
+
+Opponents = Policy | Sequence[Policy] | None
+MAX_REDEALS = 1000
+NEVER_ASKED = f"the learner was not asked once in {MAX_REDEALS} deals: raise max_cycles"
+
+
+def checked_pool(opponents: Opponents) -> list[Policy]:
+    """The policies that each opposing seat draws from at each deal. By default, random play."""
+    if opponents is None:
+        return [random_policy]
+    pool: list[Any] = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+    if not pool or not all(map(callable, pool)):
+        raise AddamsError(
+            f"opponents must be a policy or a list of policies, not {opponents!r}; "
+            "addams_agents.load_policy turns a name into a policy"
+        )
+    return pool
+
+
+def checked_seat(seat: int | None, players: int) -> int | None:
+    return None if seat is None else whole_number("seat", seat, 0, players - 1)
+
+
+def draw_seating(
+    seeds: Any, players: int, seat: int | None, pool_size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each game's seed, the learner's seat and each seat's index into the pool."""
+    draws = (child_seeds(seeds, 1 + players) >> np.uint64(1)).view(np.int64)
+    seats = draws[:, 0] % players if seat is None else np.full(len(draws), seat)
+    return seats, draws[:, 1:] % pool_size

@@ -1,0 +1,142 @@
+"""What the AEC, Parallel and Gymnasium environments share: options, views and search support."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike
+
+from addams_env import catalog
+from addams_env.core.game import VERSION, Game, agent_name
+from addams_env.engine.batch import ON_ILLEGAL, Batch
+from addams_env.engine.table import Table
+from addams_env.errors import AddamsError, one_of
+
+RENDER_MODES = ["ansi"]
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
+
+
+class SingleGame:
+    """An environment around one `Table`.
+
+    `view` says whose view `render` gives: an agent's name, "spectator" (who sees every hidden
+    card), or by default the seat to act. Events are kept with a `render_mode` or `events=True`.
+    """
+
+    def __init__(
+        self,
+        game: str | Game,
+        *,
+        render_mode: str | None = None,
+        view: str | None = None,
+        events: bool = False,
+        on_illegal: str = "raise",
+        **options: Any,
+    ) -> None:
+        described = catalog.game(game, **options)
+        if render_mode is not None:
+            one_of("render_mode", render_mode, RENDER_MODES)
+        self.render_mode = render_mode
+        self.metadata = {**METADATA, "name": f"{described.name}_v{VERSION}"}
+        self.table = Table(described, events=events or render_mode is not None)
+        self.state_space = described.state_layout.space()
+        self._seats = {agent_name(seat): seat for seat in range(described.players)}
+        self._view = None if view is None else one_of("view", view, ["spectator", *self._seats])
+        self._replaces_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "random"
+
+    @property
+    def game(self) -> Game:
+        return self.table.game
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self.game.action_names
+
+    @property
+    def max_cycles(self) -> int:
+        return self.game.options["max_cycles"]
+
+    @max_cycles.setter
+    def max_cycles(self, limit: int) -> None:
+        self.table.game = catalog.game(self.game, max_cycles=limit)
+
+    def state(self) -> np.ndarray:
+        """Everything on the table, hidden cards included, as laid out by `game.state_layout`."""
+        return self.table.as_batch().state()[0]
+
+    def text_view(self, agent: str) -> str:
+        """The table in words, holding only what `agent` knows, after any events kept for it."""
+        return self.table.text(self._seat_of(agent))
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            raise AddamsError(f"to render, pass a render_mode: {', '.join(RENDER_MODES)}")
+        return self.table.text(self._viewer())
+
+    def close(self) -> None:
+        pass
+
+    def clone(self, seed: int | None = None) -> Self:
+        """A cheap independent copy. It keeps its future luck unless given a seed."""
+        twin = copy.copy(self)
+        twin._copy_position(self, seed)
+        return twin
+
+    def restore(self, snapshot: Self) -> None:
+        """Go back to the position and luck of a clone, which stays usable."""
+        if type(snapshot) is not type(self) or snapshot.game != self.game:
+            raise AddamsError(f"restore takes a clone of a {type(self).__name__} of {self.game!r}")
+        self._copy_position(snapshot, None)
+
+    def playouts(self, count: int = 1, seed: int | None = None) -> np.ndarray:
+        """Each seat's mean reward over `count` random playouts from here; see `Batch.playouts`."""
+        return self.table.as_batch().playouts(count, seed)[0]
+
+    def sample_state(self, observation: ArrayLike | dict, rng: np.random.Generator) -> Batch:
+        """Whole games that fit one observation or rows of them; see `Batch.sample_state`."""
+        rows = observation["observation"] if isinstance(observation, dict) else observation
+        return Batch(self.game, 1, seed=0).sample_state(rows, rng)
+
+    def _copy_position(self, source: Self, seed: int | None) -> None:
+        """Adapters extend this with their own record of the game."""
+        self.table = source.table.clone(seed)
+
+    def _viewer(self) -> int | None:
+        if self._view is None:
+            return self._default_viewer()
+        return None if self._view == "spectator" else self._seats[self._view]
+
+    def _default_viewer(self) -> int:
+        return self.table.player
+
+    def _seat_of(self, agent: str) -> int:
+        return self._seats[one_of("agent", agent, self._seats)]
+
+
+class ManyAgents(SingleGame):
+    """The agents and spaces of a PettingZoo environment."""
+
+    def __init__(self, game: str | Game, **options: Any) -> None:
+        super().__init__(game, **options)
+        self.possible_agents = list(self._seats)
+        self.agents: list[str] = []
+        actions = len(self.action_names)
+        self.action_spaces: dict[str, Any] = {a: spaces.Discrete(actions) for a in self._seats}
+        self.observation_spaces: dict[str, Any] = {
+            agent: spaces.Dict(
+                observation=self.game.observation_layout.space(),
+                action_mask=spaces.Box(0, 1, (actions,), np.int8),
+            )
+            for agent in self._seats
+        }
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete:
+        return self.action_spaces[agent]
+
+    def _copy_position(self, source: Self, seed: int | None) -> None:
+        super()._copy_position(source, seed)
+        self.agents = source.agents.copy()

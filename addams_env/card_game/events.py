@@ -1,0 +1,21 @@
+"""The card game's kinds of event, and a sentence for each."""
+
+from addams_env.card_game.state import KIND_NAMES
+from addams_env.core.events import COMMON_EVENTS
+
+# name: sentence. `value` is a kind of card, except in `take`, where it is a number of cards.
+_SENTENCES = {
+    "flip": "{who} shows {card}.",
+    "battle": "Battle! Only {card} wins it.",
+    "take": "{who} takes {value} cards.",
+    "put_under": "{card} goes under {who}'s pile.",
+    "draw": "{who} draws {card}.",
+    "out": "{who} is out.",
+}
+EVENT_NAMES = (*COMMON_EVENTS, *_SENTENCES)
+FLIP, BATTLE, TAKE, PUT_UNDER, DRAW, OUT = range(len(COMMON_EVENTS), len(EVENT_NAMES))
+
+
+def describe(kind: int, who: str, value: int | None) -> str:
+    card = "a card" if value is None or kind == TAKE else KIND_NAMES[value].title()
+    return _SENTENCES[EVENT_NAMES[kind]].format(who=who, card=card, value=value)

@@ -1,0 +1,50 @@
+"""The three card games' options and description."""
+
+from typing import Any
+
+import numpy as np
+
+import addams_env.card_game.sampling  # noqa: F401  (registers its kernels)
+from addams_env.card_game import events, observation, state, view
+from addams_env.card_game.actions import ACTION_NAMES
+from addams_env.core.game import DEFAULT_MAX_CYCLES, Game
+from addams_env.errors import one_of, whole_number
+
+_COMMON = {"players": 2, "max_cycles": DEFAULT_MAX_CYCLES}
+DEFAULT_OPTIONS: dict[str, dict[str, Any]] = {
+    "card_game": {**_COMMON, "pickup": "random"},
+    "card_game_pickup": _COMMON,
+    "card_game_hand": {**_COMMON, "pickup": "random", "hand_size": 3},
+}
+
+
+class CardGame(Game):
+    state_type = state.STATE
+    event_names = events.EVENT_NAMES
+    drawing_module = "addams_env.card_game.drawing"
+
+    def __init__(self, name: str, options: dict[str, Any]) -> None:
+        limits = state.MIN_PLAYERS, state.MAX_PLAYERS
+        players = options["players"] = whole_number("players", options["players"], *limits)
+        hand_size, pickup = 0, state.CHOSEN
+        if "hand_size" in options:
+            hand_size = whole_number("hand_size", options["hand_size"], 1, state.MAX_HAND)
+            options["hand_size"] = hand_size
+        if "pickup" in options:
+            order = one_of("pickup", options["pickup"], state.PICKUP_NAMES)
+            pickup = state.PICKUP_NAMES.index(order)
+        super().__init__(
+            name,
+            options,
+            ACTION_NAMES[name],
+            observation.observation_fields(players, hand_size, pickup),
+            observation.secret_fields(players, hand_size),
+            state.SETTINGS,
+            {"hand_size": hand_size, "pickup": pickup},
+        )
+
+    def view(self, state: np.void, viewer: int | None) -> view.View:
+        return view.view(state, self.players, "hand_size" in self.options, viewer)
+
+    def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
+        return events.describe(kind, who, value)

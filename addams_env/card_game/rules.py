@@ -1,0 +1,241 @@
+"""The rules of the card game and its two variants."""
+
+from addams_env.card_game import events
+from addams_env.card_game.actions import FIRST_CHOICE
+from addams_env.card_game.state import (
+    CARDS,
+    CHILDREN,
+    CHOSEN,
+    COPIES,
+    GOMEZ,
+    KINDS,
+    LOSER_FIRST,
+    MAX_PLAYERS,
+    SHUFFLED,
+    STATE,
+    WILD,
+    WRAP,
+)
+from addams_env.core import contract
+from addams_env.core.compiler import inlined, kernel
+from addams_env.core.contract import NOBODY, NONE, PLAYING, Play, State, implements, left_of
+from addams_env.core.events import EVERYONE, note, note_secret
+from addams_env.core.luck import shuffle
+
+
+@implements(contract.deal, STATE)
+@kernel
+def deal(game: Play) -> None:
+    """The last seat deals every card, starting with seat 0."""
+    state = game.state
+    deck = state.table
+    dealt = 0
+    for kind in range(KINDS):
+        for _ in range(COPIES[kind]):
+            deck[dealt] = kind
+            dealt += 1
+    shuffle(state, deck, 0, CARDS)
+    seat = 0
+    for card in range(CARDS):
+        put_under(state, seat, deck[card])
+        state.unseen[seat] += 1
+        seat = left_of(game, seat, 1)
+    for seat in range(game.rules.players):
+        refill_hand(game, seat)
+    for seat in range(MAX_PLAYERS):
+        state.chosen[seat] = NONE
+    state.taker, state.battle = NOBODY, NONE
+    start_duel(game, 0)
+    flip_until_taken(game)
+
+
+@implements(contract.act, STATE)
+@inlined
+def act(game: Play, action: int) -> None:
+    state = game.state
+    if state.taker != NOBODY:
+        take_table(game, action)
+        flip_until_taken(game)
+        return
+    state.chosen[state.player] = action - FIRST_CHOICE
+    opponent = state.first + state.second - state.player
+    if state.chosen[opponent] == NONE:
+        state.player = opponent
+        return
+    reveal(game)
+    if state.taker != NOBODY:
+        take_table(game, game.rules.pickup)
+
+
+@inlined
+def flip_until_taken(game: Play) -> None:
+    """Where the pick-up order is the choice, flips play themselves."""
+    while game.rules.pickup == CHOSEN and game.state.status == PLAYING:
+        reveal(game)
+        if game.state.taker != NOBODY:
+            break
+
+
+@inlined
+def takes(card: int, other: int) -> bool:
+    """Gomez takes Morticia, who takes the Children, who take Gomez. A Wild takes them all."""
+    prey = GOMEZ if card == CHILDREN else card + 1
+    return (other != WILD) & ((card == WILD) | (other == prey))
+
+
+@inlined
+def wins(card: int, other: int, battle: int) -> bool:
+    """In a battle, only the kind that started it counts, and only if one player shows it."""
+    return takes(card, other) if battle == NONE else (card == battle) & (other != battle)
+
+
+@kernel
+def reveal(game: Play) -> None:
+    """Both duellists show a card. Name the taker, if that settles the duel."""
+    state = game.state
+    first, second = state.first, state.second
+    first_card, second_card = play_card(game, first), play_card(game, second)
+    state.player = first
+    first_wins = wins(first_card, second_card, state.battle)
+    if first_wins | wins(second_card, first_card, state.battle):
+        award_table(state, first if first_wins else second)
+        return
+    if state.battle == NONE:
+        state.battle = first_card
+        note(game.log, events.BATTLE, NOBODY, first_card, 0)
+    if is_live(state, first) != is_live(state, second):
+        award_table(state, first if is_live(state, first) else second)
+    elif not is_live(state, first):
+        leave_table(game)
+
+
+@inlined
+def play_card(game: Play, seat: int) -> int:
+    state = game.state
+    if game.rules.hand_size == 0:
+        card = take_top(state, seat)
+    else:
+        card = state.chosen[seat]
+        state.hand[seat, card] -= 1
+        state.hand_size[seat] -= 1
+        state.known_hand[seat, card] = max(state.known_hand[seat, card] - 1, 0)
+    state.chosen[seat] = NONE
+    state.table[state.table_size] = card
+    state.table_size += 1
+    note(game.log, events.FLIP, seat, card, 0)
+    refill_hand(game, seat)
+    return card
+
+
+@inlined
+def award_table(state: State, seat: int) -> None:
+    state.taker = state.player = seat
+    state.battle = NONE
+
+
+@kernel
+def leave_table(game: Play) -> None:
+    """Both duellists ran out. The table goes to the only player left, or into the next duel."""
+    state = game.state
+    state.left_over = state.table_size
+    state.battle = NONE
+    survivor = next_live(game, state.first)
+    if next_live(game, survivor) == survivor:
+        award_table(state, survivor)
+    else:
+        end_duel(game)
+
+
+@kernel
+def take_table(game: Play, order: int) -> None:
+    """The taker puts the table under their pile, in everyone's sight."""
+    state = game.state
+    note(game.log, events.TAKE, state.taker, state.table_size, 0)
+    if order == SHUFFLED:
+        shuffle(state, state.table, 0, state.table_size)
+        take_cards(game, 0, state.table_size, 1)
+    else:
+        leading_side = int((state.taker == state.second) != (order == LOSER_FIRST))
+        take_cards(game, state.left_over + leading_side, state.table_size, 2)
+        take_cards(game, state.left_over + 1 - leading_side, state.table_size, 2)
+        take_cards(game, 0, state.left_over, 2)
+        take_cards(game, 1, state.left_over, 2)
+    refill_hand(game, state.taker)
+    state.table_size = state.left_over = 0
+    state.taker = NOBODY
+    end_duel(game)
+
+
+@inlined
+def take_cards(game: Play, start: int, stop: int, stride: int) -> None:
+    state = game.state
+    while start < stop:
+        put_under(state, state.taker, state.table[start])
+        note(game.log, events.PUT_UNDER, state.taker, state.table[start], 0)
+        start += stride
+
+
+@inlined
+def end_duel(game: Play) -> None:
+    state = game.state
+    for duellist in (state.first, state.second):
+        if not is_live(state, duellist):
+            note(game.log, events.OUT, duellist, 0, 0)
+    state.cycles += 1
+    start_duel(game, next_live(game, state.first))
+    if state.first == state.second:
+        contract.win(game, state.first)
+    elif state.cycles >= game.rules.max_cycles:
+        contract.truncate(game)
+
+
+@inlined
+def start_duel(game: Play, first: int) -> None:
+    game.state.first = game.state.player = first
+    game.state.second = next_live(game, first)
+
+
+@inlined
+def next_live(game: Play, seat: int) -> int:
+    seat = left_of(game, seat, 1)
+    while not is_live(game.state, seat):
+        seat = left_of(game, seat, 1)
+    return seat
+
+
+@inlined
+def is_live(state: State, seat: int) -> bool:
+    return state.pile_size[seat] + state.hand_size[seat] > 0
+
+
+@inlined
+def refill_hand(game: Play, seat: int) -> None:
+    """A card that went under the pile in public stays known when it enters the hand."""
+    state = game.state
+    while state.hand_size[seat] < game.rules.hand_size and state.pile_size[seat] > 0:
+        is_known = state.unseen[seat] == 0
+        card = take_top(state, seat)
+        state.hand[seat, card] += 1
+        state.hand_size[seat] += 1
+        state.known_hand[seat, card] += is_known
+        note_secret(game.log, events.DRAW, seat, card, 0, EVERYONE if is_known else 1 << seat)
+
+
+@inlined
+def card_at(state: State, seat: int, depth: int) -> int:
+    return state.pile[seat, (state.pile_top[seat] + depth) & WRAP]
+
+
+@inlined
+def take_top(state: State, seat: int) -> int:
+    card = card_at(state, seat, 0)
+    state.pile_top[seat] = (state.pile_top[seat] + 1) & WRAP
+    state.pile_size[seat] -= 1
+    state.unseen[seat] = max(state.unseen[seat] - 1, 0)
+    return card
+
+
+@inlined
+def put_under(state: State, seat: int, card: int) -> None:
+    state.pile[seat, (state.pile_top[seat] + state.pile_size[seat]) & WRAP] = card
+    state.pile_size[seat] += 1

@@ -1,0 +1,186 @@
+"""From an observation back to a whole game, with the hidden cards drawn at random."""
+
+import numpy as np
+
+from addams_env.card_game.actions import legal_actions
+from addams_env.card_game.rules import card_at, is_live, put_under
+from addams_env.card_game.state import (
+    CARDS,
+    CHOSEN,
+    COPIES,
+    KINDS,
+    MAX_PLAYERS,
+    MAX_TABLE,
+    SHUFFLED,
+    STATE,
+)
+from addams_env.core import contract
+from addams_env.core.compiler import kernel
+from addams_env.core.contract import NOBODY, NONE, Play, implements
+from addams_env.core.layout import read_level, read_one_hot
+from addams_env.core.luck import TABLE_STREAM, roll
+
+# While a world is built, a tally of the four kinds is packed into one integer, a byte each.
+_BYTE = 8
+_FULL_DECK = sum(copies << _BYTE * kind for kind, copies in enumerate(COPIES))
+_OVERDRAWN = sum(0x80 << _BYTE * kind for kind in range(KINDS))
+
+
+@implements(contract.imagine, STATE)
+@kernel
+def imagine(game: Play, observation: np.ndarray) -> bool:
+    """Choices are simultaneous, so the viewer answers first and no other choice is guessed."""
+    state = game.state
+    if not read_table(game, observation):
+        return False
+    read_piles(game, observation)
+    read_hands(game, observation)
+    read_duel(game, observation)
+    if state.first == NOBODY or state.second == NOBODY:
+        return False
+    return draw_hidden_cards(game)
+
+
+@kernel
+def read_table(game: Play, observation: np.ndarray) -> bool:
+    state, at = game.state, game.rules.at
+    size = read_level(observation, at.table, KINDS)
+    if size > MAX_TABLE:
+        return False
+    for kind in range(KINDS):
+        for _ in range(observation[at.table + kind]):
+            state.table[state.table_size] = kind
+            state.table_size += 1
+    if game.rules.pickup != SHUFFLED:
+        for index in range(size):
+            card = read_one_hot(observation, at.table_order + index * KINDS, KINDS)
+            state.table[index] = max(card, 0)
+        state.left_over = 2 * read_level(observation, at.left_over, at.pile_size - at.left_over)
+    return True
+
+
+@kernel
+def read_piles(game: Play, observation: np.ndarray) -> None:
+    state, at = game.state, game.rules.at
+    for seat in range(game.rules.players):
+        for depth in range(read_level(observation, at.pile_size + seat * CARDS, CARDS)):
+            card = read_one_hot(observation, at.pile + (seat * CARDS + depth) * KINDS, KINDS)
+            put_under(state, seat, max(card, 0))
+            if card == NONE:
+                state.unseen[seat] = depth + 1
+
+
+@kernel
+def read_hands(game: Play, observation: np.ndarray) -> None:
+    state, at = game.state, game.rules.at
+    for seat in range(MAX_PLAYERS):
+        state.chosen[seat] = NONE
+    if game.rules.hand_size == 0:
+        return
+    state.chosen[0] = read_one_hot(observation, at.chosen, KINDS)
+    for seat in range(game.rules.players):
+        state.hand_size[seat] = observation[at.hand_size + seat]
+        for kind in range(KINDS):
+            known = observation[at.known_hand + seat * KINDS + kind]
+            state.known_hand[seat, kind] = known
+            state.hand[seat, kind] = observation[at.hand + kind] if seat == 0 else known
+
+
+@kernel
+def read_duel(game: Play, observation: np.ndarray) -> None:
+    state, at, players = game.state, game.rules.at, game.rules.players
+    state.first = read_one_hot(observation, at.first, players)
+    state.second = read_one_hot(observation, at.second, players)
+    state.battle = read_one_hot(observation, at.battle, KINDS)
+    state.taker = NOBODY
+    if game.rules.pickup == CHOSEN:
+        state.player = state.taker = read_one_hot(observation, at.taker, players)
+    elif legal_actions(game, 0)[1]:
+        state.player = 0
+    else:
+        state.player = state.second if state.first == 0 else state.first
+
+
+@kernel
+def draw_hidden_cards(game: Play) -> bool:
+    """Deal the cards not accounted for to the unseen places, if they fit exactly."""
+    state = game.state
+    places = state.table_size
+    for seat in range(game.rules.players):
+        places += state.pile_size[seat] + state.hand_size[seat]
+        if cards_in(state.hand[seat]) > state.hand_size[seat]:
+            return False
+    if places != CARDS:
+        return False
+    pool = _FULL_DECK - tally(game, False)
+    if pool & _OVERDRAWN:
+        return False
+    for seat in range(game.rules.players):
+        for depth in range(state.unseen[seat]):
+            state.pile[seat, depth], pool = draw_from(game, pool)
+        for _ in range(state.hand_size[seat] - cards_in(state.hand[seat])):
+            card, pool = draw_from(game, pool)
+            state.hand[seat, card] += 1
+    return True
+
+
+@kernel
+def tally(game: Play, with_unseen: bool) -> int:
+    """The cards on the table, in hands and in piles."""
+    state = game.state
+    cards = 0
+    for index in range(state.table_size):
+        cards += 1 << _BYTE * state.table[index]
+    for seat in range(game.rules.players):
+        for kind in range(KINDS):
+            cards += state.hand[seat, kind] << _BYTE * kind
+        for depth in range(0 if with_unseen else state.unseen[seat], state.pile_size[seat]):
+            cards += 1 << _BYTE * card_at(state, seat, depth)
+    return cards
+
+
+@kernel
+def draw_from(game: Play, pool: int) -> tuple[int, int]:
+    """A random card of a tally, and the tally without it."""
+    running_totals = pool * 0x01010101
+    pick = roll(game.state, TABLE_STREAM, (running_totals >> _BYTE * (KINDS - 1)) & 0xFF)
+    card = 0
+    for kind in range(KINDS - 1):
+        card += pick >= (running_totals >> _BYTE * kind) & 0xFF
+    return card, pool - (1 << _BYTE * card)
+
+
+@kernel
+def cards_in(hand: np.ndarray) -> int:
+    return read_level(hand, 0, KINDS)
+
+
+@implements(contract.is_sound, STATE)
+@kernel
+def is_sound(game: Play) -> bool:
+    state = game.state
+    for seat in range(game.rules.players):
+        if not hand_is_sound(game, seat):
+            return False
+    if tally(game, True) != _FULL_DECK or state.first == state.second:
+        return False
+    if state.table_size % 2 or state.left_over > state.table_size:
+        return False
+    if game.rules.pickup == CHOSEN:
+        return state.taker != NOBODY and state.table_size > 0
+    return is_live(state, state.first) and is_live(state, state.second)
+
+
+@kernel
+def hand_is_sound(game: Play, seat: int) -> bool:
+    state = game.state
+    for kind in range(KINDS):
+        if not 0 <= state.known_hand[seat, kind] <= state.hand[seat, kind]:
+            return False
+    if state.chosen[seat] != NONE:
+        is_duelling = seat == state.first or seat == state.second
+        is_held = game.rules.hand_size == 0 or state.hand[seat, state.chosen[seat]] > 0
+        if not (is_duelling and is_held):
+            return False
+    is_full = state.hand_size[seat] == game.rules.hand_size or state.pile_size[seat] == 0
+    return is_full and cards_in(state.hand[seat]) == state.hand_size[seat]

@@ -1,0 +1,26 @@
+"""The games by name."""
+
+from typing import Any
+
+from addams_env.card_game import game as cards
+from addams_env.core.game import Game
+from addams_env.errors import AddamsError, one_of, unknown
+from addams_env.family_reunion import game as reunion
+
+_FAMILIES = (
+    (cards.CardGame, cards.DEFAULT_OPTIONS),
+    (reunion.FamilyReunion, reunion.DEFAULT_OPTIONS),
+)
+_CATALOG = {name: (kind, table[name]) for kind, table in _FAMILIES for name in table}
+GAMES = tuple(_CATALOG)
+
+
+def game(name: str | Game, **options: Any) -> Game:
+    """Describe a game. `name` may be a Game already, whose options `options` then override."""
+    if isinstance(name, Game):
+        return game(name.name, **{**name.options, **options}) if options else name
+    kind, defaults = _CATALOG[one_of("game", name, GAMES)]
+    for option in options:
+        if option not in defaults:
+            raise AddamsError(unknown(f"{name} option", option, defaults))
+    return kind(name, {**defaults, **options})

@@ -1,0 +1,65 @@
+"""Checks on the arrays that users pass in. Compiled code indexes with them unchecked."""
+
+from typing import Any
+
+import numpy as np
+
+from addams_env.core.compiler import compiled
+from addams_env.core.luck import checked_seed
+from addams_env.engine import loops
+from addams_env.errors import AddamsError
+
+_INT64 = np.dtype(np.int64)
+_NO_MARKS = np.zeros(0, np.bool_)
+
+
+def integers(name: str, values: Any, length: int | None) -> np.ndarray:
+    """`values` as a plain int64 vector, of `length` if that is given."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "iu" and array.size:
+        raise AddamsError(f"{name} must be integers, not {array.dtype}")
+    if array.ndim != 1 or length not in (None, len(array)):
+        expected = "one dimension" if length is None else f"shape ({length},)"
+        raise AddamsError(f"{name} must have {expected}, not shape {array.shape}")
+    return plain(array, _INT64)
+
+
+def plain(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Contiguous, aligned and writable, since Numba would compile again for any other kind."""
+    is_plain = array.dtype == dtype and array.flags.carray
+    return array if is_plain else np.array(array, dtype, order="C")
+
+
+def indices(
+    name: str, values: Any, length: int | None, limit: int, marks: np.ndarray = _NO_MARKS
+) -> np.ndarray:
+    """Integers from 0 to `limit` - 1. With `limit` zeroed `marks`, repeats are refused."""
+    array = integers(name, values, length)
+    row = compiled(loops.first_bad_index)(array, limit, marks)
+    if row == loops.NO_ROW:
+        return array
+    cause = "is there twice" if 0 <= array[row] < limit else f"is not from 0 to {limit - 1}"
+    raise AddamsError(f"{name}: {array[row]} {cause}")
+
+
+def seeds(values: Any, length: int) -> np.ndarray:
+    if isinstance(values, np.ndarray) and values.dtype == np.uint64 and values.shape == (length,):
+        return plain(values, values.dtype)
+    if np.shape(values) != (length,):
+        raise AddamsError(f"seeds must have shape ({length},), not {np.shape(values)}")
+    return np.array([checked_seed(seed) for seed in values], np.uint64)
+
+
+def int8_rows(name: str, values: Any, width: int, length: int | None = None) -> np.ndarray:
+    """Observations or masks as a plain int8 matrix. Floats that hold whole numbers will do."""
+    array = np.asarray(values)
+    if array.ndim != 2 or array.shape[1] != width or length not in (None, len(array)):
+        rows = "games" if length is None else length
+        raise AddamsError(f"{name} must have shape ({rows}, {width}), not {array.shape}")
+    if array.dtype.kind not in "biuf":
+        raise AddamsError(f"{name} must be numbers, not {array.dtype}")
+    with np.errstate(invalid="ignore"):
+        converted = plain(array, np.dtype(np.int8))
+    if array.dtype != np.int8 and not np.array_equal(converted, array):
+        raise AddamsError(f"{name} must be the small whole numbers that the game gives")
+    return converted

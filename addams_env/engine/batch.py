@@ -1,0 +1,327 @@
+"""`Batch`: many games of one kind, advanced by one compiled call a step."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from addams_env.core.compiler import compiled
+from addams_env.core.contract import PLAYING, TRUNCATED, WON
+from addams_env.core.game import Game, agent_name
+from addams_env.core.luck import checked_seed, child_seeds
+from addams_env.engine import arrays, loops
+from addams_env.engine.logs import logged
+from addams_env.engine.threads import checked_threads, share
+from addams_env.errors import AddamsError, one_of, whole_number
+
+MAX_GAMES = 2**22
+MAX_PLAYOUTS = 10**8
+ON_ILLEGAL = ("raise", "random")
+_STEPS_PER_PLAYOUT, _STEPS_PER_SAMPLE = 20, 5  # rough costs, which decide when threads pay
+_NO_SEEDS = np.zeros(0, np.uint64)
+_NO_SEATS = np.zeros(0, np.int64)
+_NO_TURNS = np.zeros(0, loops.TURN)
+
+
+class Step(NamedTuple):
+    """One row a game. The first three describe the seat to act next."""
+
+    observation: np.ndarray  # int8, games x observation size
+    action_mask: np.ndarray  # int8, games x actions
+    player: np.ndarray  # int64
+    rewards: np.ndarray  # float32, games x players
+    terminated: np.ndarray  # bool
+    truncated: np.ndarray  # bool
+    events: np.ndarray | None = None  # with events=True
+    illegal: np.ndarray | None = None  # bool; with on_illegal="random"
+
+
+class Observed(NamedTuple):
+    observation: np.ndarray
+    action_mask: np.ndarray
+
+
+class Batch:
+    """Many games of one kind. Build one with `addams_env.batch`.
+
+    Wherever a method takes `games`, it works on the games at those indices, in that order, and
+    by default on all. A call that raises has changed nothing.
+    """
+
+    _states: np.ndarray
+    _finals: np.ndarray  # with autoreset, the last finished game in each place
+    _turns: np.ndarray
+
+    def __init__(
+        self,
+        game: Game,
+        size: int,
+        *,
+        seed: int | None = None,
+        threads: int | None = None,
+        autoreset: bool = True,
+        events: bool = False,
+        on_illegal: str = "raise",
+    ) -> None:
+        self.game = game
+        self.threads = checked_threads(threads)
+        self._autoreset, self._events = bool(autoreset), bool(events)
+        self._on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
+        self._seed = checked_seed(seed)
+        self._is_dealt = False
+        self._adopt(np.zeros(whole_number("size", size, 1, MAX_GAMES), game.state_type))
+
+    @classmethod
+    def _holding(cls, game: Game, states: np.ndarray, threads: int | None = None) -> Self:
+        """For the engine alone: a batch, without autoreset, of states known to be sound."""
+        batch = cls(game, len(states), seed=0, threads=threads, autoreset=False)
+        batch._states, batch._is_dealt = states, True
+        batch._describe(batch._all)
+        return batch
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self.game.action_names
+
+    def seeds(self, games: ArrayLike | None = None) -> np.ndarray:
+        """Each current game's seed. Any interface deals that same game when reset with it."""
+        return self._states["seed"][self._select(games)]
+
+    def reset(self, seeds: ArrayLike | None = None, games: ArrayLike | None = None) -> Step:
+        """Deal new games: from `seeds`, one a game, or else the ones that come next."""
+        rows = self._all if games is None else self._select(games, distinct=True)
+        if seeds is not None:
+            seeds = arrays.seeds(seeds, len(rows))
+        else:
+            seeds = _NO_SEEDS if self._is_dealt else child_seeds(self._seed, len(self))[0]
+        events = self._run_logged(loops.reset, rows, seeds)
+        self._is_dealt = True
+        self._finals["status"][rows if self._autoreset else _NO_SEATS] = PLAYING
+        return self._describe(rows)._replace(events=events)
+
+    def step(
+        self,
+        actions: ArrayLike,
+        games: ArrayLike | None = None,
+        *,
+        out: Step | None = None,
+        observe: bool = True,
+    ) -> Step:
+        """Play one action in each game, for its seat to act.
+
+        `out` is an earlier Step to overwrite. `observe=False` leaves the observations with no
+        columns, for callers that `observe` only the games they need.
+        """
+        rows = self._select(games, distinct=True)
+        actions = arrays.integers("actions", actions, len(rows))
+        results = self._allocate(len(rows), observe, out)
+        illegal = None
+        if self._on_illegal == "random":
+            actions, illegal = self.replace_illegal(actions, games)
+        self._refuse_illegal(actions, rows)
+        events = self._run_logged(loops.step, rows, actions, self._finals, self._turns, *results)
+        return Step._make((*results, events, illegal))
+
+    def replace_illegal(
+        self, actions: ArrayLike, games: ArrayLike | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The actions with a random legal one for each outside its mask, and which those were."""
+        rows = self._select(games, distinct=True)
+        actions = arrays.indices("actions", actions, len(rows), len(self.action_names)).copy()
+        replaced = np.empty(len(rows), np.bool_)
+        self._run(loops.replace_illegal, rows, self._turns, actions, replaced)
+        return actions, replaced
+
+    def current(self, games: ArrayLike | None = None) -> Step:
+        """Where the games stand, without a move and so without rewards."""
+        return self._describe(self._select(games))
+
+    def observe(self, seats: ArrayLike | None = None, games: ArrayLike | None = None) -> Observed:
+        """What one seat, a seat for each game, or by default each seat to act knows and may do."""
+        return self._observe(self._states, self._select(games), seats)
+
+    def final_observation(self, seats: ArrayLike, games: ArrayLike | None = None) -> np.ndarray:
+        """What those seats saw at the end of the game that last finished in each place."""
+        rows = self._select(games)
+        ended = self._finals if self._autoreset else self._states
+        unfinished = rows[ended["status"][rows] == PLAYING]
+        if len(unfinished):
+            raise AddamsError(f"game {unfinished[0]} has not ended, so it has no final observation")
+        return self._observe(ended, rows, seats).observation
+
+    def state(self, games: ArrayLike | None = None) -> np.ndarray:
+        """Everything on the table, hidden cards included, as laid out by `game.state_layout`."""
+        rows = self._select(games)
+        out = np.empty((len(rows), self.game.state_layout.size), np.int8)
+        self._run(loops.write_states, rows, out)
+        return out
+
+    def view(self, index: int, viewer: int | None = None) -> Any:
+        """One game's table as a seat, or for None a spectator, sees it. str() gives text."""
+        if viewer is not None:
+            viewer = whole_number("viewer", viewer, 0, self.game.players - 1)
+        return self.game.view(self._states[self._select([index])[0]], viewer)
+
+    def is_sound(self) -> np.ndarray:
+        """Whether each unfinished game keeps the invariants of its rules, cards conserved first."""
+        sound = np.empty(len(self), np.bool_)
+        self._run(loops.check, self._select(None), sound)
+        return sound
+
+    def clone(self, seed: int | None = None, games: ArrayLike | None = None) -> Self:
+        """An independent copy. It keeps its future luck unless given a seed. `games` may repeat."""
+        rows = self._select(games)
+        whole_number("the number of games", len(rows), 1, MAX_GAMES)
+        twin = copy.copy(self)
+        twin._adopt(_take(self._states, rows), self._turns[rows])
+        if self._autoreset:
+            ended = self._finals["status"][rows] != PLAYING
+            twin._finals[ended] = self._finals[rows[ended]]
+        if seed is not None:
+            twin._run(loops.give_seeds, twin._all, child_seeds(checked_seed(seed), len(rows))[0])
+        return twin
+
+    def restore(self, snapshot: "Batch") -> None:
+        """Go back to the positions and luck of a clone, which stays usable."""
+        if not isinstance(snapshot, Batch):
+            raise AddamsError(f"restore takes a clone of a batch, not {type(snapshot).__name__}")
+        theirs = snapshot.game, len(snapshot), snapshot._autoreset
+        if theirs != (self.game, len(self), self._autoreset):
+            raise AddamsError(f"cannot restore {snapshot!r} into {self!r}")
+        twin = snapshot.clone()
+        self._states, self._finals, self._turns = twin._states, twin._finals, twin._turns
+        self._is_dealt = True
+
+    def sample_state(self, observation: ArrayLike, rng: np.random.Generator) -> "Batch":
+        """A batch, without autoreset, with a game for each observation (or for a single one).
+
+        The observer sits in seat 0 and sees that same observation again. Hidden cards are drawn
+        evenly from those not accounted for, luck is fresh, and `max_cycles` counts from here.
+        """
+        game, layout = self.game, self.game.observation_layout
+        seen = arrays.int8_rows("observation", np.atleast_2d(np.asarray(observation)), layout.size)
+        size = whole_number("the number of observations", len(seen), 1, MAX_GAMES)
+        is_possible = (seen.view(np.uint8) <= layout.high.view(np.uint8)).all(axis=1)
+        if is_possible.all():
+            states = np.empty(size, game.state_type)
+            seeds = rng.integers(0, 2**64, size, dtype=np.uint64)
+            inputs = states, game.rules, seen, seeds, is_possible, np.empty_like(seen)
+            share(game.compiled(loops.imagine), size, self.threads, *inputs, cost=_STEPS_PER_SAMPLE)
+        if not is_possible.all():
+            row = np.argmin(is_possible)
+            raise AddamsError(f"observation {row} is not a position of {game!r} in progress")
+        return self._holding(game, states, self.threads)
+
+    def playouts(
+        self, count: int = 1, seed: int | None = None, games: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Each seat's mean reward over `count` random playouts: games x players.
+
+        The cards lie as they do, while spins and shuffles are fresh. The batch doesn't change.
+        """
+        rows = self._select(games)
+        count = whole_number("count", count, 1, MAX_PLAYOUTS)
+        seeds = child_seeds(checked_seed(seed), len(rows))[0]
+        totals = np.zeros((len(rows), self.game.players))
+        copies = np.empty(len(rows), self.game.state_type)
+        self._run(
+            loops.play_out, rows, copies, seeds, count, totals, cost=count * _STEPS_PER_PLAYOUT
+        )
+        return totals / count
+
+    def __repr__(self) -> str:
+        return f"Batch({self.game!r}, size={len(self)}, autoreset={self._autoreset})"
+
+    def _adopt(self, states: np.ndarray, turns: np.ndarray | None = None) -> None:
+        size = len(states)
+        self._states = states
+        self._finals = np.zeros(size if self._autoreset else 0, states.dtype)
+        self._turns = np.zeros(size, loops.TURN) if turns is None else turns
+        self._all = np.arange(size, dtype=np.int64)
+        self._marks = np.zeros(size, np.bool_)
+
+    def _select(self, games: ArrayLike | None, distinct: bool = False) -> np.ndarray:
+        if not self._is_dealt:
+            raise AddamsError("call reset() on the whole batch first")
+        if games is None:
+            return self._all
+        if distinct:
+            return arrays.indices("games", games, None, len(self), self._marks)
+        return arrays.indices("games", games, None, len(self))
+
+    def _allocate(self, rows: int, observe: bool, out: Step | None) -> Any:
+        game = self.game
+        forms = (
+            ((rows, game.observation_layout.size if observe else 0), np.int8),
+            ((rows, len(game.action_names)), np.int8),
+            ((rows,), np.int64),
+            ((rows, game.players), np.float32),
+            ((rows,), np.bool_),
+            ((rows,), np.bool_),
+        )
+        if out is None:
+            return [np.empty(shape, dtype) for shape, dtype in forms]
+        if not isinstance(out, Step):
+            raise AddamsError(f"out must be an earlier Step, not {type(out).__name__}")
+        for name, array, (shape, dtype) in zip(Step._fields, out, forms, strict=False):
+            form = isinstance(array, np.ndarray) and (array.shape, array.dtype, array.flags.carray)
+            if form != (shape, dtype, True):
+                wanted = f"writable, contiguous {np.dtype(dtype)} array of shape {shape}"
+                raise AddamsError(f"out.{name} must be a {wanted}")
+        return out[: len(forms)]
+
+    def _refuse_illegal(self, actions: np.ndarray, rows: np.ndarray) -> None:
+        row = compiled(loops.first_illegal_row)(self._turns, rows, actions)
+        if row != loops.NO_ROW:
+            now = self.current(rows[row : row + 1])
+            who = f"{agent_name(now.player[0])} in game {rows[row]}"
+            raise self.game.illegal_action(int(actions[row]), now.action_mask[0], who)
+
+    def _describe(self, rows: np.ndarray) -> Step:
+        """Also brings those games' turns up to date."""
+        observed = self._observe(self._states, rows, None, self._turns)
+        status = self._states["status"][rows]
+        player = self._states["player"][rows].astype(np.int64)
+        rewards = np.zeros((len(rows), self.game.players), np.float32)
+        return Step(*observed, player, rewards, status == WON, status == TRUNCATED)
+
+    def _observe(
+        self, states: np.ndarray, rows: np.ndarray, seats: Any, turns: np.ndarray = _NO_TURNS
+    ) -> Observed:
+        game = self.game
+        if seats is None:
+            seats = _NO_SEATS
+        else:
+            seats = np.full(len(rows), seats) if np.ndim(seats) == 0 else seats
+            seats = arrays.indices("seats", seats, len(rows), game.players)
+        observed = Observed(
+            np.empty((len(rows), game.observation_layout.size), np.int8),
+            np.empty((len(rows), len(game.action_names)), np.int8),
+        )
+        loop = game.compiled(loops.observe)
+        share(loop, len(rows), self.threads, states, game.rules, rows, seats, *observed, turns)
+        return observed
+
+    def _run(self, loop: Callable[..., None], rows: np.ndarray, *args: Any, cost: int = 1) -> None:
+        inputs = self._states, self.game.rules, rows
+        share(self.game.compiled(loop), len(rows), self.threads, *inputs, *args, cost=cost)
+
+    def _run_logged(self, loop: Any, rows: np.ndarray, *args: Any) -> np.ndarray | None:
+        if not self._events:
+            self._run(loop, rows, None, *args)
+            return None
+        logging_loop = self.game.compiled(loop, "_logged")
+        inputs = 0, len(rows), self._states, self.game.rules, rows
+        return logged(lambda log: logging_loop(*inputs, log, *args), self._states, rows)
+
+
+def _take(states: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`states[rows]`, copied as bytes: NumPy would go field by field."""
+    return (
+        states.view(np.uint8).reshape(len(states), -1).take(rows, axis=0).view(states.dtype)[:, 0]
+    )

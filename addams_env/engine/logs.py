@@ -1,0 +1,27 @@
+"""Running a compiled call with an event log that is certain to be long enough."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from addams_env.core.events import EVENT
+
+_EVENTS_PER_GAME = 64
+
+
+def logged(run: Callable[[np.ndarray], Any], states: np.ndarray, games: Any) -> np.ndarray:
+    """The events of `run(log)`, which changes `states[games]`.
+
+    A step has no bound on its events, so one that outgrows the log is undone and run again.
+    """
+    before = states[games].copy()
+    capacity = _EVENTS_PER_GAME * len(before)
+    while True:
+        log = np.empty(1 + capacity, EVENT)
+        log["game"][0] = 0
+        run(log)
+        count = int(log["game"][0])
+        if count <= capacity:
+            return log[1 : 1 + count].copy()
+        states[games], capacity = before, count

@@ -1,0 +1,254 @@
+"""`Table`: one game, with the least overhead a call. The single-game adapters are built on it."""
+
+import operator
+from typing import Any, Self
+
+import numpy as np
+
+from addams_env.core import contract
+from addams_env.core.contract import PLAYING, TRUNCATED, WON, Play
+from addams_env.core.events import EVENT
+from addams_env.core.game import Game, agent_name
+from addams_env.core.luck import checked_seed, next_seed, reseed
+from addams_env.engine import steps
+from addams_env.engine.batch import Batch
+from addams_env.engine.logs import logged
+from addams_env.errors import AddamsError
+
+# A compiled call reports the position as one integer: status * _SEATS + player.
+_SEATS = 8
+_ILLEGAL = -1
+_NO_EVENTS = np.zeros(0, EVENT)
+_THE_GAME = slice(1)
+
+
+def _reset(states: np.ndarray, rules: np.ndarray, log: Any, is_next: bool) -> int:
+    game = Play(states[0], rules[0], log)
+    steps.start(game, next_seed(game.state.seed) if is_next else game.state.seed)
+    return game.state.status * _SEATS + game.state.player
+
+
+def _step(states: np.ndarray, rules: np.ndarray, log: Any, action: int) -> int:
+    game = Play(states[0], rules[0], log)
+    first, legal = steps.mask_of(game, game.state.player)
+    if not steps.allows(first, legal, action):
+        return _ILLEGAL
+    contract.act(game, action)
+    return game.state.status * _SEATS + game.state.player
+
+
+def _allows(states: np.ndarray, rules: np.ndarray, seat: int, action: int) -> bool:
+    game = Play(states[0], rules[0], None)
+    if not 0 <= seat < game.rules.players:
+        return False
+    first, legal = steps.mask_of(game, seat)
+    return steps.allows(first, legal, action)
+
+
+def _observe(
+    states: np.ndarray, rules: np.ndarray, seat: int, observation: np.ndarray, mask: np.ndarray
+) -> None:
+    steps.write_view(Play(states[0], rules[0], None), seat, observation, mask)
+
+
+def _observe_all(
+    states: np.ndarray, rules: np.ndarray, observations: np.ndarray, masks: np.ndarray
+) -> int:
+    asked = 0
+    for seat in range(len(masks)):
+        steps.write_view(Play(states[0], rules[0], None), seat, observations[seat], masks[seat])
+        asked |= (masks[seat, contract.WAIT] == 0) << seat
+    return asked
+
+
+def _random_action(states: np.ndarray, rules: np.ndarray) -> int:
+    return steps.random_action(Play(states[0], rules[0], None))
+
+
+def _rewards(states: np.ndarray, rules: np.ndarray, out: np.ndarray) -> None:
+    for seat in range(len(out)):
+        out[seat] = steps.reward_of(Play(states[0], rules[0], None), seat)
+
+
+def _reseed(states: np.ndarray, seed: Any) -> None:
+    reseed(states[0], seed)
+
+
+class Table:
+    """One game, played an action at a time."""
+
+    def __init__(self, game: Game, *, events: bool = False) -> None:
+        self.game = game
+        self.keeps_events = events
+        self.player = 0  # the seat to act
+        self.is_playing = self.terminated = self.truncated = False
+        self.actions: list[int] = []  # of this game so far
+        self._states = np.zeros(1, game.state_type)
+        self._is_dealt = False
+        self._history: list[tuple[int | None, np.ndarray]] = []  # who acted, and what followed
+        self._observation_size = game.observation_layout.size
+        self._action_count = len(game.action_names)
+        self._bind()
+
+    @property
+    def seed(self) -> int:
+        """The seed that dealt this game."""
+        return int(self._dealt_states()["seed"][0])
+
+    @property
+    def winner(self) -> int | None:
+        return int(self._states["winner"][0]) if self.terminated else None
+
+    @property
+    def events(self) -> np.ndarray:
+        """What the last step, or the deal, set off. Empty unless the table keeps events."""
+        return self._history[-1][1] if self._history else _NO_EVENTS
+
+    def reset(self, seed: int | None = None) -> None:
+        """Deal the game of `seed`, or else the one that comes next, as a batch would."""
+        is_next = seed is None and self._is_dealt
+        if not is_next:
+            self._states["seed"] = checked_seed(seed)
+        self.actions, self._history, self._is_dealt = [], [], True
+        self._settle(self._call(self._reset, None, is_next))
+
+    def step(self, action: Any) -> None:
+        """Play an action for the seat to act. An illegal one raises and changes nothing."""
+        if not self.is_playing:
+            raise AddamsError("no game is in progress: call reset()")
+        number = self._number(action)
+        if self.keeps_events:
+            position = self._call(self._step, self.player, number)
+        else:
+            position = self._step(self._states, self.game.rules, None, number)
+        if position == _ILLEGAL:
+            raise self.illegal_action(action, self.player)
+        self.actions.append(number)
+        if position < _SEATS:
+            self.player = position
+        else:
+            self._settle(position)
+
+    def is_action(self, action: Any) -> bool:
+        """Whether it is in the action space at all."""
+        return self._number(action) != _ILLEGAL
+
+    def allows(self, action: Any, seat: int) -> bool:
+        """Whether it is in the seat's mask."""
+        return self._allows(self._dealt_states(), self.game.rules, seat, self._number(action))
+
+    def illegal_action(self, action: Any, seat: int) -> AddamsError:
+        return self.game.illegal_action(action, self.observe(seat)[1], agent_name(seat))
+
+    def replace_illegal(self, action: Any) -> tuple[Any, bool]:
+        """A random legal action in place of one that is in the space but outside the mask."""
+        if not self.is_action(action) or self.allows(action, self.player):
+            return action, False
+        return self.random_action(), True
+
+    def random_action(self) -> int:
+        """A legal action for the seat to act, drawn from the game's seed."""
+        return self._random_action(self._dealt_states(), self.game.rules)
+
+    def observe(self, seat: int) -> tuple[np.ndarray, np.ndarray]:
+        """A seat's observation and action mask."""
+        if not (self._is_dealt and 0 <= seat < self.game.players):
+            self._dealt_states()
+            raise AddamsError(f"there is no seat {seat} among {self.game.players} players")
+        observation = np.empty(self._observation_size, np.int8)
+        mask = np.empty(self._action_count, np.int8)
+        self._observe(self._states, self.game.rules, seat, observation, mask)
+        return observation, mask
+
+    def observe_all(self) -> tuple[np.ndarray, np.ndarray, int]:
+        """Every seat's observation and mask, a row each, and the set of seats asked, as bits."""
+        game = self.game
+        observations = np.empty((game.players, self._observation_size), np.int8)
+        masks = np.empty((game.players, self._action_count), np.int8)
+        asked = self._observe_all(self._dealt_states(), game.rules, observations, masks)
+        return observations, masks, asked
+
+    def rewards(self) -> list[float]:
+        """Each seat's reward for the game so far."""
+        out = np.empty(self.game.players)
+        self._rewards(self._dealt_states(), self.game.rules, out)
+        return out.tolist()
+
+    def view(self, viewer: int | None) -> Any:
+        """The table as a seat, or for None a spectator, sees it."""
+        return self.game.view(self._dealt_states()[0], viewer)
+
+    def news(self, viewer: int | None) -> list[str]:
+        """What a seat has witnessed since its last choice, or a spectator in the last step."""
+        recent: list[np.ndarray] = []
+        for actor, events in reversed(self._history):
+            recent.append(events)
+            if len(events) if viewer is None else actor == viewer:
+                break
+        return [self.game.describe_event(e, viewer) for events in recent[::-1] for e in events]
+
+    def text(self, viewer: int | None) -> str:
+        return "\n".join([*self.news(viewer), "", str(self.view(viewer))]).strip()
+
+    def as_batch(self) -> Batch:
+        """A copy of this position as a batch of one, without autoreset."""
+        return Batch._holding(self.game, self._dealt_states().copy())
+
+    def clone(self, seed: int | None = None) -> Self:
+        """An independent copy. It keeps its future luck unless given a seed."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        twin._states = self._states.view(np.uint8).copy().view(self._states.dtype)
+        twin.actions, twin._history = self.actions.copy(), self._history.copy()
+        if seed is not None:
+            self.game.compiled(_reseed)(twin._states, checked_seed(seed))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in self.__dict__.items() if not callable(value)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._bind()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.clone()
+
+    def _bind(self) -> None:
+        """Look the entry points up once: that takes as long as a step."""
+        compiled, variant = self.game.compiled, "_logged" if self.keeps_events else ""
+        self._reset, self._step = compiled(_reset, variant), compiled(_step, variant)
+        self._observe, self._observe_all = compiled(_observe), compiled(_observe_all)
+        self._random_action, self._rewards = compiled(_random_action), compiled(_rewards)
+        self._allows = compiled(_allows)
+
+    def _dealt_states(self) -> np.ndarray:
+        if not self._is_dealt:
+            raise AddamsError("no game has been dealt: call reset()")
+        return self._states
+
+    def _number(self, action: Any) -> int:
+        try:
+            number = operator.index(action)
+        except TypeError:
+            return _ILLEGAL
+        return number if 0 <= number < self._action_count else _ILLEGAL
+
+    def _call(self, entry: Any, actor: int | None, argument: Any) -> int:
+        if not self.keeps_events:
+            return entry(self._states, self.game.rules, None, argument)
+        positions = []
+        events = logged(
+            lambda log: positions.append(entry(self._states, self.game.rules, log, argument)),
+            self._states,
+            _THE_GAME,
+        )
+        if positions[-1] != _ILLEGAL:
+            events["game"] = 0
+            self._history.append((actor, events))
+        return positions[-1]
+
+    def _settle(self, position: int) -> None:
+        status, self.player = divmod(position, _SEATS)
+        self.is_playing = status == PLAYING
+        self.terminated, self.truncated = status == WON, status == TRUNCATED

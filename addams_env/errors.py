@@ -1,0 +1,57 @@
+"""The errors that a user's mistake raises, and the small checks that raise them."""
+
+import difflib
+import importlib
+import operator
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any
+
+
+class AddamsError(ValueError):
+    """Bad input. The message names the cause, and nothing has changed."""
+
+
+class IllegalActionError(AddamsError):
+    """An action outside the mask."""
+
+
+class MissingExtraError(AddamsError, ImportError):
+    """A feature needs packages that aren't installed."""
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """Return `value` as an int, if it is an integer from `low` to `high`."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool) or not low <= number <= high:
+        raise AddamsError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+    return number
+
+
+def unknown(what: str, value: object, known: Iterable[str]) -> str:
+    """A message for a name that isn't among `known`, with the nearest one suggested."""
+    names = list(known)
+    nearest = difflib.get_close_matches(str(value), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"unknown {what} {value!r}.{hint} Choose from: {', '.join(names)}"
+
+
+def one_of(what: str, value: Any, known: Iterable[str]) -> str:
+    """Return `value`, if it is among `known`."""
+    names = list(known)
+    if not isinstance(value, str) or value not in names:
+        raise AddamsError(unknown(what, value, names))
+    return value
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that depends on an optional extra."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs {error.name}: in the addams-env checkout, run pip install '.[{extra}]'"
+        ) from error

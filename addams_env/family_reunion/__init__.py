@@ -1,0 +1,1 @@
+"""The Addams Family Family Reunion Game."""

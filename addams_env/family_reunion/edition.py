@@ -1,0 +1,211 @@
+"""Editions: the components that the rulebook doesn't list, as validated data."""
+
+import collections
+import functools
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, StrictInt, field_validator, model_validator
+
+from addams_env.errors import AddamsError, unknown
+from addams_env.family_reunion import state
+from addams_env.family_reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, SPACE_NAMES
+from addams_env.files import PathLike, Schema, read_toml, validate
+
+# The rulebook's longer names for the same things.
+_ALIASES = {
+    "uncle_fester": "fester",
+    "stairs_to_cellar": "stairs",
+    "pick_up_1_guest": "pick_up_guest",
+    "lose_one_guest": "lose_guest",
+    "take_the_food": "take_food",
+    "bury_a_guest": "bury_guest",
+    "donald_and_dexter_addams": "donald_and_dexter",
+    "long_arm_addams": "long_arm",
+    "lois_addams": "lois",
+}
+_EFFECT_NAMES = tuple(name for name in INSTRUCTION_NAMES if name != "thing")
+_ARGUMENT_OF = {"draw_guests": "count", "move": "spaces", "go_to": "space"}
+_FOOD_SOURCES = {"granny", "take_food"}
+_GUEST_SOURCES = {
+    *state.MOVER_NAMES,
+    *("pick_up_guest", "flip_coin", "cemetery", "go_to_stairs", "draw_guests"),
+}
+
+
+def _name_reader(what: str, known: Sequence[str]) -> Callable[[Any], str]:
+    """Reads a name however it is capitalised or spaced: `Cousin It`, `TRAP DOOR`, `trap-door`."""
+
+    def read(typed: Any) -> str:
+        words = re.findall(r"[^\W_]+", str(typed).lower().replace("&", " and "))
+        name = _ALIASES.get("_".join(words), "_".join(words))
+        if not isinstance(typed, str) or name not in known:
+            raise ValueError(unknown(what, typed, known))
+        return name
+
+    return read
+
+
+_read_guest = _name_reader("guest", GUEST_NAMES)
+Guest = Annotated[str, BeforeValidator(_read_guest)]
+Space = Annotated[str, BeforeValidator(_name_reader("space", SPACE_NAMES))]
+Effect = Annotated[str, BeforeValidator(_name_reader("effect", _EFFECT_NAMES))]
+CardCount = Annotated[StrictInt, Field(ge=1, le=state.MAX_CARDS)]
+Spin = Annotated[StrictInt, Field(ge=1, le=state.MAX_SPIN)]
+
+
+class ThingCard(Schema):
+    effect: Effect
+    copies: CardCount = 1
+    count: CardCount | None = None
+    spaces: StrictInt | None = None
+    space: Space | None = None
+
+    @model_validator(mode="after")
+    def _check_argument(self) -> Self:
+        for argument in _ARGUMENT_OF.values():
+            is_needed = _ARGUMENT_OF.get(self.effect) == argument
+            if is_needed != (getattr(self, argument) is not None):
+                raise ValueError(
+                    f"{self.effect} {'needs' if is_needed else 'takes no'} `{argument}`"
+                )
+        return self
+
+    @property
+    def label(self) -> str:
+        """A name for the kind of card, such as `move_-3` or `go_to_cellar`."""
+        argument = self.count or self.spaces or self.space
+        # `go_to_stairs` already names the race.
+        effect = "jump_to" if self.space == "stairs" else self.effect
+        return f"{effect}_{argument}" if argument else effect
+
+
+class Edition(Schema):
+    """A board, spinner, Invitations and two decks. The format is in docs/editions.md."""
+
+    name: str = Field("unnamed", max_length=100)
+    spinner: tuple[Spin, ...] = Field(max_length=state.MAX_SPINNER_VALUES)
+    race_length: StrictInt = Field(ge=1, le=state.MAX_RACE_LENGTH)
+    board: tuple[Space, ...]
+    invitations: tuple[tuple[Guest, ...], ...]
+    thing_cards: tuple[ThingCard, ...] = ()
+    guest_cards: dict[Guest, Annotated[StrictInt, Field(ge=0, le=state.MAX_CARDS)]]
+
+    @field_validator("guest_cards", mode="before")
+    @classmethod
+    def _refuse_two_spellings(cls, cards: Any) -> Any:
+        names = collections.Counter(map(_read_guest, cards if isinstance(cards, dict) else ()))
+        for name, times in names.items():
+            if times > 1:
+                raise ValueError(f"{name} is listed {times} times")
+        return cards
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._check_sizes()
+        self._check_board()
+        self._check_thing_cards()
+        self._check_invitations()
+        return self
+
+    def _check_sizes(self) -> None:
+        sizes = {
+            "board": (len(self.board), "spaces", state.MIN_SPACES, state.MAX_SPACES),
+            "invitations": (len(self.invitations), "Invitations", 2, state.MAX_INVITATIONS),
+            "guest_cards": (sum(self.guest_cards.values()), "cards", 0, state.MAX_CARDS),
+            "thing_cards": (sum(c.copies for c in self.thing_cards), "cards", 0, state.MAX_CARDS),
+        }
+        for key, (size, unit, low, high) in sizes.items():
+            _require(low <= size <= high, key, f"has {size} {unit}; the limits are {low} to {high}")
+        _require(len(set(self.spinner)) >= 2, "spinner", "needs at least two different values")
+
+    def _check_board(self) -> None:
+        starts, cellars = self.board.count("start"), self.board.count("cellar")
+        _require(starts == 1, "board", f"needs exactly one start, and has {starts}")
+        drawn = {card.effect for card in self.thing_cards} if "thing" in self.board else set()
+        reachable = {*self.board, *drawn}
+        if "go_to_stairs" in reachable:
+            cause = f"go_to_stairs starts a race, which needs exactly one cellar, not {cellars}"
+            _require(cellars == 1, "board", cause)
+        has_food = state.LUCKY_SPIN in self.spinner or bool(reachable & _FOOD_SOURCES)
+        _require(has_food, "board", "nothing gives the Food: add granny, take_food or a spin of 13")
+        cause = "nothing gives Guest cards: add a family member's space, for one"
+        _require(bool(reachable & _GUEST_SOURCES), "board", cause)
+
+    def _check_thing_cards(self) -> None:
+        if "thing" in self.board:
+            _require(bool(self.thing_cards), "thing_cards", "the board's thing spaces need some")
+        for index, card in enumerate(self.thing_cards):
+            key = f"thing_cards[{index}]"
+            if card.space is not None:
+                _require(card.space in self.board, f"{key}.space", f"the board has no {card.space}")
+            if card.spaces is not None:
+                cause = f"must be non-zero and under a lap of {len(self.board)}, not {card.spaces}"
+                _require(0 < abs(card.spaces) < len(self.board), f"{key}.spaces", cause)
+
+    def _check_invitations(self) -> None:
+        for index, invited in enumerate(self.invitations):
+            key = f"invitations[{index}]"
+            is_four = len(invited) == len(set(invited)) == state.INVITED
+            _require(is_four, key, "needs four different guests")
+            for guest in invited:
+                cause = f"can't be filled, since guest_cards has no {guest}"
+                _require(self.guest_cards.get(guest, 0) > 0, key, cause)
+
+    @property
+    def thing_kinds(self) -> list[ThingCard]:
+        """The different Thing cards, each with all of its copies."""
+        kinds: dict[str, ThingCard] = {}
+        for card in self.thing_cards:
+            earlier = kinds[card.label].copies if card.label in kinds else 0
+            kinds[card.label] = card.model_copy(update={"copies": earlier + card.copies})
+        return list(kinds.values())
+
+    @property
+    def digest(self) -> str:
+        """Equal for editions that play alike, whatever their names and spelling."""
+        content = [
+            self.spinner,
+            self.race_length,
+            self.board,
+            [sorted(invited) for invited in self.invitations],
+            [(card.label, card.copies) for card in self.thing_kinds],
+            [self.guest_cards.get(guest, 0) for guest in GUEST_NAMES],
+        ]
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that `load_edition` accepts."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.digest})"
+
+
+def _require(condition: bool, key: str, cause: str) -> None:
+    if not condition:
+        raise ValueError(f"{key}: {cause}")
+
+
+@functools.cache
+def _default_edition() -> Edition:
+    return load_edition(Path(__file__).with_name("reconstructed.toml"))
+
+
+def load_edition(source: PathLike | Edition | dict[str, Any] | None = None) -> Edition:
+    """An edition from a TOML file, from the same keys in a dict, or by default ours."""
+    if source is None:
+        return _default_edition()
+    if isinstance(source, Edition):
+        # model_copy skips validation, and compiled code trusts these values.
+        return validate(Edition, source.to_dict(), "edition")
+    if isinstance(source, dict):
+        return validate(Edition, source, "edition")
+    if isinstance(source, str | os.PathLike):
+        return validate(Edition, read_toml(source), source)
+    raise AddamsError(f"edition must be a path, an Edition or a dict, not {source!r}")

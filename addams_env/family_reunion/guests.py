@@ -1,0 +1,118 @@
+"""The rules for Guest cards and the Food: everything that can win the game."""
+
+from addams_env.core import bits, contract
+from addams_env.core.compiler import inlined, kernel
+from addams_env.core.contract import NOBODY, PLAYING, Play, State
+from addams_env.core.events import EVERYONE, note, note_secret
+from addams_env.family_reunion import events
+from addams_env.family_reunion.actions import needed
+from addams_env.family_reunion.state import MAX_CARDS, WRAP
+
+
+@kernel
+def draw_guests(game: Play, seat: int, count: int) -> None:
+    """Draw up to `count` cards, keeping those needed and returning the rest to the bottom."""
+    state = game.state
+    for _ in range(min(count, state.guests_left)):
+        seen_by = state.seen_by[state.guest_top] | 1 << seat
+        guest = take_top_guest(state)
+        if not bits.has(needed(state, seat), guest):
+            note_secret(game.log, events.RETURN, seat, guest, 0, seen_by)
+            return_guest(state, guest, seen_by)
+            continue
+        note(game.log, events.KEEP, seat, guest, 0)
+        welcome(game, seat, guest)
+        if state.status != PLAYING:
+            return
+
+
+@kernel
+def look_through_pile(game: Play, seat: int) -> None:
+    note(game.log, events.SEARCH, seat, 0, 0)
+    for slot in range(MAX_CARDS):
+        game.state.seen_by[slot] |= 1 << seat
+
+
+@kernel
+def take_from_pile(game: Play, seat: int, guest: int) -> None:
+    """Take the topmost copy of a guest, leaving the other cards in their order."""
+    state = game.state
+    depth = 0
+    while state.guest_pile[slot_at(state, depth)] != guest:
+        depth += 1
+    note(game.log, events.FIND, seat, guest, depth)
+    for gap in range(depth, 0, -1):
+        lower, upper = slot_at(state, gap), slot_at(state, gap - 1)
+        state.guest_pile[lower] = state.guest_pile[upper]
+        state.seen_by[lower] = state.seen_by[upper]
+    state.guest_pile[state.guest_top] = guest
+    welcome(game, seat, take_top_guest(state))
+
+
+@inlined
+def discard(state: State, owner: int, guest: int) -> None:
+    """A lost or buried card goes to the bottom in everyone's sight."""
+    state.guests[owner] &= ~(1 << guest)
+    return_guest(state, guest, EVERYONE)
+
+
+@inlined
+def steal(game: Play, seat: int, owner: int, guest: int) -> None:
+    note(game.log, events.STEAL, seat, guest, owner)
+    game.state.guests[owner] &= ~(1 << guest)
+    welcome(game, seat, guest)
+
+
+@inlined
+def welcome(game: Play, seat: int, guest: int) -> None:
+    game.state.guests[seat] |= 1 << guest
+    check_for_win(game, seat)
+
+
+@inlined
+def take_food(game: Play, seat: int) -> None:
+    if game.state.food != seat:
+        note(game.log, events.FOOD, seat, 0, game.state.food)
+        game.state.food = seat
+        check_for_win(game, seat)
+
+
+@inlined
+def return_food(game: Play, seat: int) -> None:
+    if game.state.food == seat:
+        note(game.log, events.RETURN_FOOD, seat, 0, 0)
+        game.state.food = NOBODY
+
+
+@inlined
+def has_won(state: State, seat: int) -> bool:
+    return (state.food == seat) & (needed(state, seat) == 0)
+
+
+@inlined
+def check_for_win(game: Play, seat: int) -> None:
+    if has_won(game.state, seat):
+        contract.win(game, seat)
+
+
+@inlined
+def slot_at(state: State, depth: int) -> int:
+    return (state.guest_top + depth) & WRAP
+
+
+@inlined
+def take_top_guest(state: State) -> int:
+    guest = state.guest_pile[state.guest_top]
+    state.guest_top = slot_at(state, 1)
+    state.guests_left -= 1
+    state.in_pile[guest] -= 1
+    return guest
+
+
+@inlined
+def return_guest(state: State, guest: int, seen_by: int) -> None:
+    bottom = slot_at(state, state.guests_left)
+    state.guest_pile[bottom] = guest
+    state.seen_by[bottom] = seen_by
+    state.guests_left += 1
+    state.in_pile[guest] += 1

@@ -1,0 +1,91 @@
+"""Reading the TOML files that people type, and writing files so that nothing is lost."""
+
+import os
+import tomllib
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+
+from addams_env.errors import AddamsError, unknown
+
+PathLike = str | os.PathLike[str]
+MAX_TOML_BYTES = 100_000
+MAX_PROBLEMS_SHOWN = 5
+
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+
+class Schema(pydantic.BaseModel):
+    """An immutable, validated piece of a file. An unknown key is refused with a suggestion."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return data
+
+
+def validate(model: type[Model], data: Any, source: object) -> Model:
+    """Build `model` from `data`. An error names `source`, the key and the cause."""
+    try:
+        return model.model_validate(data)
+    except pydantic.ValidationError as error:
+        problems = [_explain(problem) for problem in error.errors()[:MAX_PROBLEMS_SHOWN]]
+        raise AddamsError(f"{source}: {'; '.join(problems)}") from None
+
+
+def _explain(problem: Any) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    key = "".join(parts).removeprefix(".").removesuffix(".[key]")
+    cause = problem["msg"].removeprefix("Value error, ")
+    return f"{key}: {cause}" if key else cause
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    """Parse a UTF-8 TOML file, with or without a byte-order mark."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_TOML_BYTES + 1)
+    except OSError as error:
+        raise AddamsError(f"{path}: {error.strerror}") from None
+    if len(content) > MAX_TOML_BYTES:
+        raise AddamsError(f"{path}: larger than the limit of {MAX_TOML_BYTES:,} bytes")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise AddamsError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise AddamsError(f"{path}: not valid TOML: {error}") from None
+
+
+def refuse_existing(path: PathLike) -> None:
+    """Call before long work whose result goes to `path`."""
+    if Path(path).exists():
+        raise AddamsError(f"{path} already exists; choose another name or remove it")
+
+
+@contextmanager
+def atomic_write(path: PathLike, *, replace: bool = False) -> Iterator[Path]:
+    """Yield a scratch path to write to. It becomes `path` whole, or not at all."""
+    target = Path(path)
+    if not replace:
+        refuse_existing(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".partial-{uuid.uuid4().hex[:8]}{target.suffix}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        if not replace:
+            refuse_existing(target)
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
