@@ -1,0 +1,23 @@
+"""Policies, training and evaluation for addams_env.
+
+Names are imported on first use, so that `addams --help` needn't wait for Numba.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from addams_agents.arena.evaluation import evaluate as evaluate
+    from addams_agents.policies.loader import load_policy as load_policy
+
+_HOMES = {
+    "evaluate": "arena.evaluation",
+    "load_policy": "policies.loader",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,38 @@
+"""The `addams` command. Each command imports what it needs when it runs, so --help is instant."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from addams_agents.cli import evaluate
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """A user's mistake gets its message and no traceback."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (ValueError, OSError) as error:
+            from addams_env import AddamsError
+
+            if not isinstance(error, AddamsError | OSError):
+                raise
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="addams-env")
+def main() -> None:
+    """Train, compare and watch agents for two Addams Family games.
+
+    GAME is card_game, card_game_pickup, card_game_hand or family_reunion. A policy's NAME is
+    random, heuristic, search, champion, a run folder or module:attribute.
+    """
+    sys.path.append(str(Path.cwd()))  # so that module:attribute finds a file in this folder
+
+
+main.add_command(evaluate.evaluate)

@@ -1,0 +1,3 @@
+from addams_agents.cli import main
+
+main(prog_name="addams")

@@ -1,0 +1,104 @@
+"""Clues for choosing a pick-up order. Seat 0 is taking the table."""
+
+import numpy as np
+
+from addams_env.card_game.actions import FIRST_CHOICE
+from addams_env.card_game.rules import act, card_at, is_live, takes
+from addams_env.card_game.sampling import imagine, is_sound
+from addams_env.card_game.state import LOSER_FIRST, WILD, WINNER_FIRST, WRAP
+from addams_env.core.compiler import inlined, kernel
+from addams_env.core.contract import NONE, PLAYING, WON, Play, State, left_of
+from addams_env.core.luck import RANDOM_PLAY_STREAM, roll
+from addams_env.engine.steps import clear
+
+PICKUP_CLUES = {
+    "duels": 1.0,  # duels won less duels lost, where the cards that they will meet are known
+    "wilds": 3.0,  # Wilds won less Wilds lost in the battles among them
+    "winner_first": 0.01,
+    # Deep clues, from playing on at random until the taken cards have been played again:
+    "cards_later": 0.0,
+    "wilds_later": 0.0,
+    "result_later": 0.0,
+    "knockouts_later": 0.0,
+}
+DUELS, WILDS, IS_WINNER_FIRST, CARDS_LATER, WILDS_LATER, RESULT_LATER, KNOCKOUTS = range(7)
+_TRIALS = 4
+_CARDS_SCALE, _WILDS_SCALE = 6, 2
+
+
+@kernel
+def measure_orders(game: Play, observation: np.ndarray, is_deep: bool, clues: np.ndarray) -> None:
+    for order in (WINNER_FIRST, LOSER_FIRST):
+        clues[order, IS_WINNER_FIRST] = order == WINNER_FIRST
+        line_up(game, order, clues[order])
+    if not is_deep:
+        return
+    for trial in range(_TRIALS):
+        for order in (WINNER_FIRST, LOSER_FIRST):
+            clear(game, np.uint64(trial))  # both orders get the same luck
+            if imagine(game, observation) and is_sound(game):
+                look_ahead(game, order, clues[order])
+    for clue in range(CARDS_LATER, KNOCKOUTS + 1):  # only the difference matters
+        half = (clues[WINNER_FIRST, clue] - clues[LOSER_FIRST, clue]) / 2
+        clues[WINNER_FIRST, clue], clues[LOSER_FIRST, clue] = half, -half
+
+
+@kernel
+def line_up(game: Play, order: int, clue: np.ndarray) -> None:
+    """Set the taken cards against what lies equally deep in the next opponent's pile."""
+    state = game.state
+    opponent = left_of(game, 0, 1)
+    while opponent != 0 and not is_live(state, opponent):
+        opponent = left_of(game, opponent, 1)
+    pile = state.pile_size[0]
+    battle, wilds_at_stake = NONE, 0
+    for depth in range(
+        state.unseen[opponent], min(pile + state.table_size, state.pile_size[opponent])
+    ):
+        if depth < state.unseen[0]:
+            continue
+        mine = card_at(state, 0, depth) if depth < pile else taken_card(state, order, depth - pile)
+        theirs = card_at(state, opponent, depth)
+        if battle == NONE:
+            outcome = int(takes(mine, theirs)) - int(takes(theirs, mine))
+            wilds_at_stake = 0
+        else:
+            outcome = int(mine == battle) - int(theirs == battle)
+        wilds_at_stake += int(mine == WILD) + int(theirs == WILD)
+        if outcome == 0:
+            battle = mine if battle == NONE else battle
+        elif depth >= pile:
+            clue[DUELS] += outcome / 2
+            clue[WILDS] += outcome * wilds_at_stake / 4 * (battle != NONE)
+        if outcome != 0:
+            battle = NONE
+
+
+@inlined
+def taken_card(state: State, order: int, index: int) -> int:
+    """The card that would go under in this place, if none were left over from an earlier duel."""
+    pairs = max(state.table_size // 2, 1)
+    leading_side = int((state.second == 0) != (order == LOSER_FIRST))
+    return state.table[2 * (index % pairs) + (leading_side ^ (index >= pairs))]
+
+
+@kernel
+def look_ahead(game: Play, order: int, clue: np.ndarray) -> None:
+    state = game.state
+    to_flip = state.pile_size[0] + state.table_size
+    while state.status == PLAYING and to_flip > 0:
+        top = state.pile_top[0]
+        act(game, order)
+        to_flip -= (state.pile_top[0] - top) & WRAP
+        order = FIRST_CHOICE + roll(state, RANDOM_PLAY_STREAM, 2)
+    cards, wilds = np.int64(state.pile_size[0]), 0
+    for depth in range(state.pile_size[0]):
+        wilds += card_at(state, 0, depth) == WILD
+    if state.taker == 0:
+        cards += state.table_size
+        for index in range(state.table_size):
+            wilds += state.table[index] == WILD
+    clue[CARDS_LATER] += cards / (_CARDS_SCALE * _TRIALS) * 2
+    clue[WILDS_LATER] += wilds / (_WILDS_SCALE * _TRIALS) * 2
+    clue[RESULT_LATER] += 2 * (state.status == WON and state.winner == 0) / _TRIALS
+    clue[KNOCKOUTS] -= 2 * (cards == 0) / _TRIALS

@@ -1,0 +1,146 @@
+"""Turns batches of observations into heuristic scores or network inputs."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from addams_agents.clues import card_game, contract, family_reunion
+from addams_env import AddamsError, Game
+from addams_env.core.compiler import inlined
+from addams_env.core.contract import Play
+from addams_env.engine import arrays, steps
+from addams_env.engine.threads import share
+
+FEATURE_UNIT = 50  # features are stored as int8, in fiftieths
+_KNOWLEDGE = {
+    card_game.STATE: card_game.knowledge,
+    family_reunion.STATE: family_reunion.knowledge,
+}
+_STEPS_PER_ROW = 4
+_ILLEGAL_SCORE = -np.inf
+
+
+@inlined
+def _is_in_space(observation: ndarray, high: ndarray) -> bool:
+    outside = False
+    for index in range(len(observation)):
+        outside |= (observation[index] < 0) | (observation[index] > high[index])
+    return not outside
+
+
+@inlined
+def _read(game: Play, observation: ndarray, mask: ndarray, clues: ndarray) -> bool:
+    """Zero the legal actions' clues and read the position, if seat 0 is being asked."""
+    for action in range(len(mask)):
+        if mask[action]:
+            steps.fill_zeros(clues[action])
+    steps.clear(game, np.uint64(0))
+    return contract.read_position(game, observation)
+
+
+@inlined
+def _to_int8(value: float) -> int:
+    return int(np.rint(min(max(value * FEATURE_UNIT, -127), 127)))
+
+
+# fmt: off
+def _score(
+    start: int, stop: int, rules: ndarray, high: ndarray, observations: ndarray, masks: ndarray,
+    is_valid: ndarray, states: ndarray, scratch: ndarray, clues: ndarray, summary: ndarray,
+    weights: ndarray, scores: ndarray, best: ndarray,
+) -> None:
+    game = Play(states[0], rules[0], None)
+    for row in range(start, stop):
+        is_valid[row] = _is_in_space(observations[row], high)
+        if is_valid[row] and _read(game, observations[row], masks[row], clues):
+            contract.measure_clues(game, observations[row], False, scratch, clues)
+        best[row], best_score = 0, _ILLEGAL_SCORE
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                score = 0.0
+                for clue in range(len(weights)):
+                    score += weights[clue] * clues[action, clue]
+                if len(scores):
+                    scores[row, action] = score
+                if score > best_score:
+                    best[row], best_score = action, score
+
+
+def _write_features(
+    start: int, stop: int, rules: ndarray, high: ndarray, observations: ndarray, masks: ndarray,
+    is_valid: ndarray, states: ndarray, scratch: ndarray, clues: ndarray, summary: ndarray,
+    out: ndarray,
+) -> None:
+    game = Play(states[0], rules[0], None)
+    for row in range(start, stop):
+        steps.fill_zeros(out[row])
+        is_valid[row] = _is_in_space(observations[row], high)
+        if not (is_valid[row] and _read(game, observations[row], masks[row], clues)):
+            continue
+        steps.fill_zeros(summary)
+        contract.write_summary(game, observations[row], summary)
+        contract.measure_clues(game, observations[row], True, scratch, clues)
+        for index in range(len(summary)):
+            out[row, index] = _to_int8(summary[index])
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                at = len(summary) + action * clues.shape[1]
+                for clue in range(clues.shape[1]):
+                    out[row, at + clue] = _to_int8(clues[action, clue])
+# fmt: on
+
+
+class ClueReader:
+    """Reads one game's observations. It keeps no state, so threads can share one."""
+
+    def __init__(self, game: Game, threads: int = 1) -> None:
+        self.game, self.threads = game, threads
+        knowledge = _KNOWLEDGE[game.state_type](game)
+        self.summary_size, self.clue_count = knowledge.summary_size, len(knowledge.clues)
+        self.feature_size = self.summary_size + len(game.action_names) * self.clue_count
+        self._weights = np.array(list(knowledge.clues.values()), np.float32)
+
+    def checked(self, observations: Any, masks: Any) -> tuple[ndarray, ndarray]:
+        seen = arrays.int8_rows("observations", observations, self.game.observation_layout.size)
+        return seen, arrays.int8_rows("action_masks", masks, len(self.game.action_names), len(seen))
+
+    def best_actions(self, observations: Any, masks: Any) -> ndarray:
+        """The heuristic's choices."""
+        observations, masks = self.checked(observations, masks)
+        best = np.empty(len(masks), np.int64)
+        self._run(_score, observations, masks, self._weights, np.empty((0, 0), np.float32), best)
+        return best
+
+    def scores(self, observations: Any, masks: Any) -> ndarray:
+        """The heuristic's score for each action, and -inf where it is illegal."""
+        observations, masks = self.checked(observations, masks)
+        scores = np.full(masks.shape, _ILLEGAL_SCORE, np.float32)
+        self._run(
+            _score, observations, masks, self._weights, scores, np.empty(len(masks), np.int64)
+        )
+        return scores
+
+    def features(self, observations: Any, masks: Any) -> ndarray:
+        """int8 rows: the summary, then each action's clues."""
+        observations, masks = self.checked(observations, masks)
+        out = np.empty((len(masks), self.feature_size), np.int8)
+        self._run(_write_features, observations, masks, out)
+        return out
+
+    def _run(self, function: Any, observations: ndarray, masks: ndarray, *args: Any) -> None:
+        game = self.game
+        loop = game.compiled(function)
+        is_valid = np.empty(len(masks), np.bool_)
+        inputs = game.rules, game.observation_layout.high, observations, masks, is_valid
+
+        def run_part(start: int, stop: int) -> None:
+            state = np.empty(1, game.state_type)
+            scratch = np.empty(contract.SCRATCH_SHAPE, np.float32)
+            clues = np.zeros((masks.shape[1], self.clue_count), np.float32)
+            summary = np.empty(self.summary_size, np.float32)
+            loop(start, stop, *inputs, state, scratch, clues, summary, *args)
+
+        share(run_part, len(masks), self.threads, cost=_STEPS_PER_ROW)
+        if not is_valid.all():
+            raise AddamsError(f"observation {np.argmin(is_valid)} is outside the space of {game!r}")

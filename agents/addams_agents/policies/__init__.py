@@ -1,0 +1,1 @@
+"""The shipped policies, and loading any policy by name."""

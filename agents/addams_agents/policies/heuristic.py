@@ -1,0 +1,19 @@
+"""`heuristic`: the legal action whose clues add up to the most."""
+
+import numpy as np
+
+from addams_agents.clues.reader import ClueReader
+from addams_env import Game
+from addams_env.engine.threads import checked_threads
+
+
+class Heuristic:
+    """Deterministic rules of thumb that count cards. The weights stand beside each game's clues."""
+
+    def __init__(self, game: Game, threads: int | None = None) -> None:
+        self._reader = ClueReader(game, checked_threads(threads))
+
+    def __call__(
+        self, observations: np.ndarray, action_masks: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        return self._reader.best_actions(observations, action_masks)

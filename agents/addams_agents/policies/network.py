@@ -1,0 +1,175 @@
+"""A trained network as a policy, run by Numba: no torch, and no dependence on batch size.
+
+The layers are `trunk.N` (with ReLU) and then `head`. On observations, the head gives each
+action's logit. On clues, the trunk sees the summary, and the head also gives a weight for each
+clue; an action's weighted clues are added to its logit.
+"""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+from numpy import ndarray
+
+import addams_env
+from addams_agents.clues.reader import FEATURE_UNIT, ClueReader
+from addams_agents.policies.weights import Fit, Inputs, WeightsHeader, load_tensors, save_tensors
+from addams_env import AddamsError, Game
+from addams_env.core.compiler import compiled, inlined, kernel
+from addams_env.engine.threads import checked_threads, share
+from addams_env.files import PathLike
+
+_STEPS_PER_ROW = 8
+
+
+def _dot(first: ndarray, second: ndarray) -> float:
+    total = np.float32(0)
+    for index in range(len(first)):
+        total += first[index] * second[index]
+    return float(total)
+
+
+_dot = kernel(_dot, fastmath={"reassoc", "contract"}, forceinline=True)
+
+
+@inlined
+def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray) -> ndarray:
+    """`values[0]` holds the inputs. Each layer is its biases, then a row of weights an input."""
+    at = 0
+    for layer in range(1, len(sizes)):
+        width = sizes[layer]
+        before, after = values[layer - 1], values[layer, :width]
+        biases = parameters[at : at + width]
+        for unit in range(width):
+            after[unit] = biases[unit]
+        for source in range(sizes[layer - 1]):
+            at += width
+            value = before[source]
+            if value != 0:  # true of under half of them
+                weights = parameters[at : at + width]
+                for unit in range(width):
+                    after[unit] += value * weights[unit]
+        at += width
+        for unit in range(width):
+            after[unit] = max(after[unit], np.float32(0))
+    return values[len(sizes) - 1, : sizes[-1]]
+
+
+# fmt: off
+def _probabilities(
+    start: int, stop: int, inputs: ndarray, masks: ndarray, sizes: ndarray, parameters: ndarray,
+    head: ndarray, head_biases: ndarray, out: ndarray, values: ndarray, clue_weights: ndarray,
+) -> None:
+    actions, clues = masks.shape[1], len(clue_weights)
+    unit = np.float32(1 / FEATURE_UNIT if clues else 1)
+    for row in range(start, stop):
+        for index in range(sizes[0]):
+            values[0, index] = inputs[row, index] * unit
+        hidden = _run_trunk(sizes, parameters, values)
+        for clue in range(clues):
+            clue_weights[clue] = head_biases[actions + clue] + _dot(hidden, head[actions + clue])
+        highest = -np.inf
+        for action in range(actions):
+            if masks[row, action]:
+                logit = head_biases[action] + _dot(hidden, head[action])
+                at = sizes[0] + action * clues
+                for clue in range(clues):
+                    logit += clue_weights[clue] * unit * inputs[row, at + clue]
+                out[row, action] = logit
+                highest = max(highest, out[row, action])
+        total = 0.0
+        for action in range(actions):
+            out[row, action] = np.exp(out[row, action] - highest) if masks[row, action] else 0
+            total += out[row, action]
+        for action in range(actions):
+            out[row, action] /= total
+# fmt: on
+
+
+def _sample(probabilities: ndarray, chances: ndarray, actions: ndarray) -> None:
+    for row in range(len(actions)):
+        remaining, actions[row] = chances[row], 0
+        for action in range(probabilities.shape[1]):
+            if probabilities[row, action] > 0:
+                actions[row] = action
+                remaining -= probabilities[row, action]
+                if remaining < 0:
+                    break
+
+
+class Network:
+    """Samples its actions, unless `deterministic`."""
+
+    def __init__(
+        self,
+        game: Game,
+        inputs: Inputs,
+        tensors: Mapping[str, ndarray],
+        *,
+        deterministic: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        self.game, self.inputs, self.deterministic = game, inputs, deterministic
+        self.tensors = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
+        self._reader = reader = ClueReader(game, checked_threads(threads))
+        self._clues = 0 if inputs == "observation" else reader.clue_count
+        sizes = [reader.summary_size if self._clues else game.observation_layout.size]
+        blocks = []
+        for layer in range(len(tensors) // 2 - 1):
+            weights, biases = self._layer(f"trunk.{layer}", sizes[-1])
+            sizes.append(len(biases))
+            blocks += [biases, weights.T.ravel()]
+        self._head = self._layer("head", sizes[-1])
+        if not blocks or len(self._head[1]) != len(game.action_names) + self._clues:
+            raise AddamsError("its layers don't fit the game's actions")
+        self._sizes, self._parameters = np.array(sizes, np.int64), np.concatenate(blocks)
+
+    @classmethod
+    def load(
+        cls, path: PathLike, game: Game, *, deterministic: bool = False, threads: int | None = None
+    ) -> Self:
+        tensors, header = load_tensors(path, WeightsHeader)
+        header.fit.require(game, path)
+        try:
+            return cls(game, header.inputs, tensors, deterministic=deterministic, threads=threads)
+        except AddamsError as error:
+            raise AddamsError(f"{path}: {error}") from None
+
+    def save(self, path: PathLike, *, replace: bool = False) -> None:
+        version = addams_env.__version__
+        header = WeightsHeader(fit=Fit.of(self.game), inputs=self.inputs, library_version=version)
+        save_tensors(path, self.tensors, header, replace=replace)
+
+    def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray:
+        """The chance of each action: float32, decisions x actions."""
+        inputs, masks = self._reader.checked(observations, action_masks)
+        if self._clues:
+            inputs = self._reader.features(inputs, masks)
+        out = np.empty(masks.shape, np.float32)
+        arguments = inputs, masks, self._sizes, self._parameters, *self._head, out
+
+        def run_part(start: int, stop: int) -> None:
+            values = np.empty((len(self._sizes), max(self._sizes.tolist())), np.float32)
+            clue_weights = np.empty(self._clues, np.float32)
+            compiled(_probabilities)(start, stop, *arguments, values, clue_weights)
+
+        share(run_part, len(masks), self._reader.threads, cost=_STEPS_PER_ROW)
+        return out
+
+    def __call__(
+        self, observations: ndarray, action_masks: ndarray, rng: np.random.Generator
+    ) -> ndarray:
+        probabilities = self.probabilities(observations, action_masks)
+        if self.deterministic:
+            return probabilities.argmax(axis=1)
+        actions = np.empty(len(probabilities), np.int64)
+        compiled(_sample)(probabilities, rng.random(len(actions)), actions)
+        return actions
+
+    def _layer(self, name: str, inputs: int) -> tuple[ndarray, ndarray]:
+        weights, biases = (self.tensors.get(f"{name}.{part}") for part in ("weight", "bias"))
+        if weights is None or biases is None or weights.shape != (*biases.shape, inputs):
+            raise AddamsError(f"layer {name} is missing or has the wrong shape")
+        if biases.ndim != 1 or not (np.isfinite(weights).all() and np.isfinite(biases).all()):
+            raise AddamsError(f"layer {name} holds values that aren't finite numbers")
+        return np.ascontiguousarray(weights), biases

@@ -1,0 +1,91 @@
+"""Tensor files: safetensors, with a JSON header and a checksum. Reading one runs no code."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from addams_env import AddamsError, Game
+from addams_env.core.game import VERSION
+from addams_env.files import PathLike, Schema, atomic_write, validate
+
+FORMAT = 1
+MAX_BYTES = 2**30
+Inputs = Literal["clues-v1", "observation"]
+
+
+class Fit(Schema):
+    """The game that weights were trained for. `max_cycles` doesn't matter to them."""
+
+    game: str
+    game_version: int
+    options: dict[str, int | str]  # an edition appears as its digest
+
+    @classmethod
+    def of(cls, game: Game) -> Self:
+        options = {key: getattr(value, "digest", value) for key, value in game.options.items()}
+        del options["max_cycles"]
+        return cls(game=game.name, game_version=VERSION, options=options)
+
+    def require(self, game: Game, source: object) -> None:
+        wanted = Fit.of(game)
+        theirs = {"game": self.game, "game version": self.game_version, **self.options}
+        ours = {"game": wanted.game, "game version": wanted.game_version, **wanted.options}
+        for key, value in ours.items():
+            if theirs.get(key) != value:
+                raise AddamsError(f"{source} was trained for {key} {theirs.get(key)}, not {value}")
+
+
+class WeightsHeader(Schema):
+    fit: Fit
+    inputs: Inputs
+    library_version: str
+
+
+def save_tensors(
+    path: PathLike, tensors: Mapping[str, np.ndarray], header: Schema, *, replace: bool = False
+) -> None:
+    text = header.model_dump_json()
+    metadata = {"format": str(FORMAT), "header": text, "sha256": _checksum(tensors, text)}
+    # One entry, because safetensors writes several in an order that varies from run to run.
+    content = safetensors.numpy.save(
+        {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()},
+        {"addams": json.dumps(metadata)},
+    )
+    with atomic_write(path, replace=replace) as scratch:
+        scratch.write_bytes(content)
+
+
+def load_tensors(path: PathLike, header_type: type[Any]) -> tuple[dict[str, np.ndarray], Any]:
+    """The tensors of a file, and its header as a `header_type`."""
+    try:
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = json.loads((file.metadata() or {})["addams"])
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        version, text, checksum = int(metadata["format"]), metadata["header"], metadata["sha256"]
+        header = json.loads(text)
+    except OSError as error:
+        raise AddamsError(f"{path}: {error.strerror or error}") from None
+    except KeyError:
+        raise AddamsError(f"{path} was not written by addams, or is corrupt") from None
+    except (safetensors.SafetensorError, ValueError, TypeError, RecursionError) as error:
+        raise AddamsError(f"{path} is corrupt or not a weights file: {error}") from None
+    if version > FORMAT:
+        raise AddamsError(f"{path} has format {version}; upgrade addams-env to read it")
+    if checksum != _checksum(tensors, text):
+        raise AddamsError(f"{path} is corrupt: its checksum doesn't match")
+    return tensors, validate(header_type, header, path)
+
+
+def _checksum(tensors: Mapping[str, np.ndarray], header: str) -> str:
+    digest = hashlib.sha256(header.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name}{tensor.dtype}{tensor.shape}".encode() + tensor.tobytes())
+    return digest.hexdigest()

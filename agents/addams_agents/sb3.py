@@ -1,0 +1,92 @@
+"""A Stable-Baselines3 VecEnv on the compiled batch. It lives here because it imports torch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from addams_env import AddamsError, Game
+from addams_env.adapters.learner import LearnerBatch
+
+
+class AddamsVecEnv(VecEnv):
+    """One learner in each of `num_envs` games, with masks for MaskablePPO.
+
+    It takes the game's options, and `opponents`, `seat`, `threads` and `on_illegal`.
+    """
+
+    render_mode = None
+
+    def __init__(
+        self, game: str | Game, num_envs: int, *, seed: int | None = None, **options: Any
+    ) -> None:
+        self.learners = LearnerBatch(game, num_envs, **options)
+        self.game = self.learners.game
+        self.num_envs = num_envs
+        actions = gymnasium.spaces.Discrete(len(self.game.action_names))
+        super().__init__(num_envs, self.game.observation_layout.space(), actions)
+        self._next_seed = seed
+        self._actions = np.zeros(num_envs, np.int64)
+        self._masks = np.zeros((num_envs, actions.n), np.int8)
+        self._lengths = np.zeros(num_envs, np.int64)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next reset. Unlike SB3's `seed + index`, neighbouring seeds share no game."""
+        self._next_seed = seed
+        return [seed] * self.num_envs
+
+    def reset(self) -> np.ndarray:
+        observation, self._masks = self.learners.reset(self._next_seed)
+        self._next_seed = None
+        self._lengths[:] = 0
+        return observation
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        step = self.learners.step(self._actions)
+        self._masks = step.action_mask
+        self._lengths += 1
+        # SB3 wants a dict for each game, and its wrappers write to them.
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        ended = step.ended
+        columns = ended, step.truncated[ended], step.reward[ended], self._lengths[ended]
+        for view, index, truncated, reward, length in zip(
+            step.final_observation, *(column.tolist() for column in columns), strict=True
+        ):
+            infos[index] = {
+                "terminal_observation": view,
+                "TimeLimit.truncated": truncated,
+                "episode": {"r": reward, "l": length},
+            }
+        self._lengths[ended] = 0
+        if step.illegal is not None:
+            for info, was_illegal in zip(infos, step.illegal.tolist(), strict=True):
+                info["illegal_action"] = was_illegal
+        return step.observation, step.reward, step.terminated | step.truncated, infos
+
+    def action_masks(self) -> np.ndarray:
+        return self._masks.copy()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> Any:
+        if method_name != "action_masks":
+            raise AttributeError(f"the games of a batch have no method {method_name!r}")
+        masks = self.action_masks()
+        return masks if indices is None else masks[list(self._get_indices(indices))]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AddamsError("the games of a batch have no attributes of their own to set")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False] * len(list(self._get_indices(indices)))
+
+    def close(self) -> None:
+        pass
