@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from addams_agents.cli import evaluate
+from addams_agents.cli import evaluate, record, replay
 
 
 class _Commands(click.Group):
@@ -36,3 +36,5 @@ def main() -> None:
 
 
 main.add_command(evaluate.evaluate)
+main.add_command(record.record)
+main.add_command(replay.replay)

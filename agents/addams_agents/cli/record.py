@@ -1,0 +1,39 @@
+"""`addams record`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from addams_agents.cli.options import game_options
+
+
+@click.command()
+@click.argument("game")
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="A new .jsonl file.")
+@click.option("--games", default=1, show_default=True)
+@click.option("--seed", default=0, show_default=True)
+@game_options
+def record(
+    game: str, names: tuple[str, ...], out: Path, games: int, seed: int, options: dict[str, Any]
+) -> None:
+    """Play games and write their record.
+
+    Name a policy for each seat, or one for them all.
+    """
+    from rich.console import Console
+    from rich.progress import track
+
+    from addams_agents.recording import record_games
+    from addams_env.files import refuse_existing
+    from addams_env.records import write_records
+
+    refuse_existing(out)
+    records = record_games(game, names, games=games, seed=seed, **options)
+    console = Console(stderr=True)
+    is_quiet = not console.is_terminal
+    write_records(
+        out, track(records, "Playing", games, console=console, transient=True, disable=is_quiet)
+    )
+    click.echo(f"Wrote {games:,} {'game' if games == 1 else 'games'} to {out}")
