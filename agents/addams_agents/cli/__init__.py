@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from addams_agents.cli import evaluate, record, replay
+from addams_agents.cli import evaluate, export, record, replay
 
 
 class _Commands(click.Group):
@@ -38,3 +38,4 @@ def main() -> None:
 main.add_command(evaluate.evaluate)
 main.add_command(record.record)
 main.add_command(replay.replay)
+main.add_command(export.export)

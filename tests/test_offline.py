@@ -1,0 +1,82 @@
+import dataclasses
+
+import minari
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import addams_env
+from addams_agents.cli import main
+from addams_agents.recording import record_games
+from addams_env import AddamsError
+from addams_env.offline import export_minari
+from addams_env.records import Record, RecordError, write_records
+
+
+@pytest.fixture(autouse=True)
+def datasets(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+    return tmp_path / "datasets"
+
+
+def scripted(actions):
+    return lambda observations, masks, rng: np.array([next(actions)])
+
+
+@pytest.mark.parametrize("name", ["card_game_hand", "family_reunion"])
+def test_each_episode_is_what_the_recovered_environment_gives_that_seat(name):
+    limit = {"card_game_hand": 60, "family_reunion": 40}[name]
+    records = list(record_games(name, ["random"], games=8, players=3, max_cycles=limit))
+    assert {record.result for record in records} == {"won", "truncated"}
+    export_minari(records, "addams/test-v0")
+    dataset = minari.load_dataset("addams/test-v0")
+    assert list(minari.list_local_datasets()) == ["addams/test-v0"]
+    assert dataset.total_episodes == 3 * len(records)
+    assert dataset.total_steps == sum(len(record.actions) for record in records)
+    for episode in dataset:
+        (about,) = dataset.storage.get_episode_metadata([episode.id])
+        record = records[episode.id // 3]
+        actions = iter(record.actions)
+        env = dataset.recover_environment(
+            seat=int(about["options"]["seat"]), opponents=scripted(actions)
+        )
+        observation, info = env.reset(seed=about["seed"])
+        assert np.array_equal(observation, episode.observations[0])
+        for step, action in enumerate(episode.actions):
+            assert action == next(actions)
+            assert np.array_equal(info["action_mask"], episode.infos["action_mask"][step])
+            observation, *outcome, info = env.step(action)
+            assert np.array_equal(observation, episode.observations[step + 1])
+            stored = episode.rewards, episode.terminations, episode.truncations
+            assert outcome == [column[step] for column in stored]
+        assert next(actions, None) is None
+
+
+def test_the_command_keeps_one_policys_seats_and_overwrites_nothing(tmp_path):
+    file = tmp_path / "games.jsonl"
+    write_records(file, record_games("card_game_hand", ["random", "heuristic"], games=3))
+    command = ["export", str(file), "best-v1", "--policy", "heuristic-v1"]
+    assert CliRunner().invoke(main, command).exit_code == 0
+    assert "already exists" in CliRunner().invoke(main, command).output
+    about = minari.load_dataset("best-v1").storage.get_episode_metadata(range(3))
+    assert [episode["options"]["seat"] for episode in about] == [1, 1, 1]
+
+
+def test_an_abandoned_game_is_truncated_and_a_seat_that_never_acted_is_left_out():
+    export_minari([Record.from_actions(addams_env.game("card_game"), 2**64 - 1, [1])], "one-v0")
+    (episode,) = minari.load_dataset("one-v0")
+    assert (episode.truncations.tolist(), episode.terminations.tolist()) == ([True], [False])
+
+
+def test_a_failed_export_leaves_nothing_behind(datasets):
+    (good,) = record_games("card_game", ["random"])
+    with pytest.raises(RecordError, match="step 1"):
+        export_minari([good, dataclasses.replace(good, checks="")], "addams/bad-v0")
+    with pytest.raises(AddamsError, match="no decision"):
+        export_minari([Record.from_actions(good.game, 0, [])], "addams/empty-v0")
+    with pytest.raises(AddamsError, match="Did you mean 'random-v1'"):
+        export_minari([good], "addams/bad-v0", policy="random")
+    for bad_id in "no version", "plain", "../up-v0", "":
+        with pytest.raises(AddamsError, match="NAME-vN"):
+            export_minari([good], bad_id)
+    assert not list(datasets.iterdir())
