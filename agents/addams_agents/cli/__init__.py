@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from addams_agents.cli import evaluate, export, record, replay
+from addams_agents.cli import evaluate, export, record, replay, train
 
 
 class _Commands(click.Group):
@@ -35,6 +35,8 @@ def main() -> None:
     sys.path.append(str(Path.cwd()))  # so that module:attribute finds a file in this folder
 
 
+main.add_command(train.train)
+main.add_command(train.exploit)
 main.add_command(evaluate.evaluate)
 main.add_command(record.record)
 main.add_command(replay.replay)

@@ -72,19 +72,27 @@ def load_policy(
         raise AddamsError(str(error).replace(str(weights), str(shown))) from None
 
 
-def identify_policy(name: PathLike, game: Game) -> PolicyIdentity:
-    name, budget = _versioned(name)
+def identify_policy(given: PathLike, game: Game) -> PolicyIdentity:
+    name, _ = _versioned(given)
     weights = _weights_path(name, game)
     if weights is not None and weights.is_file():
         content = weights.read_bytes()
     elif name in NEWEST.values():
-        name = name if budget is None else f"{name}@{budget}"
+        name = full_name(given)
         content = name.encode()
     else:
         _import_policy(name)
         source = inspect.getsourcefile(sys.modules[name.partition(":")[0]])
         content = name.encode() + (Path(source).read_bytes() if source else b"")
     return PolicyIdentity(name, hashlib.sha256(content).hexdigest()[:16])
+
+
+def full_name(name: PathLike) -> str:
+    """A name that will mean the same later and elsewhere: versioned, or an absolute path."""
+    name, budget = _versioned(name)
+    if name in NEWEST.values():
+        return name if budget is None else f"{name}@{budget}"
+    return str(Path(name).absolute()) if Path(name).exists() else name
 
 
 def _versioned(name: PathLike) -> tuple[str, int | None]:

@@ -33,7 +33,7 @@ _dot = kernel(_dot, fastmath={"reassoc", "contract"}, forceinline=True)
 
 
 @inlined
-def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray) -> ndarray:
+def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray) -> None:
     """`values[0]` holds the inputs. Each layer is its biases, then a row of weights an input."""
     at = 0
     for layer in range(1, len(sizes)):
@@ -52,7 +52,6 @@ def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray) -> ndarray:
         at += width
         for unit in range(width):
             after[unit] = max(after[unit], np.float32(0))
-    return values[len(sizes) - 1, : sizes[-1]]
 
 
 # fmt: off
@@ -65,7 +64,8 @@ def _probabilities(
     for row in range(start, stop):
         for index in range(sizes[0]):
             values[0, index] = inputs[row, index] * unit
-        hidden = _run_trunk(sizes, parameters, values)
+        _run_trunk(sizes, parameters, values)
+        hidden = values[len(sizes) - 1, : sizes[-1]]
         for clue in range(clues):
             clue_weights[clue] = head_biases[actions + clue] + _dot(hidden, head[actions + clue])
         highest = -np.inf

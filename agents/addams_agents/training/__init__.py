@@ -1,0 +1,1 @@
+"""Training with sb3-contrib's MaskablePPO. Only `config` and `run` import without torch."""

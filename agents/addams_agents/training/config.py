@@ -1,0 +1,141 @@
+"""What a training run does. Defaults live here; a TOML file or the command line overrides them."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, StrictInt, model_validator
+
+import addams_env
+from addams_agents.policies.weights import Inputs
+from addams_env import AddamsError, Game
+from addams_env.core.luck import MAX_SEED
+from addams_env.engine.threads import MAX_THREADS
+from addams_env.files import PathLike, Schema, read_toml, validate
+
+SELF_PLAY = "self-play"
+DEFAULT_MINUTES = 10.0
+MAX_ROLLOUT = 2**22  # decisions held at once
+
+Count = Annotated[StrictInt, Field(ge=1, le=10**15)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+Positive = Annotated[float, Field(gt=0, le=10**6, strict=True)]
+NotNegative = Annotated[float, Field(ge=0, le=10**6, strict=True)]
+
+
+class NetworkConfig(Schema):
+    inputs: Inputs = "clues-v1"
+    layers: tuple[Annotated[StrictInt, Field(ge=1, le=4096)], ...] = Field(
+        default=(128, 64), min_length=1, max_length=8
+    )
+
+
+class PPOConfig(Schema):
+    games: Count = 2048  # played side by side
+    rollout: Count = 16  # decisions in each of them between updates
+    minibatch: Annotated[Count, Field(ge=2)] = 2048
+    epochs: Annotated[Count, Field(le=100)] = 1
+    learning_rate: Positive = 2e-3  # falls in a straight line to the final one
+    final_learning_rate: NotNegative = 1e-4
+    entropy: NotNegative = 0.05  # likewise
+    final_entropy: NotNegative = 0.05
+    gamma: Share = 1.0
+    gae_lambda: Share = 0.8
+    clip_range: Positive = 0.2
+    value_weight: NotNegative = 0.5
+
+    @model_validator(mode="after")
+    def _check_rollout(self) -> Self:
+        decisions = self.games * self.rollout
+        if decisions > MAX_ROLLOUT:
+            raise ValueError(f"games x rollout is {decisions:,}; the limit is {MAX_ROLLOUT:,}")
+        if decisions % min(self.minibatch, decisions) or decisions < 2:
+            raise ValueError(f"minibatch must divide games x rollout, which is {decisions:,}")
+        return self
+
+
+class SelfPlayConfig(Schema):
+    snapshots: Annotated[Count, Field(le=100)] = 3  # the newest ones form the pool
+    snapshot_every: Count = 130_000  # steps
+    heuristic_share: Share = 0.25  # of opposing seats, to the nearest twentieth
+
+
+class EvaluationConfig(Schema):
+    against: str | None = None  # by default the opponents, or in self-play the heuristic
+    times: Annotated[Count, Field(le=10_000)] = 10  # evenly spread over the run
+    games: Annotated[Count, Field(le=10**8)] = 4096
+
+
+class Config(Schema):
+    game: str
+    options: dict[str, Any] = Field(default_factory=dict)
+    opponents: str = SELF_PLAY
+    steps: Count | None = None  # the learner's decisions
+    minutes: Positive | None = None
+    seed: Annotated[StrictInt, Field(ge=0, le=MAX_SEED)] = 0
+    device: str = "cpu"
+    threads: Annotated[StrictInt, Field(ge=1, le=MAX_THREADS)] = 1
+    checkpoint_seconds: Positive = 15.0
+    network: NetworkConfig = NetworkConfig()
+    ppo: PPOConfig = PPOConfig()
+    self_play: SelfPlayConfig = SelfPlayConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
+
+    @model_validator(mode="after")
+    def _check_length(self) -> Self:
+        if (self.steps is None) == (self.minutes is None):
+            raise ValueError("give steps or minutes, not both")
+        return self
+
+    def build_game(self) -> Game:
+        return addams_env.game(self.game, **self.options)
+
+    @property
+    def evaluation_opponent(self) -> str:
+        default = "heuristic" if self.opponents == SELF_PLAY else self.opponents
+        return self.evaluation.against or default
+
+
+# Duellists choose in secret, so a predictable agent gets beaten and the entropy bonus stays high.
+# In the other games there is little to hide, and the bonus only keeps early training curious.
+_GAME_DEFAULTS: dict[str, dict[str, Any]] = {
+    "card_game_hand": {},
+    "card_game_pickup": {"network": {"layers": [64, 32]}, "ppo": {"final_entropy": 0.0}},
+    "family_reunion": {"network": {"layers": [64, 32]}, "ppo": {"final_entropy": 0.0}},
+}
+_NOTHING_TO_LEARN = (
+    "card_game offers no choices, so there is nothing to learn. "
+    "Train on one of its variants: card_game_pickup or card_game_hand"
+)
+
+
+def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
+    """The game's defaults, then a TOML file, then `overrides`. The edition gets embedded."""
+    source = path or "settings"
+    typed = read_toml(path) if path else {}
+    options = typed.get("options")
+    if path and isinstance(options, dict) and isinstance(options.get("edition"), str):
+        options["edition"] = Path(path).parent / options["edition"]
+    if "game" in typed and overrides.get("game", typed["game"]) != typed["game"]:
+        raise AddamsError(f"{source} is a recipe for {typed['game']}, not {overrides['game']}")
+    if "steps" in overrides or "minutes" in overrides:
+        typed = {key: value for key, value in typed.items() if key not in ("steps", "minutes")}
+    settings = _merge(typed, overrides)
+    if "steps" not in settings:
+        settings.setdefault("minutes", DEFAULT_MINUTES)
+    defaults = _GAME_DEFAULTS.get(str(settings.get("game")), {})
+    config = validate(Config, _merge(defaults, settings), source)
+    try:
+        game = config.build_game()
+    except AddamsError as error:
+        raise AddamsError(f"{path}: {error}" if path else error) from None
+    if game.name == "card_game":
+        raise AddamsError(_NOTHING_TO_LEARN)
+    return config.model_copy(update={"options": game.json_options()})
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        is_table = isinstance(value, dict) and isinstance(base.get(key), dict) and key != "edition"
+        merged[key] = _merge(base[key], value) if is_table else value
+    return merged
