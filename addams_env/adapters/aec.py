@@ -23,6 +23,8 @@ class AddamsAECEnv(ManyAgents, AECEnv):
         self.agent_selection = self.agents[self.table.player]
         self._skip_agent_selection = None
         self._start_accounts()
+        if not self.table.is_playing:  # the deal itself can use up max_cycles
+            self._close_accounts()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         seat = self._seats[agent] if agent in self._seats else self._seat_of(agent)
@@ -32,7 +34,10 @@ class AddamsAECEnv(ManyAgents, AECEnv):
     def step(self, action: Any) -> None:
         table = self.table
         if not table.is_playing and self.agents:
-            self._was_dead_step(action)
+            seat = self._seats[self.agent_selection]
+            if action is not None and not table.allows(action, seat):
+                raise table.illegal_action(action, seat)
+            self._was_dead_step(None)
             return
         if self._replaces_illegal:
             action, was_illegal = table.replace_illegal(action)
@@ -42,10 +47,7 @@ class AddamsAECEnv(ManyAgents, AECEnv):
             table.step(action)
         self.agent_selection = self.possible_agents[table.player]
         if not table.is_playing:
-            self.rewards = dict(zip(self.agents, table.rewards(), strict=True))
-            self._cumulative_rewards = self.rewards.copy()
-            self.terminations = dict.fromkeys(self.agents, table.terminated)
-            self.truncations = dict.fromkeys(self.agents, table.truncated)
+            self._close_accounts()
 
     def _start_accounts(self) -> None:
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -53,6 +55,12 @@ class AddamsAECEnv(ManyAgents, AECEnv):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = self.terminations.copy()
         self.infos = {agent: {} for agent in self.agents}
+
+    def _close_accounts(self) -> None:
+        self.rewards = dict(zip(self.agents, self.table.rewards(), strict=True))
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, self.table.terminated)
+        self.truncations = dict.fromkeys(self.agents, self.table.truncated)
 
     def _copy_position(self, source: Self, seed: int | None) -> None:
         super()._copy_position(source, seed)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from addams_env import catalog
 from addams_env.adapters import seating
+from addams_env.core.contract import WAIT
 from addams_env.core.game import Game
 from addams_env.core.luck import checked_seed, child_seeds
 from addams_env.engine import arrays
@@ -106,7 +107,8 @@ class LearnerBatch:
                 if deals[games[ended]].max() >= seating.MAX_REDEALS:
                     raise AddamsError(seating.NEVER_ASKED)
                 self._seat_players(games[ended])
-            waiting = (step.player != self.seats[games]).nonzero()[0]
+            is_over = step.action_mask[:, WAIT] == 1  # the deal itself can use up max_cycles
+            waiting = ((step.player != self.seats[games]) | is_over).nonzero()[0]
             if not len(waiting):
                 break
             games = games[waiting]

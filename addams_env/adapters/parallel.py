@@ -29,7 +29,7 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
         self, actions: dict[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         table, agents = self.table, self.possible_agents
-        if not table.is_playing:
+        if not self.agents:
             raise AddamsError("no game is in progress: call reset()")
         infos: Infos = {agent: {} for agent in agents}
         if self._replaces_illegal:
@@ -53,6 +53,8 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
                 continue
             if not table.allows(action, seat):
                 raise table.illegal_action(action, seat)
+        if not asked:  # the deal itself used up max_cycles
+            return
         opponent = (asked & ~(1 << table.player)).bit_length() - 1  # -1 outside a duel
         if opponent >= 0 and not table.allows(actions.get(agents[opponent]), opponent):
             raise table.illegal_action(actions.get(agents[opponent]), opponent)
