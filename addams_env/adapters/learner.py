@@ -10,6 +10,7 @@ from addams_env.adapters import seating
 from addams_env.core.contract import WAIT
 from addams_env.core.game import Game
 from addams_env.core.luck import checked_seed, child_seeds
+from addams_env.core.pickling import OwnsArrays
 from addams_env.engine import arrays
 from addams_env.engine.batch import ON_ILLEGAL, Batch, Observed, Step
 from addams_env.errors import AddamsError, one_of
@@ -28,7 +29,7 @@ class LearnerStep(NamedTuple):
     illegal: np.ndarray | None  # with on_illegal="random"
 
 
-class LearnerBatch:
+class LearnerBatch(OwnsArrays):
     """Many games, each with one learner. Opponents are asked in batches, a call for each policy."""
 
     def __init__(

@@ -12,6 +12,7 @@ import numpy as np
 from addams_env.core.compiler import Function, compiled
 from addams_env.core.events import DEAL, TRUNCATE, WIN
 from addams_env.core.layout import Field, Layout
+from addams_env.core.pickling import OwnsArrays
 from addams_env.errors import IllegalActionError, whole_number
 
 DEFAULT_MAX_CYCLES = 2000
@@ -23,7 +24,7 @@ def agent_name(seat: int) -> str:
     return f"player_{seat}"
 
 
-class Game(abc.ABC):
+class Game(OwnsArrays, abc.ABC):
     """The description of a game: its spaces, names and settings. It holds no position."""
 
     state_type: np.dtype  # of the record that the game's kernels work on

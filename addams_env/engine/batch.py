@@ -11,6 +11,7 @@ from addams_env.core.compiler import compiled
 from addams_env.core.contract import PLAYING, TRUNCATED, WON
 from addams_env.core.game import Game, agent_name
 from addams_env.core.luck import checked_seed, child_seeds
+from addams_env.core.pickling import OwnsArrays
 from addams_env.engine import arrays, loops
 from addams_env.engine.logs import logged
 from addams_env.engine.threads import checked_threads, share
@@ -43,7 +44,7 @@ class Observed(NamedTuple):
     action_mask: np.ndarray
 
 
-class Batch:
+class Batch(OwnsArrays):
     """Many games of one kind. Build one with `addams_env.batch`.
 
     Wherever a method takes `games`, it works on the games at those indices, in that order, and

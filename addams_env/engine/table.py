@@ -10,6 +10,7 @@ from addams_env.core.contract import PLAYING, TRUNCATED, WON, Play
 from addams_env.core.events import EVENT
 from addams_env.core.game import Game, agent_name
 from addams_env.core.luck import checked_seed, next_seed, reseed
+from addams_env.core.pickling import OwnsArrays
 from addams_env.engine import steps
 from addams_env.engine.batch import Batch
 from addams_env.engine.logs import logged
@@ -74,7 +75,7 @@ def _reseed(states: np.ndarray, seed: Any) -> None:
     reseed(states[0], seed)
 
 
-class Table:
+class Table(OwnsArrays):
     """One game, played an action at a time."""
 
     def __init__(self, game: Game, *, events: bool = False) -> None:
@@ -208,7 +209,7 @@ class Table:
         return {key: value for key, value in self.__dict__.items() if not callable(value)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        super().__setstate__(state)
         self._bind()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

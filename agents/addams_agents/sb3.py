@@ -9,9 +9,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from addams_env import AddamsError, Game
 from addams_env.adapters.learner import LearnerBatch
+from addams_env.core.pickling import OwnsArrays
 
 
-class AddamsVecEnv(VecEnv):
+class AddamsVecEnv(OwnsArrays, VecEnv):
     """One learner in each of `num_envs` games, with masks for MaskablePPO.
 
     It takes the game's options, and `opponents`, `seat`, `threads` and `on_illegal`.
