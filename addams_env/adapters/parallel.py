@@ -31,6 +31,8 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
         table, agents = self.table, self.possible_agents
         if not self.agents:
             raise AddamsError("no game is in progress: call reset()")
+        if not hasattr(actions, "items"):
+            raise AddamsError(f"actions must be a dict by agent, not {type(actions).__name__}")
         infos: Infos = {agent: {} for agent in agents}
         if self._replaces_illegal:
             self._play_replacing_illegal(actions, infos)

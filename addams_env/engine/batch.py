@@ -210,7 +210,7 @@ class Batch(OwnsArrays):
         is_possible = (seen.view(np.uint8) <= layout.high.view(np.uint8)).all(axis=1)
         if is_possible.all():
             states = np.empty(size, game.state_type)
-            seeds = rng.integers(0, 2**64, size, dtype=np.uint64)
+            seeds = np.random.default_rng(rng).integers(0, 2**64, size, dtype=np.uint64)
             inputs = states, game.rules, seen, seeds, is_possible, np.empty_like(seen)
             share(game.compiled(loops.imagine), size, self.threads, *inputs, cost=_STEPS_PER_SAMPLE)
         if not is_possible.all():

@@ -14,7 +14,7 @@ from addams_env.core.pickling import OwnsArrays
 from addams_env.engine import steps
 from addams_env.engine.batch import Batch
 from addams_env.engine.logs import logged
-from addams_env.errors import AddamsError
+from addams_env.errors import AddamsError, whole_number
 
 # A compiled call reports the position as one integer: status * _SEATS + player.
 _SEATS = 8
@@ -39,10 +39,7 @@ def _step(states: np.ndarray, rules: np.ndarray, log: Any, action: int) -> int:
 
 
 def _allows(states: np.ndarray, rules: np.ndarray, seat: int, action: int) -> bool:
-    game = Play(states[0], rules[0], None)
-    if not 0 <= seat < game.rules.players:
-        return False
-    first, legal = steps.mask_of(game, seat)
+    first, legal = steps.mask_of(Play(states[0], rules[0], None), seat)
     return steps.allows(first, legal, action)
 
 
@@ -136,7 +133,9 @@ class Table(OwnsArrays):
 
     def allows(self, action: Any, seat: int) -> bool:
         """Whether it is in the seat's mask."""
-        return self._allows(self._dealt_states(), self.game.rules, seat, self._number(action))
+        if not (self._is_dealt and type(seat) is int and 0 <= seat < self.game.players):
+            seat = self._checked_seat(seat)
+        return self._allows(self._states, self.game.rules, seat, self._number(action))
 
     def illegal_action(self, action: Any, seat: int) -> AddamsError:
         return self.game.illegal_action(action, self.observe(seat)[1], agent_name(seat))
@@ -153,9 +152,8 @@ class Table(OwnsArrays):
 
     def observe(self, seat: int) -> tuple[np.ndarray, np.ndarray]:
         """A seat's observation and action mask."""
-        if not (self._is_dealt and 0 <= seat < self.game.players):
-            self._dealt_states()
-            raise AddamsError(f"there is no seat {seat} among {self.game.players} players")
+        if not (self._is_dealt and type(seat) is int and 0 <= seat < self.game.players):
+            seat = self._checked_seat(seat)
         observation = np.empty(self._observation_size, np.int8)
         mask = np.empty(self._action_count, np.int8)
         self._observe(self._states, self.game.rules, seat, observation, mask)
@@ -177,10 +175,12 @@ class Table(OwnsArrays):
 
     def view(self, viewer: int | None) -> Any:
         """The table as a seat, or for None a spectator, sees it."""
+        viewer = None if viewer is None else self._checked_seat(viewer)
         return self.game.view(self._dealt_states()[0], viewer)
 
     def news(self, viewer: int | None) -> list[str]:
         """What a seat has witnessed since its last choice, or a spectator in the last step."""
+        viewer = None if viewer is None else self._checked_seat(viewer)
         recent: list[np.ndarray] = []
         for actor, events in reversed(self._history):
             recent.append(events)
@@ -227,6 +227,10 @@ class Table(OwnsArrays):
         if not self._is_dealt:
             raise AddamsError("no game has been dealt: call reset()")
         return self._states
+
+    def _checked_seat(self, seat: Any) -> int:
+        self._dealt_states()
+        return whole_number("seat", seat, 0, self.game.players - 1)
 
     def _number(self, action: Any) -> int:
         try:
