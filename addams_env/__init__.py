@@ -84,6 +84,9 @@ def _register(name: str) -> None:
         entry_point="addams_env.adapters.gym_env:AddamsEnv",
         vector_entry_point="addams_env.adapters.vector:AddamsVectorEnv",
         kwargs=kwargs,
+        # The environment checks its own order of calls, and a wrapper would hide action_masks().
+        order_enforce=False,
+        disable_env_checker=True,
     )
 
 
