@@ -1,14 +1,22 @@
 """The card table as one seat or a spectator may see it: the source of text and pictures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from addams_env.card_game.events import CARD_WORDS
 from addams_env.card_game.state import KIND_NAMES, RING
 from addams_env.core.contract import NOBODY, NONE, PLAYING, WON
 from addams_env.core.game import agent_name
 
 Card = str | None  # a kind, or None where the viewer can't know
+_ACTION_WORDS = {
+    "flip": "flip the top card",
+    "winner_first": "the winner's cards go under first",
+    "loser_first": "the loser's cards go under first",
+    **{f"play_{kind}": f"play {words}" for kind, words in CARD_WORDS.items()},
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,11 @@ class View:
         if self.taker is not None:
             return f"{agent_name(self.taker)} takes the table and chooses the order"
         duel = " against ".join(map(agent_name, self.duellists))
-        return f"{duel}, in a battle for {self.battle.title()}" if self.battle else duel
+        return f"{duel}, in a battle for {CARD_WORDS[self.battle]}" if self.battle else duel
+
+    def menu(self, actions: Sequence[str]) -> dict[int, str]:
+        """Legal actions, in order, as a person is offered them: a number to type, and words."""
+        return dict(enumerate((_ACTION_WORDS[action] for action in actions), start=1))
 
     def __str__(self) -> str:
         lines = [f"Duel {self.duels + (not self.is_over)}: {self.headline}"]
@@ -56,7 +68,7 @@ class View:
                 lines.append(f"  played: {_letters(seat.played)}")
         if self.left_over:
             lines.append(f"Left on the table: {_letters(self.left_over)}")
-        lines.append("G(omez) > M(orticia) > C(hildren) > G, W(ild) > all; piles from the top")
+        lines.append("G(omez) > M(orticia) > C(hildren) > G, W(ild) > all. Piles are top first.")
         return "\n".join(lines)
 
 

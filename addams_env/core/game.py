@@ -29,7 +29,7 @@ class Game(OwnsArrays, abc.ABC):
 
     state_type: np.dtype  # of the record that the game's kernels work on
     event_names: tuple[str, ...]
-    drawing_module: str  # has draw(game, view, news), which needs the render extra
+    drawing_module: str  # has draw(scene) and moments(view, events); needs the render extra
 
     def __init__(
         self,

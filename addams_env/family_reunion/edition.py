@@ -17,7 +17,7 @@ from addams_env.family_reunion import state
 from addams_env.family_reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, SPACE_NAMES
 from addams_env.files import PathLike, Schema, read_toml, validate
 
-# The rulebook's longer names for the same things.
+# Longer names for the same things, as the rulebook and our pictures spell them.
 _ALIASES = {
     "uncle_fester": "fester",
     "stairs_to_cellar": "stairs",
@@ -28,6 +28,15 @@ _ALIASES = {
     "donald_and_dexter_addams": "donald_and_dexter",
     "long_arm_addams": "long_arm",
     "lois_addams": "lois",
+    "cousin_itt": "cousin_it",
+    "thing_space": "thing",
+    "granny_space": "granny",
+    "pick_up_one_guest": "pick_up_guest",
+    "flip_coin_to_draw_one_guest_or_two": "flip_coin",
+    "go_through_the_cards_in_the_cemetery": "cemetery",
+    "bury_a_guest_not_your_own": "bury_guest",
+    "steal_a_guest": "steal_guest",
+    "return_the_food": "return_food",
 }
 _EFFECT_NAMES = tuple(name for name in INSTRUCTION_NAMES if name != "thing")
 _ARGUMENT_OF = {"draw_guests": "count", "move": "spaces", "go_to": "space"}
@@ -51,8 +60,29 @@ def _name_reader(what: str, known: Sequence[str]) -> Callable[[Any], str]:
     return read
 
 
+def _listing(unit: str, low: int, high: int) -> BeforeValidator:
+    """Checks a list's length before its items, so that an enormous one is refused at once."""
+
+    def check(items: Any) -> Any:
+        if not isinstance(items, list | tuple):
+            raise ValueError(f"must be a list of {unit}, in square brackets")
+        if not low <= len(items) <= high:
+            raise ValueError(f"needs {low} to {high} {unit}, and has {len(items)}")
+        return items
+
+    return BeforeValidator(check)
+
+
+def _check_invitation(guests: Any) -> Any:
+    is_four = isinstance(guests, list | tuple) and len(guests) == state.INVITED
+    if not is_four or len(set(map(_read_guest, guests))) < state.INVITED:
+        raise ValueError("must be a list of four different guests")
+    return guests
+
+
 _read_guest = _name_reader("guest", GUEST_NAMES)
 Guest = Annotated[str, BeforeValidator(_read_guest)]
+Invitation = Annotated[tuple[Guest, ...], BeforeValidator(_check_invitation)]
 Space = Annotated[str, BeforeValidator(_name_reader("space", SPACE_NAMES))]
 Effect = Annotated[str, BeforeValidator(_name_reader("effect", _EFFECT_NAMES))]
 CardCount = Annotated[StrictInt, Field(ge=1, le=state.MAX_CARDS)]
@@ -89,12 +119,23 @@ class Edition(Schema):
     """A board, spinner, Invitations and two decks. The format is in docs/editions.md."""
 
     name: str = Field("unnamed", max_length=100)
-    spinner: tuple[Spin, ...] = Field(max_length=state.MAX_SPINNER_VALUES)
+    spinner: Annotated[tuple[Spin, ...], _listing("values", 2, state.MAX_SPINNER_VALUES)]
     race_length: StrictInt = Field(ge=1, le=state.MAX_RACE_LENGTH)
-    board: tuple[Space, ...]
-    invitations: tuple[tuple[Guest, ...], ...]
-    thing_cards: tuple[ThingCard, ...] = ()
+    board: Annotated[tuple[Space, ...], _listing("spaces", state.MIN_SPACES, state.MAX_SPACES)]
+    invitations: Annotated[
+        tuple[Invitation, ...], _listing("Invitations", state.MIN_PLAYERS, state.MAX_INVITATIONS)
+    ]
+    thing_cards: Annotated[tuple[ThingCard, ...], _listing("cards", 0, state.MAX_CARDS)] = ()
     guest_cards: dict[Guest, Annotated[StrictInt, Field(ge=0, le=state.MAX_CARDS)]]
+
+    @field_validator("name")
+    @classmethod
+    def _refuse_control_characters(cls, name: str) -> str:
+        """The name is printed in terminals and pictures."""
+        name = " ".join(name.split())
+        if not name.isprintable():
+            raise ValueError(f"must be printable text, not {name!r}")
+        return name
 
     @field_validator("guest_cards", mode="before")
     @classmethod
@@ -115,13 +156,12 @@ class Edition(Schema):
 
     def _check_sizes(self) -> None:
         sizes = {
-            "board": (len(self.board), "spaces", state.MIN_SPACES, state.MAX_SPACES),
-            "invitations": (len(self.invitations), "Invitations", 2, state.MAX_INVITATIONS),
-            "guest_cards": (sum(self.guest_cards.values()), "cards", 0, state.MAX_CARDS),
-            "thing_cards": (sum(c.copies for c in self.thing_cards), "cards", 0, state.MAX_CARDS),
+            "guest_cards": sum(self.guest_cards.values()),
+            "thing_cards": sum(card.copies for card in self.thing_cards),
         }
-        for key, (size, unit, low, high) in sizes.items():
-            _require(low <= size <= high, key, f"has {size} {unit}; the limits are {low} to {high}")
+        for key, size in sizes.items():
+            cause = f"has {size} cards, and the limit is {state.MAX_CARDS}"
+            _require(size <= state.MAX_CARDS, key, cause)
         _require(len(set(self.spinner)) >= 2, "spinner", "needs at least two different values")
 
     def _check_board(self) -> None:
@@ -150,20 +190,19 @@ class Edition(Schema):
 
     def _check_invitations(self) -> None:
         for index, invited in enumerate(self.invitations):
-            key = f"invitations[{index}]"
-            is_four = len(invited) == len(set(invited)) == state.INVITED
-            _require(is_four, key, "needs four different guests")
             for guest in invited:
                 cause = f"can't be filled, since guest_cards has no {guest}"
-                _require(self.guest_cards.get(guest, 0) > 0, key, cause)
+                _require(self.guest_cards.get(guest, 0) > 0, f"invitations[{index}]", cause)
 
     @property
     def thing_kinds(self) -> list[ThingCard]:
         """The different Thing cards, each with all of its copies."""
         kinds: dict[str, ThingCard] = {}
         for card in self.thing_cards:
-            earlier = kinds[card.label].copies if card.label in kinds else 0
-            kinds[card.label] = card.model_copy(update={"copies": earlier + card.copies})
+            label = card.label
+            if label in kinds:
+                card = card.model_copy(update={"copies": kinds[label].copies + card.copies})
+            kinds[label] = card
         return list(kinds.values())
 
     @property

@@ -15,11 +15,11 @@ _SENTENCES = {
     "land": ("square", "{who} lands on {value}."),
     "pass": ("square", "{who} passes {value}."),
     "thing": ("thing", "{who} reads a Thing card: {value}."),
-    "coin": ("number", "{who} flips the coin, and may draw {value}."),
+    "coin": ("coin", "{who} flips the coin: {value}."),
     "keep": ("guest", "{who} draws and keeps {value}."),
     "return": ("guest", "{who} draws {value} and puts it back at the bottom."),
     "search": ("number", "{who} looks through the Guest pile."),
-    "find": ("guest", "{who} takes {value} from under {detail} other cards."),
+    "find": ("guest", "{who} takes {value} from {depth}."),
     "lose": ("guest", "{who} loses {value}."),
     "bury": ("guest", "{who} buries {other}'s {value}."),
     "steal": ("guest", "{who} takes {value} from {other}."),
@@ -28,7 +28,7 @@ _SENTENCES = {
     "return_food": ("number", "{who} gives the Food back to Granny."),
     "nailed": ("number", "{who} will need a 13 to move next turn."),
     "race": ("number", "{who} races {other} down the stairs."),
-    "race_step": ("number", "{who} is {value} steps down."),
+    "race_step": ("steps", "{who} is {value} down the stairs."),
     "race_won": ("number", "{who} reaches the Cellar first."),
 }
 EVENT_NAMES = (*COMMON_EVENTS, *_SENTENCES)
@@ -37,18 +37,35 @@ EVENT_NAMES = (*COMMON_EVENTS, *_SENTENCES)
     LOSE, BURY, STEAL, DECLINE, FOOD, RETURN_FOOD, NAILED, RACE, RACE_STEP, RACE_WON,
 ) = range(len(COMMON_EVENTS), len(EVENT_NAMES))  # fmt: skip
 
+_COIN_SIDES = {1: "Head, for one card", 2: "Heads, for two cards"}
+_TITLES = {
+    "fester": "Uncle Fester",
+    "donald_and_dexter": "Donald & Dexter",
+    "stairs": "Stairs to Cellar",
+    "pick_up_guest": "Pick Up 1 Guest",
+    "lose_guest": "Lose One Guest",
+    "take_food": "Take the Food",
+    "bury_guest": "Bury a Guest",
+    "steal_guest": "Steal a Guest",
+    "return_food": "Return the Food",
+}
+
 
 def title(name: str) -> str:
     """`bed_of_nails` as `Bed of Nails`."""
-    words = (w if w in ("and", "of", "to") else w.title() for w in name.split("_"))
-    return " ".join(words)
+    words = (w if w in ("of", "to") else w.title() for w in name.split("_"))
+    return _TITLES.get(name) or " ".join(words)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def thing_title(card: ThingCard) -> str:
     if card.spaces:
         return f"Move {abs(card.spaces)} {'Ahead' if card.spaces > 0 else 'Back'}"
     if card.count:
-        return f"Draw {card.count} Guest{'s' * (card.count > 1)}"
+        return f"Draw {counted(card.count, 'Guest')}"
     return f"Jump to {title(card.space)}" if card.space else title(card.effect)
 
 
@@ -60,9 +77,14 @@ def describe(edition: Edition, kind: int, who: str, value: int | None, detail: i
         shown = f"{title(edition.board[value])} (square {value})"
     elif meaning == "thing":
         shown = thing_title(edition.thing_kinds[value])
+    elif meaning == "coin":
+        shown = _COIN_SIDES[value]
+    elif meaning == "steps":
+        shown = counted(value, "step")
     elif meaning == "number":
         shown = str(value)
     else:
         shown = title((GUEST_NAMES if meaning == "guest" else MOVER_NAMES)[value])
     other = "Granny" if detail == NOBODY else agent_name(detail)
-    return sentence.format(who=who, value=shown, detail=detail, other=other)
+    depth = f"under {counted(detail, 'other card')}" if detail else "the top of the pile"
+    return sentence.format(who=who, value=shown, depth=depth, other=other)

@@ -1,6 +1,7 @@
 """The board as one seat or a spectator may see it: the source of text and pictures."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,6 +57,29 @@ class View:
             return f"{agent_name(self.asked)} {QUESTIONS[self.choice]}"
         return "No winner" if self.winner is None else f"{agent_name(self.winner)} has won"
 
+    def menu(self, actions: Sequence[str]) -> dict[int, str]:
+        """Legal actions, in order, as a person is offered them: a number to type, and words."""
+        if self.choice == "trap_door":  # the number is the square's
+            squares = [int(action.split("_")[2]) for action in actions]
+            return {square: title(self.edition.board[square]) for square in squares}
+        return dict(enumerate(map(self._action_words, actions), start=1))
+
+    def _action_words(self, action: str) -> str:
+        what, _, places = action.partition("_left_")
+        if places and self.asked is not None:
+            other = agent_name((self.asked + int(places)) % len(self.seats))
+            guest = title(what.removesuffix("_of"))
+            if self.choice == "rival":
+                return f"race {other}"
+            is_burial = self.choice == "bury"
+            return f"bury {other}'s {guest}" if is_burial else f"take {guest} from {other}"
+        kind, _, name = action.partition("_")
+        if kind == "mover":
+            return f"play as {title(name)}"
+        if kind == "guest":
+            return f"{'lose' if self.choice == 'lose' else 'take'} {title(name)}"
+        return {"move_13": "move 13", "take_food": "take the Food"}.get(action, action)
+
     def __str__(self) -> str:
         board = (f"{square}:{space}" for square, space in enumerate(self.edition.board))
         lines = [f"Spin {self.spins}: {self.headline}", "Board: " + " ".join(board)]
@@ -79,11 +103,12 @@ class View:
         place = f"on {seat.position}:{self.edition.board[seat.position]}"
         if seat.race_steps is not None:
             place = f"{seat.race_steps} of {self.edition.race_length} steps down the stairs"
-        facts = [f"{name}, {title(seat.mover or 'no_mover')}, {place}"]
+        facts = [f"{name} as {title(seat.mover)}, {place}" if seat.mover else name]
         facts += ["needs a 13 to move"] * seat.is_nailed
         held = [*map(title, seat.guests), *["the Food"] * seat.has_food]
         needed = [title(guest) for guest in seat.invitation if guest not in seat.guests]
-        facts += [f"has {', '.join(held) or 'nothing'}", f"needs {', '.join(needed) or 'no guest'}"]
+        needed += ["the Food"] * (not seat.has_food)
+        facts += [f"has {', '.join(held) or 'nothing'}", f"needs {', '.join(needed) or 'nothing'}"]
         return "; ".join(facts)
 
 
