@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import addams_env
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.network import Network
+from addams_agents.policies.search import Search
 from addams_env import AddamsError, Game, Policy
 from addams_env.errors import unknown
 from addams_env.files import PathLike
@@ -57,8 +58,6 @@ def load_policy(
     if name == "heuristic-v1":
         return Heuristic(described, threads)
     if name == "search-v1":
-        from addams_agents.policies.search import Search
-
         return Search(described, budget, threads)
     if name == "champion-v1" and described.name == "card_game":
         return addams_env.random_policy  # there is only ever one action
