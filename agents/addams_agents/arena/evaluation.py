@@ -1,65 +1,96 @@
 """One policy against copies of another."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 import addams_env
-from addams_agents.policies.loader import load_policy
-from addams_env import Game, Policy
-from addams_env.core.luck import checked_seed
-from addams_env.errors import whole_number
-
-_CHUNK = 8192
-_Z95 = 1.959964
+from addams_agents.arena.entrants import Source, default_name, enter
+from addams_agents.arena.plan import Plan
+from addams_agents.arena.runner import Progress, local_workers, run
+from addams_agents.arena.tally import Estimate, Tally
+from addams_env import Game
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    win_rate: float
-    low: float
+class Score:
+    """How a policy did in one match. A truncated game counts as played and not won."""
+
+    win_rate: float  # of one seat; equal policies get 1 / players
+    low: float  # the 95% interval
     high: float
     games: int
     truncated: int
+    deals: int
+    luck_adjusted: bool
+    plain: Estimate  # the share of games that it really won
+    variance_ratio: float | None  # how many independent games each of these is worth
+    by_seat: list[float]  # plain win rates
+    by_deal: list[int]  # deals in which it won 0, 1, ... of the rotations
+    mean_length: float  # in decisions, all seats' together
+    longest: int
+    chunk_games: int
+
+    @staticmethod
+    def of(tally: Tally, who: int = 0) -> "Score":
+        return Score(
+            *tally.win_rate(who),
+            games=int(tally.deals_by_wins[who].sum()) * tally.match.game.players,
+            truncated=int(tally.truncated[who]),
+            deals=int(tally.deals_by_wins[who].sum()),
+            luck_adjusted=tally.match.value is not None,
+            plain=tally.win_rate(who, plain=True),
+            variance_ratio=tally.variance_ratio(who),
+            by_seat=(tally.wins_by_seat[who] / max(tally.games_by_seat[who], 1)).tolist(),
+            by_deal=tally.deals_by_wins[who].tolist(),
+            mean_length=sum(n * games for n, games in tally.lengths.items()) / tally.games,
+            longest=max(tally.lengths),
+            chunk_games=tally.match.chunk_deals * tally.match.game.players,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as JSON holds it."""
+        return {**dataclasses.asdict(self), "plain": self.plain._asdict()}
+
+
+@dataclass(frozen=True)
+class Evaluation(Score):
+    policy: dict[str, Any]  # its name, source, digest, and whether it sampled its actions
+    against: dict[str, Any]
+    settings: dict[str, Any]
 
 
 def evaluate(
     game: str | Game,
-    policy: str | Policy,
-    against: str | Policy,
+    policy: Source,
+    against: Source = "random",
     *,
-    games: int = 10_000,
+    games: int | None = None,
+    precision: float | None = None,
     seed: int = 0,
+    adjust_luck: bool | None = None,
+    deterministic: bool = False,
+    chunk_games: int | None = None,
     threads: int | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Play every game to its end, seats rotated. A truncated game counts as not won."""
+    """How often `policy` wins at a table of copies of `against`, with a 95% interval.
+
+    Each deal is played once from every seat. `games` (by default 10,000) is rounded up to whole
+    deals. With `precision`, play stops once the interval reaches no further than that to each
+    side, and `games` is only a limit. `adjust_luck` subtracts measured luck in Family Reunion.
+    Networks loaded by name sample their actions unless `deterministic`. The result doesn't depend
+    on `threads`.
+    """
     described = addams_env.game(game, **options)
-    games = whole_number("games", games, 1, 10**10)
-    both = [
-        p if callable(p) else load_policy(p, described, threads=threads) for p in (policy, against)
-    ]
-    rng = np.random.default_rng(checked_seed(seed))
-    wins = truncated = 0
-    for first in range(0, games, _CHUNK):
-        size = min(_CHUNK, games - first)
-        batch = addams_env.batch(
-            described, size, seed=int(rng.integers(2**63)), threads=threads, autoreset=False
-        )
-        seats = np.arange(first, first + size) % described.players
-        rows, players = np.arange(size), batch.reset().player
-        while len(rows):
-            actions = np.empty(len(rows), np.int64)
-            is_ours = players == seats[rows]
-            for chooser, asked in zip(both, (is_ours, ~is_ours), strict=True):
-                if asked.any():
-                    actions[asked] = chooser(*batch.observe(games=rows[asked]), rng)
-            step = batch.step(actions, rows, observe=False)
-            wins += int((step.rewards[np.arange(len(rows)), seats[rows]] > 0).sum())
-            truncated += int(step.truncated.sum())
-            going = ~(step.terminated | step.truncated)
-            rows, players = rows[going], step.player[going]
-    rate = wins / games
-    margin = _Z95 * (rate * (1 - rate) / games) ** 0.5
-    return Evaluation(rate, max(rate - margin, 0), min(rate + margin, 1), games, truncated)
+    plan = Plan.checked(described, seed, games, precision, adjust_luck, chunk_games)
+    ours, theirs = (enter(default_name(p), p, described, deterministic) for p in (policy, against))
+    with local_workers(threads) as workers:
+        (tally,) = run([plan.match([ours, theirs])], plan.precision, workers, progress=progress)
+    return Evaluation(
+        **vars(Score.of(tally)),
+        policy=ours.describe(),
+        against=theirs.describe(),
+        settings=plan.describe(),
+    )

@@ -1,11 +1,11 @@
 """`addams evaluate`."""
 
-import dataclasses
 import json
 from typing import Any
 
 import click
 
+from addams_agents.cli.matches import match_options, progress_bar
 from addams_agents.cli.options import game_options
 
 
@@ -13,24 +13,18 @@ from addams_agents.cli.options import game_options
 @click.argument("game")
 @click.argument("name")
 @click.option("--against", default="random", show_default=True, help="The other seats' policy.")
-@click.option("--games", default=10_000, show_default=True)
-@click.option("--seed", default=0, show_default=True)
+@match_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @game_options
-def evaluate(
-    game: str,
-    name: str,
-    against: str,
-    games: int,
-    seed: int,
-    as_json: bool,
-    options: dict[str, Any],
-) -> None:
-    """Measure how often one policy wins against copies of another."""
-    from addams_agents import evaluate
+def evaluate(game: str, name: str, as_json: bool, options: dict[str, Any], **settings: Any) -> None:
+    """Measure how often one policy wins against copies of another.
 
-    result = evaluate(game, name, against, games=games, seed=seed, **options)
-    if as_json:
-        click.echo(json.dumps(dataclasses.asdict(result)))
-    else:
-        click.echo(f"{name} wins {result.win_rate:.1%} ({result.low:.1%} to {result.high:.1%})")
+    Each deal is played once from every seat, with the same luck.
+    """
+    from addams_agents import evaluate
+    from addams_agents.arena.wording import evaluation_lines
+
+    given = {key: value for key, value in settings.items() if value is not None}
+    with progress_bar() as progress:
+        result = evaluate(game, name, progress=progress, **given, **options)
+    click.echo(json.dumps(result.to_dict()) if as_json else "\n".join(evaluation_lines(result)))

@@ -1,0 +1,103 @@
+"""Measuring the luck in a game, as a control variate in the manner of AIVAT (arXiv 1612.06915).
+
+A step's luck is the value of where it led, less the mean value of where the same action leads
+under fresh spins and coins. The real step is one more such draw, so the luck's expectation is
+zero whatever the value function. The deal needs no term: the seats' values add up to one, so
+rotating the seats cancels it.
+"""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.optimize
+import scipy.sparse
+from scipy.special import log_softmax, softmax
+
+import addams_env
+from addams_agents.arena.standing import categories
+from addams_agents.policies.loader import load_policy
+from addams_env import Batch, Game, Step
+
+REDRAWS = 8  # of each step; the noise they add is an eighth of the luck they remove
+_PILOT_GAMES = 8192
+_PILOT_STEPS = 100  # a pilot game that lasts longer is left out of the fit
+_PILOT_SEED = 0xA1BA7
+_PILOT_SLIPS = 0.25  # the share of pilot decisions made at random, so that poor play is seen too
+_RIDGE = 20.0
+_FIT_ITERATIONS = 40
+_DECIMALS = 3  # hides the last bits of the fit, which may vary between machines
+
+
+@dataclass(frozen=True, eq=False)
+class ValueFunction:
+    """Each seat's chance of winning: a softmax over the sums of its categories' weights."""
+
+    weights: tuple[np.ndarray, ...]
+
+    def __call__(self, batch: Batch, step: Step, games: np.ndarray | None = None) -> np.ndarray:
+        """Games x seats, for the games that `step` has just moved. A finished one is its result."""
+        found = categories(batch.game, batch.state(games))
+        scores = sum(w.take(values) for w, (values, _) in zip(self.weights, found, strict=True))
+        is_over = step.terminated | step.truncated
+        return np.where(is_over[:, None], step.rewards > 0, softmax(scores, axis=0).T)
+
+    def expected(self, before: Batch, actions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The mean value after `actions`, over fresh luck. `before` doesn't change."""
+        copies = np.tile(np.arange(len(before)), REDRAWS)
+        redrawn = before.clone(seed=int(rng.integers(2**63)), games=copies)
+        values = self(redrawn, redrawn.step(actions[copies], observe=False))
+        return values.reshape(REDRAWS, len(before), -1).mean(axis=0)
+
+
+@functools.lru_cache(maxsize=16)
+def value_function(game: Game) -> ValueFunction | None:
+    """Fitted to pilot games, which involve neither the policies nor the deals being measured.
+
+    The card games have none. Their luck lies in the deal and in shuffles far down a pile, so
+    measuring it step by step costs time and removes no noise.
+    """
+    if game.name != "family_reunion":
+        return None
+    states, winners = _play_pilot(game)
+    found = categories(game, states)
+    edges = np.cumsum([0, *(count for _, count in found)])
+    columns = np.stack([v + edge for (v, _), edge in zip(found, edges, strict=False)], axis=-1)
+    starts = np.arange(0, columns.size + 1, len(found))
+    shape = len(starts) - 1, edges[-1]
+    design = scipy.sparse.csr_array((np.ones(columns.size), columns.ravel(), starts), shape)
+    won = winners.T
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax((design @ weights).reshape(won.shape), axis=0)
+        errors = np.exp(logs) * won.any(axis=0) - won
+        penalty = _RIDGE * np.square(weights).sum() / 2
+        return penalty - (logs * won).sum(), design.T @ errors.ravel() + _RIDGE * weights
+
+    options = {"maxiter": _FIT_ITERATIONS}
+    fit = scipy.optimize.minimize(
+        loss, np.zeros(edges[-1]), jac=True, method="L-BFGS-B", options=options
+    )
+    return ValueFunction(tuple(np.split(fit.x.round(_DECIMALS).astype(np.float32), edges[1:-1])))
+
+
+def _play_pilot(game: Game) -> tuple[np.ndarray, np.ndarray]:
+    """Positions from games of a slipping heuristic, and a flag for the seat that went on to win."""
+    rng = np.random.default_rng(_PILOT_SEED)
+    heuristic = load_policy("heuristic-v1", game, threads=1)
+    batch = addams_env.batch(game, _PILOT_GAMES, seed=_PILOT_SEED, threads=1, autoreset=False)
+    batch.reset()
+    live = np.arange(_PILOT_GAMES)
+    won = np.zeros((_PILOT_GAMES, game.players), np.bool_)
+    states, owners = [], []
+    for _ in range(_PILOT_STEPS):
+        sampled = live[rng.random(len(live)) < 1 / game.players]  # more seats play longer
+        states.append(batch.state(sampled))
+        owners.append(sampled)
+        seen = batch.observe(games=live)
+        slips = rng.random(len(live)) < _PILOT_SLIPS
+        actions = np.where(slips, addams_env.random_policy(*seen, rng), heuristic(*seen, rng))
+        step = batch.step(actions, live, observe=False)
+        won[live] = step.rewards > 0
+        live = live[~(step.terminated | step.truncated)]
+    return np.concatenate(states), won[np.concatenate(owners)]

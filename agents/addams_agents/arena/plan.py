@@ -1,0 +1,89 @@
+"""The settings of a run, checked and with their defaults settled."""
+
+import importlib.metadata
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from addams_agents.arena.entrants import Entrant
+from addams_agents.arena.luck import value_function
+from addams_agents.arena.match import Match
+from addams_env import AddamsError, Game
+from addams_env.core.game import VERSION
+from addams_env.core.luck import checked_seed
+from addams_env.errors import whole_number
+
+FORMAT = 1  # of results and saved chunks; it changes whenever a seed could give other results
+DEFAULT_GAMES = 10_000
+MAX_GAMES = 10**10
+MIN_PRECISION, MAX_PRECISION = 0.0001, 0.25
+MAX_CHUNK_GAMES = 2**16
+QUICK_CHUNK_GAMES, SLOW_CHUNK_GAMES = 8192, 256
+# Between rules of thumb, more games narrow an interval faster than measuring luck does.
+MAX_ADJUSTED_RULE_GAMES = 100_000
+_PACKAGES = ("addams-env", "numpy", "numba", "scipy")
+
+
+@dataclass(frozen=True)
+class Plan:
+    game: Game
+    seed: int
+    games: int  # a match; with a precision, at most
+    precision: float | None
+    adjust_luck: bool | None
+    chunk_games: int | None
+
+    @classmethod
+    def checked(
+        cls,
+        game: Game,
+        seed: int,
+        games: int | None,
+        precision: float | None,
+        adjust_luck: bool | None,
+        chunk_games: int | None,
+    ) -> Self:
+        if precision is not None:
+            is_number = isinstance(precision, numbers.Real)
+            if not (is_number and MIN_PRECISION <= precision <= MAX_PRECISION):
+                limits = f"from {MIN_PRECISION} to {MAX_PRECISION}"
+                raise AddamsError(f"precision must be a win rate {limits}, not {precision!r}")
+            precision = float(precision)
+        if games is None:
+            games = DEFAULT_GAMES if precision is None else MAX_GAMES
+        if adjust_luck not in (None, True, False):
+            raise AddamsError(f"adjust_luck must be True, False or None, not {adjust_luck!r}")
+        if chunk_games is not None:
+            chunk_games = whole_number("chunk_games", chunk_games, 1, MAX_CHUNK_GAMES)
+        games = whole_number("games", games, 1, MAX_GAMES)
+        return cls(game, int(checked_seed(seed)), games, precision, adjust_luck, chunk_games)
+
+    def match(self, entrants: Sequence[Entrant], is_mixed: bool = False, stream: int = 0) -> Match:
+        """Games are rounded up to whole deals."""
+        adjust_luck = self.adjust_luck
+        if adjust_luck is None:
+            is_long = self.precision is None and self.games > MAX_ADJUSTED_RULE_GAMES
+            adjust_luck = not (is_long and all(entrant.is_rule_of_thumb for entrant in entrants))
+        is_quick = all(entrant.is_quick for entrant in entrants)
+        chunk_games = self.chunk_games or (QUICK_CHUNK_GAMES if is_quick else SLOW_CHUNK_GAMES)
+        deals, chunk_deals = (-(-n // self.game.players) for n in (self.games, chunk_games))
+        value = value_function(self.game) if adjust_luck else None
+        return Match(
+            self.game, tuple(entrants), self.seed, deals, chunk_deals, value, is_mixed, stream
+        )
+
+    def describe(self) -> dict[str, Any]:
+        """With the policies, all that it takes to repeat the run."""
+        return {
+            "format": FORMAT,
+            "game": self.game.name,
+            "game_version": VERSION,
+            "options": self.game.json_options(),
+            "seed": self.seed,
+            "games": self.games,
+            "precision": self.precision,
+            "adjust_luck": self.adjust_luck,
+            "chunk_games": self.chunk_games,
+            "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
+        }

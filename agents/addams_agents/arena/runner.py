@@ -1,0 +1,89 @@
+"""Plays matches chunk by chunk. Chunks finish in any order, and are counted in their own."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import NamedTuple, Protocol
+
+from addams_agents.arena.match import Chunk, Match
+from addams_agents.arena.tally import Tally
+from addams_env.engine.threads import checked_threads
+
+Progress = Callable[[int, int], None]  # (games played, games expected)
+
+
+class Workers(NamedTuple):
+    submit: Callable[[Match, int], Future[Chunk]]
+    capacity: int  # chunks in play at once
+
+
+class Store(Protocol):
+    def load(self, match: Match, index: int) -> Chunk | None: ...
+
+    def save(self, match: Match, index: int, chunk: Chunk) -> None: ...
+
+
+@contextmanager
+def local_workers(threads: int | None) -> Iterator[Workers]:
+    """A user's own policy needn't be thread-safe: its chunks are played on the calling thread."""
+    count = checked_threads(threads)
+    with ThreadPoolExecutor(count, thread_name_prefix="arena") as pool:
+
+        def submit(match: Match, index: int) -> Future[Chunk]:
+            if count > 1 and all(entrant.is_shipped for entrant in match.entrants):
+                return pool.submit(match.play, index)
+            played: Future[Chunk] = Future()
+            played.set_result(match.play(index))
+            return played
+
+        yield Workers(submit, count)
+
+
+def run(
+    matches: Sequence[Match],
+    precision: float | None,
+    workers: Workers,
+    store: Store | None = None,
+    progress: Progress | None = None,
+) -> list[Tally]:
+    """Where a match stops depends on its own chunks alone; any played beyond that are ignored."""
+    tallies = [Tally(match, precision) for match in matches]
+    early: dict[tuple[Tally, int], Chunk] = {}
+    playing: dict[Future[Chunk], tuple[Tally, int]] = {}
+
+    def count(tally: Tally, index: int, chunk: Chunk) -> None:
+        early[tally, index] = chunk
+        while not tally.is_finished and (tally, tally.chunks) in early:
+            tally.add(early.pop((tally, tally.chunks)))
+        if progress:
+            progress(sum(t.games for t in tallies), sum(t.expected_games for t in tallies))
+
+    def collect(timeout: float | None) -> None:
+        done = wait(playing, timeout, FIRST_COMPLETED).done
+        for future in sorted(done, key=lambda future: future.exception() is not None):
+            tally, index = playing.pop(future)
+            chunk = future.result()  # a failure comes last, after the others are saved
+            if store:
+                store.save(tally.match, index, chunk)
+            count(tally, index, chunk)
+
+    for tally, index in _wanted(tallies):
+        saved = store.load(tally.match, index) if store else None
+        if saved:
+            count(tally, index, saved)
+        else:
+            playing[workers.submit(tally.match, index)] = tally, index
+            collect(None if len(playing) >= workers.capacity else 0)
+    while not all(tally.is_finished for tally in tallies):
+        collect(None)
+    return tallies
+
+
+def _wanted(tallies: list[Tally]) -> Iterator[tuple[Tally, int]]:
+    """Every match's first chunk comes first, so that a faulty policy shows itself at once."""
+    for index in itertools.count():
+        tallies = [t for t in tallies if index < t.match.chunks and not t.is_finished]
+        if not tallies:
+            return
+        yield from ((tally, index) for tally in tallies if not tally.is_finished)

@@ -1,0 +1,49 @@
+"""Results in words, shared by the terminal, the report and the leaderboard."""
+
+from typing import Any
+
+import addams_env
+from addams_agents.arena.evaluation import Evaluation
+from addams_agents.arena.tally import Estimate
+
+_FINE_WIDTH = 0.004  # an interval narrower than this gets a second decimal
+
+
+def percent(rate: Estimate) -> str:
+    digits = 2 if rate.high - rate.low < _FINE_WIDTH else 1
+    return "{1:.{0}%} ({2:.{0}%} to {3:.{0}%})".format(digits, *rate)
+
+
+def points(rating: Estimate) -> str:
+    return "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(*rating)
+
+
+def settings_line(settings: dict[str, Any]) -> str:
+    game = addams_env.game(settings["game"], **settings["options"])
+    versions = ", ".join(f"{name} {version}" for name, version in settings["versions"].items())
+    return f"{game!r}, seed {settings['seed']}; {versions}"
+
+
+def policy_line(policy: dict[str, Any]) -> str:
+    return "{source}, digest {digest}, {mode} actions".format(**policy)
+
+
+def evaluation_lines(result: Evaluation) -> list[str]:
+    ours, theirs, players = result.policy["name"], result.against["name"], len(result.by_seat)
+    rate = percent(Estimate(result.win_rate, result.low, result.high))
+    facts = {"games": f"{result.games:,} in {result.deals:,} deals; {result.truncated:,} truncated"}
+    if result.luck_adjusted:
+        facts["plain"] = f"{percent(result.plain)}, before subtracting luck"
+    if result.variance_ratio:
+        facts["worth"] = f"{result.variance_ratio:.1f} independent games each"
+    facts |= {
+        "by seat": "  ".join(f"{rate:.1%}" for rate in result.by_seat),
+        "length": f"{result.mean_length:.1f} decisions on average, {result.longest:,} at most",
+        "policy": policy_line(result.policy),
+        "against": policy_line(result.against),
+        "settings": settings_line(result.settings),
+    }
+    return [
+        f"{ours} wins {rate} against {theirs}; an even share is {1 / players:.1%}",
+        *(f"  {label:9}{fact}" for label, fact in facts.items()),
+    ]
