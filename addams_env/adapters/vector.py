@@ -18,6 +18,7 @@ class AddamsVectorEnv(VectorEnv):
     """One learner in each of `num_envs` games. A finished game restarts in the same step."""
 
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}  # noqa: RUF012
+    autoreset_mode = AutoresetMode.SAME_STEP  # TorchRL reads it here, as on SyncVectorEnv
 
     def __init__(
         self, game: str | Game, num_envs: int = 1, render_mode: None = None, **options: Any
