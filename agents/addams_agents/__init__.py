@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from addams_agents.arena.evaluation import evaluate as evaluate
+    from addams_agents.arena.tournament import tournament as tournament
     from addams_agents.policies.loader import load_policy as load_policy
 
 _HOMES = {
     "evaluate": "arena.evaluation",
     "load_policy": "policies.loader",
+    "tournament": "arena.tournament",
 }
 __all__ = list(_HOMES)
 

@@ -11,6 +11,7 @@ import addams_env
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.loader import NEWEST, identify_policy, load_policy
 from addams_agents.policies.network import Network
+from addams_agents.policies.weights import Fit
 from addams_env import AddamsError, Game, Policy
 from addams_env.files import PathLike
 
@@ -42,6 +43,11 @@ class Entrant:
         return self.is_quick or self.source.partition("@")[0] in NEWEST.values()
 
     @property
+    def is_imported(self) -> bool:
+        """It was named as module:attribute."""
+        return self.digest is not None and not self.is_shipped
+
+    @property
     def mode(self) -> str:
         """Whether it sampled its actions. Only a user's own policy knows that of itself."""
         if isinstance(self.policy, Heuristic) or (
@@ -49,6 +55,12 @@ class Entrant:
         ):
             return "deterministic"
         return "sampled" if self.is_shipped else "own"
+
+    def warm_up(self, game: Game) -> None:
+        """Load a shipped policy's compiled code, so that its decisions are timed fairly."""
+        if self.is_shipped:
+            first = addams_env.batch(game, 1, seed=0).reset()
+            self.policy(first.observation, first.action_mask, np.random.default_rng(0))
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "source": self.source, "digest": self.digest, "mode": self.mode}
@@ -63,13 +75,14 @@ def default_name(source: Source) -> str:
 def enter(name: str, source: Source, game: Game, deterministic: bool = False) -> Entrant:
     """`deterministic` applies to networks that are loaded by name."""
     if callable(source):
-        digest = _digest_network(source) if isinstance(source, Network) else None
+        digest = None
+        if isinstance(source, Network):
+            Fit.of(source.game).require(game, name)
+            digest = _digest_network(source)
         return Entrant(name, f"<{default_name(source)}>", digest, source)
     policy = load_policy(source, game, deterministic=deterministic, threads=1)
     entrant = Entrant(name, *identify_policy(source, game), policy)
-    if entrant.is_shipped:  # load its compiled code now, so that its decisions are timed fairly
-        first = addams_env.batch(game, 1, seed=0).reset()
-        policy(first.observation, first.action_mask, np.random.default_rng(0))
+    entrant.warm_up(game)
     return entrant
 
 

@@ -48,6 +48,10 @@ class Score:
             chunk_games=tally.match.chunk_deals * tally.match.game.players,
         )
 
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.win_rate, self.low, self.high)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as JSON holds it."""
         return {**dataclasses.asdict(self), "plain": self.plain._asdict()}

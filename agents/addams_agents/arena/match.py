@@ -18,6 +18,16 @@ _SPARE_SEED_BITS = np.uint64(15)  # leaves 15 digits, which a spreadsheet keeps 
 _SEATING, _REDRAWS, _FIRST_POLICY = range(3)  # a chunk's random streams
 
 
+class Share(NamedTuple):
+    """One entrant's part in a chunk: a row for each deal that it sat in."""
+
+    deals: np.ndarray  # indices into the chunk
+    seats: np.ndarray  # how many it held at the table
+    won: np.ndarray  # deals x rotations
+    truncated: np.ndarray  # how many of the rotations were
+    luck: np.ndarray
+
+
 class Chunk(NamedTuple):
     """What happened in some deals. In rotation r, the lineup's place p sits in seat p + r."""
 
@@ -29,8 +39,15 @@ class Chunk(NamedTuple):
     decisions: np.ndarray  # of each entrant
     seconds: np.ndarray  # that each entrant took over them
 
+    def share(self, who: int) -> Share:
+        deals = np.flatnonzero((self.lineups == who).any(axis=1))
+        places, winners = self.lineups[deals] == who, self.winners[deals]
+        won = np.take_along_axis(places, winners, axis=1) & (winners != NOBODY)
+        luck = (self.luck[deals] * places).sum(axis=1)
+        return Share(deals, places.sum(axis=1), won, (winners == NOBODY).sum(axis=1), luck)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Match:
     """The first entrant against copies of the second or, if `is_mixed`, tables drawn from all."""
 

@@ -41,7 +41,7 @@ class Tally:
         self.match, self.precision = match, precision
         self.is_finished = False
         self.expected_games = 0 if precision else match.deals * match.game.players
-        self.chunks = self.deals = 0
+        self.chunks = self.deals = self.truncated_games = 0
         count, players = len(match.entrants), match.game.players
         # For each entrant and group, the sums of the products of (1, score, luck) with each other.
         self._moments = np.zeros((count, GROUPS, 3, 3))
@@ -60,23 +60,21 @@ class Tally:
     def add(self, chunk: Chunk) -> None:
         """Chunks must come in order."""
         deals, players = chunk.winners.shape
-        groups = (self.deals + np.arange(deals)) % GROUPS
-        winners = np.take_along_axis(chunk.lineups, chunk.winners, axis=1)
-        winners[chunk.winners == NOBODY] = NOBODY
         winning_seats = (chunk.winners + np.arange(players)) % players
         for who in range(len(self.match.entrants)):
-            places, won = chunk.lineups == who, winners == who
-            took_part = places.any(axis=1)
-            wins, luck = won.sum(axis=1), (chunk.luck * places).sum(axis=1)
-            seats = places.sum(axis=1)[took_part] * players
-            terms = np.stack([seats, wins[took_part], luck[took_part]], axis=1) / seats[:, None]
-            np.add.at(self._moments[who], groups[took_part], terms[:, :, None] * terms[:, None])
-            self.games_by_seat[who] += places.sum()
-            self.truncated[who] += (winners[took_part] == NOBODY).sum()
-            self.wins_by_seat[who] += np.bincount(winning_seats[won], minlength=players)
-            self.deals_by_wins[who] += np.bincount(wins[took_part], minlength=players + 1)
+            share = chunk.share(who)
+            wins, seats = share.won.sum(axis=1), share.seats * players
+            terms = np.stack([seats, wins, share.luck], axis=1) / seats[:, None]
+            groups = (self.deals + share.deals) % GROUPS
+            np.add.at(self._moments[who], groups, terms[:, :, None] * terms[:, None])
+            won_from = winning_seats[share.deals][share.won]
+            self.games_by_seat[who] += share.seats.sum()
+            self.wins_by_seat[who] += np.bincount(won_from, minlength=players)
+            self.deals_by_wins[who] += np.bincount(wins, minlength=players + 1)
+            self.truncated[who] += share.truncated.sum()
         lengths, counts = np.unique(chunk.lengths, return_counts=True)
         self.lengths.update(dict(zip(lengths.tolist(), counts.tolist(), strict=True)))
+        self.truncated_games += int((chunk.winners == NOBODY).sum())
         self.decisions += chunk.decisions
         self.seconds += chunk.seconds
         self.chunks += 1

@@ -6,6 +6,7 @@ import addams_env
 from addams_agents.arena.evaluation import Evaluation
 from addams_agents.arena.tally import Estimate
 
+_RUN_SETTINGS = ("seed", "games", "precision", "mixed", "adjust_luck", "chunk_games")
 _FINE_WIDTH = 0.004  # an interval narrower than this gets a second decimal
 
 
@@ -18,10 +19,18 @@ def points(rating: Estimate) -> str:
     return "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(*rating)
 
 
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds * 1e6:.2f} µs"
+
+
 def settings_line(settings: dict[str, Any]) -> str:
     game = addams_env.game(settings["game"], **settings["options"])
     versions = ", ".join(f"{name} {version}" for name, version in settings["versions"].items())
-    return f"{game!r}, seed {settings['seed']}; {versions}"
+    chosen = [f"{key}={settings[key]}" for key in _RUN_SETTINGS if settings.get(key) is not None]
+    return f"{game!r}; {', '.join(chosen)}; {versions}"
 
 
 def policy_line(policy: dict[str, Any]) -> str:
@@ -30,7 +39,7 @@ def policy_line(policy: dict[str, Any]) -> str:
 
 def evaluation_lines(result: Evaluation) -> list[str]:
     ours, theirs, players = result.policy["name"], result.against["name"], len(result.by_seat)
-    rate = percent(Estimate(result.win_rate, result.low, result.high))
+    rate = percent(result.estimate)
     facts = {"games": f"{result.games:,} in {result.deals:,} deals; {result.truncated:,} truncated"}
     if result.luck_adjusted:
         facts["plain"] = f"{percent(result.plain)}, before subtracting luck"

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from addams_agents.cli import evaluate, export, record, replay, train
+from addams_agents.cli import evaluate, export, record, replay, tournament, train
 
 
 class _Commands(click.Group):
@@ -38,6 +38,7 @@ def main() -> None:
 main.add_command(train.train)
 main.add_command(train.exploit)
 main.add_command(evaluate.evaluate)
+main.add_command(tournament.tournament)
 main.add_command(record.record)
 main.add_command(replay.replay)
 main.add_command(export.export)

@@ -1,0 +1,52 @@
+"""A tournament described in a TOML file."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import StrictBool, StrictInt
+
+from addams_agents.policies.loader import NEWEST
+from addams_env.files import PathLike, Schema, read_toml, validate
+
+
+class _Options(Schema):
+    players: StrictInt | None = None
+    max_cycles: StrictInt | None = None
+    pickup: str | None = None
+    hand_size: StrictInt | None = None
+    edition: str | None = None
+
+
+class _Config(Schema):
+    game: str
+    policies: dict[str, str | list[str]] | list[str]
+    options: _Options = _Options()
+    games: StrictInt | None = None
+    precision: float | None = None
+    seed: StrictInt | None = None
+    mixed: StrictBool | None = None
+    adjust_luck: StrictBool | None = None
+    deterministic: StrictBool | None = None
+    chunk_games: StrictInt | None = None
+
+
+def read_config(path: PathLike) -> dict[str, Any]:
+    """Arguments for `tournament`. A path is looked for beside the file first."""
+    arguments = validate(_Config, read_toml(path), path).model_dump(exclude_none=True)
+    arguments |= arguments.pop("options")
+
+    def locate(given: Any) -> Any:
+        if isinstance(given, list):
+            return [locate(name) for name in given]
+        beside = Path(path).parent / given
+        is_shipped = given in (*NEWEST, *NEWEST.values())
+        return str(beside) if given and not is_shipped and beside.exists() else given
+
+    policies = arguments["policies"]
+    if isinstance(policies, list):
+        arguments["policies"] = locate(policies)
+    else:
+        arguments["policies"] = {method: locate(given) for method, given in policies.items()}
+    if "edition" in arguments:
+        arguments["edition"] = locate(arguments["edition"])
+    return arguments

@@ -1,0 +1,92 @@
+"""The files that a finished tournament leaves in its folder."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from addams_agents.arena import report, wording
+from addams_agents.arena.folder import RESULTS, Folder
+from addams_agents.arena.standings import Standings
+from addams_agents.arena.tally import Tally
+from addams_env import AddamsError
+from addams_env.files import atomic_write
+
+REPORT = "report.html"
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write(folder: Folder, standings: Standings, tallies: Sequence[Tally]) -> None:
+    """The JSON comes last: it marks the tournament as finished."""
+    _write_csv(folder.path / "results.csv", _result_rows(standings))
+    _write_csv(folder.path / "deals.csv", _deal_rows(folder, tallies))
+    texts = {REPORT: report.render(standings), RESULTS: json.dumps(standings.to_dict(), indent=1)}
+    for name, text in texts.items():
+        with atomic_write(folder.path / name, replace=True) as scratch:
+            scratch.write_text(text + "\n", encoding="utf-8")
+
+
+def _write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    with (
+        atomic_write(path, replace=True) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as file,
+    ):
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, r) for r in rows)
+
+
+def _as_text(cell: Any) -> Any:
+    """An apostrophe stops a spreadsheet from running a name as a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula else cell
+
+
+def _result_rows(standings: Standings) -> Iterator[Sequence[Any]]:
+    """One figure a row. Each row says what it takes to repeat it."""
+    policies, run = standings.policies, wording.settings_line(standings.settings)
+
+    def identify(name: str | None) -> str:
+        members = (p for p in policies.values() if name in (p["name"], p["method"]))
+        return "; ".join(map(wording.policy_line, members))
+
+    def row(measure: str, name: str, against: str | None, *figures: Any) -> list[Any]:
+        padded = [*figures, *[None] * (5 - len(figures))]
+        return [measure, name, against, *padded, identify(name), identify(against), run]
+
+    yield (
+        *("measure", "policy", "against", "value", "low", "high", "games", "truncated"),
+        *("policy_identity", "against_identity", "settings"),
+    )
+    for method, rating in standings.ratings.items():
+        yield row("rating", method, None, *rating)
+        for other, difference in standings.differences[method].items():
+            yield row("rating_difference", method, other, *difference)
+            yield row("method_win_rate", method, other, *standings.win_matrix[method][other])
+    for name, against, score in standings.scores():
+        kind, counts = "mixed_" if against is None else "", (score.games, score.truncated)
+        yield row(f"{kind}win_rate", name, against, *score.estimate, *counts)
+        yield row(f"{kind}plain_win_rate", name, against, *score.plain, *counts)
+        yield row(f"{kind}mean_length", name, against, score.mean_length)
+        for seat, rate in enumerate(score.by_seat):
+            yield row(f"{kind}win_rate_in_seat_{seat}", name, against, rate)
+    for name, seconds in standings.seconds_per_decision.items():
+        yield row("policy_rating", name, None, *standings.policy_ratings[name])
+        yield row("seconds_per_decision", name, None, seconds)
+
+
+def _deal_rows(folder: Folder, tallies: Sequence[Tally]) -> Iterator[Sequence[Any]]:
+    yield "policy", "against", "deal", "deal_seed", "seats", "wins", "truncated", "luck"
+    for tally in tallies:
+        match = tally.match
+        names = [entrant.name for entrant in match.entrants]
+        listed, against = (names, None) if match.is_mixed else (names[:1], names[1])
+        for index in range(tally.chunks):
+            chunk = folder.load(match, index)
+            if chunk is None:
+                raise AddamsError(f"a chunk in {folder.path} was lost meanwhile; run this again")
+            for who, name in enumerate(listed):
+                share = chunk.share(who)
+                deals = share.deals + index * match.chunk_deals, chunk.seeds[share.deals]
+                results = share.seats, share.won.sum(axis=1), share.truncated, share.luck.round(4)
+                for cells in zip(*(column.tolist() for column in (*deals, *results)), strict=True):
+                    yield name, against, *cells

@@ -1,0 +1,98 @@
+"""A tournament's results."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from addams_agents.arena.evaluation import Score
+from addams_agents.arena.ratings import Methods, Ratings, method_win_rate
+from addams_agents.arena.tally import Estimate, Tally
+
+
+@dataclass(frozen=True)
+class Standings:
+    """Methods come strongest first. Two runs compare equal if all but their timings are."""
+
+    settings: dict[str, Any]
+    policies: dict[str, dict[str, Any]]  # by name: method, source, digest and mode
+    ratings: dict[str, Estimate]  # by method
+    differences: dict[str, dict[str, Estimate]]  # [a][b]: a's rating less b's
+    win_matrix: dict[str, dict[str, Estimate]]  # [a][b]: a's win rate against copies of b
+    policy_ratings: dict[str, Estimate]  # each training seed on its own
+    matches: dict[str, dict[str, Score]]  # [policy][against]
+    mixed: dict[str, Score]  # by policy, if mixed tables were played
+    lengths: dict[int, int]  # games, by their number of decisions
+    truncated: int  # games, in all matches together
+    seconds_per_decision: dict[str, float | None] = field(compare=False)
+
+    @staticmethod
+    def of(
+        settings: dict[str, Any],
+        policies: dict[str, dict[str, Any]],
+        methods: Methods,
+        tallies: Sequence[Tally],
+    ) -> "Standings":
+        paired = [tally for tally in tallies if not tally.match.is_mixed]
+        sides = {}
+        for tally in paired:
+            first, second = (entrant.name for entrant in tally.match.entrants)
+            sides[first, second] = tally, 0
+            if tally.match.game.players == 2:  # one match serves both
+                sides[second, first] = tally, 1
+        fit = Ratings(methods, paired)
+        ratings = {method: fit.of_method(method) for method in methods}
+        ranked = sorted(methods, key=lambda method: -ratings[method].value)
+        names = [name for method in ranked for name in methods[method]]
+        mixed = {
+            entrant.name: Score.of(tally, who)
+            for tally in tallies
+            for who, entrant in enumerate(tally.match.entrants)
+            if tally.match.is_mixed
+        }
+        differences: dict[str, dict[str, Estimate]] = {method: {} for method in ranked}
+        win_matrix: dict[str, dict[str, Estimate]] = {method: {} for method in ranked}
+        for a, b in itertools.permutations(ranked, 2):
+            differences[a][b] = fit.difference(a, b)
+            win_matrix[a][b] = method_win_rate(methods[a], methods[b], sides)
+        return Standings(
+            settings,
+            {name: policies[name] for name in names},
+            {method: ratings[method] for method in ranked},
+            differences,
+            win_matrix,
+            {name: fit.of_policy(name) for name in names},
+            {a: {b: Score.of(*sides[a, b]) for b in names if (a, b) in sides} for a in names},
+            {name: mixed[name] for name in names if name in mixed},
+            dict(sorted(sum((tally.lengths for tally in tallies), Counter[int]()).items())),
+            sum(tally.truncated_games for tally in tallies),
+            {name: _seconds_per_decision(name, tallies) for name in names},
+        )
+
+    def scores(self) -> list[tuple[str, str | None, Score]]:
+        """(policy, against, score) for every match. A mixed table is against None."""
+        paired = [(a, b, score) for a, row in self.matches.items() for b, score in row.items()]
+        return [*paired, *((name, None, score) for name, score in self.mixed.items())]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as results.json holds it."""
+        return _plain(vars(self))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _plain(inner) for key, inner in value.items()}
+    if isinstance(value, Score):
+        return value.to_dict()
+    return value._asdict() if isinstance(value, Estimate) else value
+
+
+def _seconds_per_decision(name: str, tallies: Sequence[Tally]) -> float | None:
+    seconds = decisions = 0
+    for tally in tallies:
+        for who, entrant in enumerate(tally.match.entrants):
+            if entrant.name == name:
+                seconds += tally.seconds[who]
+                decisions += tally.decisions[who]
+    return float(seconds / decisions) if decisions else None

@@ -1,0 +1,125 @@
+"""Any number of policies against each other."""
+
+import itertools
+import json
+import os
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import addams_env
+from addams_agents.arena.entrants import Entrant, Source, default_name, enter
+from addams_agents.arena.folder import Folder
+from addams_agents.arena.match import Match
+from addams_agents.arena.plan import Plan
+from addams_agents.arena.runner import Progress, local_workers, run
+from addams_env import AddamsError, Game
+from addams_env.errors import import_extra
+from addams_env.files import PathLike
+
+if TYPE_CHECKING:
+    from addams_agents.arena.standings import Standings
+
+MAX_NAME_LENGTH = 200
+MIN_DEALS = 2  # an interval on a rating needs a spread
+
+Field = Sequence[Source] | Mapping[str, Source | Sequence[Source]]
+
+
+def tournament(
+    game: str | Game,
+    policies: Field,
+    *,
+    out: PathLike | None = None,
+    games: int | None = None,
+    precision: float | None = None,
+    seed: int = 0,
+    mixed: bool = False,
+    adjust_luck: bool | None = None,
+    deterministic: bool = False,
+    chunk_games: int | None = None,
+    threads: int | None = None,
+    ray: str | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> "Standings":
+    """Play each policy against copies of each other, all on the same deals, and rate them.
+
+    `policies` is a list, or a dict from names to policies. A list in such a dict is one method's
+    training seeds. `mixed` adds tables drawn from all the policies. `out` gets the results and a
+    report, and a rerun goes on from what it holds. `ray` is a cluster's address. The other
+    arguments are those of `evaluate`, and apply to each match.
+    """
+    standings = import_extra("addams_agents.arena.standings", "arena")
+    outputs = None if out is None else import_extra("addams_agents.arena.outputs", "arena")
+    cluster = None if ray is None else import_extra("addams_agents.arena.cluster", "ray")
+    described = addams_env.game(game, **options)
+    plan = Plan.checked(described, seed, games, precision, adjust_luck, chunk_games)
+    if plan.games < MIN_DEALS * described.players:
+        raise AddamsError(f"a tournament needs at least {MIN_DEALS * described.players} games")
+    if mixed and described.players == 2:
+        raise AddamsError("mixed tables need more than two players")
+    methods = {
+        method: [enter(name, source, described, deterministic) for name, source in members.items()]
+        for method, members in _name_policies(policies).items()
+    }
+    settings = {**plan.describe(), "mixed": bool(mixed)}
+    field = {e.name: {**e.describe(), "method": m} for m, team in methods.items() for e in team}
+    matches = _schedule(plan, methods, mixed)
+    with cluster.ray_workers(ray) if cluster else local_workers(threads) as workers:
+        folder = None if out is None else Folder(out, settings, field)
+        tallies = run(matches, plan.precision, workers, folder, progress)
+    names = {method: [entrant.name for entrant in team] for method, team in methods.items()}
+    result = standings.Standings.of(settings, field, names, tallies)
+    if outputs:
+        outputs.write(folder, result, tallies)
+    return result
+
+
+def _name_policies(policies: Field) -> dict[str, dict[str, Source]]:
+    """Each method's policies by name. They are sorted, so the order given changes nothing."""
+    if isinstance(policies, Mapping):
+        entries = list(policies.items())
+    elif isinstance(policies, list | tuple):
+        entries = [(default_name(source), source) for source in policies]
+    else:
+        raise AddamsError(f"policies must be a list or a dict, not {policies!r}")
+    _require_good_names(method for method, _ in entries)
+    if len(entries) < 2:
+        raise AddamsError("a tournament needs at least two policies with different names")
+    methods = {}
+    for method, given in sorted(entries, key=lambda entry: entry[0]):
+        seeds: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+        if not seeds:
+            raise AddamsError(f"method {method} has no policies")
+        if all(isinstance(source, str | os.PathLike) for source in seeds):
+            seeds.sort(key=os.fspath)
+        numbered = {f"{method}/{number}": source for number, source in enumerate(seeds, 1)}
+        methods[method] = numbered if len(seeds) > 1 else {method: seeds[0]}
+    _require_good_names(name for members in methods.values() for name in members)
+    return methods
+
+
+def _require_good_names(names: Iterable[Any]) -> None:
+    seen = set()
+    for name in names:
+        is_text = isinstance(name, str) and name.strip() and name.isprintable()
+        if not is_text or len(name) > MAX_NAME_LENGTH:
+            wanted = f"1 to {MAX_NAME_LENGTH} printable characters"
+            raise AddamsError(f"a policy's name must be {wanted}, not {name!r:.100}")
+        if name in seen:
+            raise AddamsError(f"two policies are called {name}; give each a name of its own")
+        seen.add(name)
+
+
+def _schedule(plan: Plan, methods: Mapping[str, list[Entrant]], mixed: bool) -> list[Match]:
+    """A method's seeds don't play each other, except at mixed tables."""
+
+    def match(entrants: Sequence[Entrant], is_mixed: bool = False) -> Match:
+        identity = json.dumps([is_mixed, *(entrant.name for entrant in entrants)])
+        return plan.match(entrants, is_mixed, zlib.crc32(identity.encode()))
+
+    arrange = itertools.combinations if plan.game.players == 2 else itertools.permutations
+    pairs = [pair for teams in arrange(methods.values(), 2) for pair in itertools.product(*teams)]
+    everyone = [entrant for team in methods.values() for entrant in team]
+    return [*map(match, pairs), *([match(everyone, is_mixed=True)] if mixed else [])]

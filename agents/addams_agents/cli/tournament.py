@@ -1,0 +1,89 @@
+"""`addams tournament`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from addams_agents.cli.matches import match_options, progress_bar
+from addams_agents.cli.options import game_options
+
+if TYPE_CHECKING:
+    from addams_agents.arena.standings import Standings
+
+_UNLIMITED_WIDTH = 10_000
+
+
+@click.command()
+@click.argument("game", required=False)
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--out", required=True, type=click.Path(), help="A folder. A rerun goes on from it.")
+@click.option("--config", type=click.Path(), help="A TOML file. The other arguments override it.")
+@click.option("--mixed/--no-mixed", default=None, help="Also play tables drawn from all policies.")
+@match_options
+@click.option("--ray", metavar="ADDRESS", help="Play on the Ray cluster at HOST:PORT.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@game_options
+def tournament(
+    names: tuple[str, ...],
+    config: str | None,
+    as_json: bool,
+    options: dict[str, Any],
+    **settings: Any,
+) -> None:
+    """Rate policies by playing each against copies of each other.
+
+    LABEL=NAME gives a policy a label. Those with one label are training seeds of one method.
+    """
+    from addams_agents import tournament
+    from addams_agents.arena.config import read_config
+
+    arguments = read_config(config) if config else {}
+    arguments |= {key: value for key, value in settings.items() if value is not None} | options
+    if names:
+        arguments["policies"] = _by_label(names)
+    if not {"game", "policies"} <= arguments.keys():
+        raise click.UsageError("give GAME and at least two NAMEs, or --config")
+    with progress_bar() as progress:
+        standings = tournament(progress=progress, **arguments)
+    if as_json:
+        click.echo(json.dumps(standings.to_dict()))
+    else:
+        print_standings(standings, settings["out"])
+
+
+def _by_label(names: tuple[str, ...]) -> dict[str, list[str]]:
+    methods: dict[str, list[str]] = {}
+    for given in names:
+        # Either side may hold an equals sign, as a folder called lr=0.1 does.
+        splits = [(given[:at], given[at + 1 :]) for at, sign in enumerate(given) if sign == "="]
+        readings = [(given, given), *splits]
+        label, name = next((r for r in readings if r[1] and Path(r[1]).exists()), readings[-1])
+        if name in methods.setdefault(label, []):
+            raise click.UsageError(f"{given} is given twice; tell them apart as LABEL={name}")
+        methods[label].append(name)
+    return methods
+
+
+def print_standings(standings: "Standings", out: str | Path) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from addams_agents.arena import outputs, tables, wording
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _UNLIMITED_WIDTH
+    for make in (tables.ratings, tables.win_matrix, tables.mixed, tables.policies):
+        title, note, header, rows = make(standings)
+        if rows:
+            table = Table(*(Column(cell, overflow="fold") for cell in header), box=box.SIMPLE_HEAD)
+            for row in rows:
+                table.add_row(*row)
+            console.print(f"{title}. {note}", table)
+    games = sum(standings.lengths.values())
+    click.echo(f"{games:,} games, {standings.truncated:,} truncated")
+    click.echo(wording.settings_line(standings.settings))
+    click.echo(f"Report: {Path(out, outputs.REPORT)}")
