@@ -15,11 +15,14 @@ lint: $(VENV)
 test-slow: $(VENV)  ## Checks that take minutes
 	$(BIN)/pytest -q -m slow
 
-.PHONY: test-bounds playthroughs
+.PHONY: test-bounds playthroughs docs
 
 # Numba doesn't add the checks to code that it has cached, so this run has a cache of its own.
 test-bounds: $(VENV)  ## The rule and property tests, with every array index checked
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/numba-bounds $(BIN)/pytest -q tests/rules tests/engine/test_batch.py
+
+docs: $(VENV)  ## Write the tables of the game pages from the code
+	$(BIN)/python docs/generate.py
 
 playthroughs: $(VENV)  ## Store each game's playthrough again, after a deliberate change
 	PYTHONPATH=tests:$$PYTHONPATH $(BIN)/python tests/rules/test_playthroughs.py

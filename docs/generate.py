@@ -1,0 +1,151 @@
+"""Writes the tables of the game pages from the code. Run it with `make docs`.
+
+A page marks each table's place with `<!-- table: NAME -->` and `<!-- end -->`.
+"""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+import addams_env
+from addams_env import Game
+from addams_env.card_game import state as cards
+from addams_env.core.events import EVENT, EVERYONE
+from addams_env.core.game import MAX_CYCLES_LIMIT
+from addams_env.core.layout import Field
+from addams_env.family_reunion import state as reunion
+from addams_env.family_reunion.actions import FIRST_ACTION
+from addams_env.files import atomic_write
+
+FOLDER = Path(__file__).parent
+SHOWN_PLAYERS = 4  # in the tables of fields; with fewer, some fields are left out
+MOST_NAMES_LISTED = 6
+OPTION_VALUES = {
+    "max_cycles": f"1 to {MAX_CYCLES_LIMIT:,}",
+    "pickup": ", ".join(f"`{name}`" for name in cards.PICKUP_NAMES),
+    "hand_size": f"1 to {cards.MAX_HAND}",
+    "edition": "a path, an `Edition` or a dict",
+}
+
+Games = Sequence[Game]
+
+
+def table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
+    titles = list(header)
+    lines = [titles, ["---"] * len(titles), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def titles(games: Games, alone: str) -> list[str]:
+    return [f"`{game.name}`" for game in games] if len(games) > 1 else [alone]
+
+
+def table_sizes(game: Game) -> range:
+    limits = reunion if game.name == "family_reunion" else cards
+    return range(limits.MIN_PLAYERS, limits.MAX_PLAYERS + 1)
+
+
+def options(games: Games) -> str:
+    sizes = table_sizes(games[0])
+    values = {**OPTION_VALUES, "players": f"{sizes[0]} to {sizes[-1]}"}
+
+    def default(game: Game, option: str) -> str:
+        value = game.options.get(option)
+        return "" if value is None else f"`{getattr(value, 'name', value)}`"
+
+    names = dict.fromkeys(option for game in games for option in game.options)
+    rows = ([f"`{name}`", values[name], *(default(g, name) for g in games)] for name in names)
+    return table(["option", "values", *titles(games, "default")], rows)
+
+
+def sizes(games: Games) -> str:
+    def lengths(game: Game, players: int) -> str:
+        sized = addams_env.game(game, players=players)
+        return f"{sized.observation_layout.size} / {sized.state_layout.size}"
+
+    rows = ([n, *(lengths(game, n) for game in games)] for n in table_sizes(games[0]))
+    return table(["players", *titles(games, "length")], rows)
+
+
+def fields(games: Games, is_secret: bool) -> str:
+    shown = [addams_env.game(game, players=SHOWN_PLAYERS) for game in games]
+    rows = []
+    for name in shown[0].state_layout.offsets:
+        found: list[Field | None] = [game.state_layout.fields.get(name) for game in shown]
+        if (name not in shown[0].observation_layout.offsets) == is_secret:
+            field = next(filter(None, found))
+            shapes = (" x ".join(map(str, each.shape)) if each else "" for each in found)
+            rows.append([f"`{name}`", *shapes, field.encoding, field.meaning])
+    return table(["field", *titles(games, "shape"), "encoding", "meaning"], rows)
+
+
+def card_actions(games: Games) -> str:
+    columns = ([f"`{name}`" for name in game.action_names] for game in games)
+    rows = enumerate(itertools.zip_longest(*columns, fillvalue=""))
+    return table(["action", *titles(games, "name")], ([n, *names] for n, names in rows))
+
+
+def reunion_actions(games: Games) -> str:
+    names = [f"`{name}`" for name in games[0].action_names]
+    rows = [["0", names[0], ""]]
+    for start, stop in itertools.pairwise([*sorted(set(FIRST_ACTION)), len(names)]):
+        listed = names[start:stop]
+        if len(listed) > MOST_NAMES_LISTED:
+            listed = [*listed[:3], "...", listed[-1]]
+        firsts = zip(reunion.CHOICE_NAMES, FIRST_ACTION, strict=True)
+        choices = (f"`{choice}`" for choice, first in firsts if first == start)
+        rows.append([f"{start} to {stop - 1}", ", ".join(listed), ", ".join(choices)])
+    return table(["actions", "names", "answers the `choice`"], rows)
+
+
+def events(games: Games) -> str:
+    rows = []
+    for kind, name in enumerate(games[0].event_names):
+        [example] = np.array([(0, kind, 0, 2, 1, EVERYONE)], EVENT)
+        rows.append([kind, f"`{name}`", games[0].describe_event(example)])
+    return table(["`kind`", "name", "with `seat` 0, `value` 2 and `detail` 1"], rows)
+
+
+def rewards(games: Games) -> str:
+    rows = []
+    for players in table_sizes(games[0]):
+        played = addams_env.Table(addams_env.game(games[0], players=players))
+        played.reset(0)
+        while played.is_playing:
+            played.step(played.random_action())
+        results = played.rewards()
+        rows.append([players, f"{max(results):+.3g}", f"{min(results):+.3g}"])
+    return table(["players", "the winner", "each other seat"], rows)
+
+
+TABLES: dict[str, Callable[[Games], str]] = {
+    "options": options,
+    "sizes": sizes,
+    "observation": lambda games: fields(games, is_secret=False),
+    "state": lambda games: fields(games, is_secret=True),
+    "card_actions": card_actions,
+    "reunion_actions": reunion_actions,
+    "events": events,
+    "rewards": rewards,
+}
+PAGES = [FOLDER / "card_game.md", FOLDER / "family_reunion.md"]
+
+
+def up_to_date(page: Path) -> str:
+    """The page's text with fresh tables, for the games whose names start as its own does."""
+    games = [addams_env.game(name) for name in addams_env.GAMES if name.startswith(page.stem)]
+    return re.sub(
+        r"<!-- table: (\w+) -->.*?<!-- end -->",
+        lambda found: f"<!-- table: {found[1]} -->\n{TABLES[found[1]](games)}\n<!-- end -->",
+        page.read_text(encoding="utf-8"),
+        flags=re.DOTALL,
+    )
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        with atomic_write(path, replace=True) as scratch:
+            scratch.write_text(up_to_date(path), encoding="utf-8")
