@@ -27,8 +27,11 @@ Submit = Callable[..., Future[Any]]  # (function, *arguments)
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Submit]:
-    """Joins the cluster, unless this process is in one already. Leaving cancels unfinished work."""
+def connect(address: str, cores: int = 1, gpus: int = 0) -> Iterator[Submit]:
+    """Joins the cluster, unless this process is in one already. Leaving cancels unfinished work.
+
+    `cores` and `gpus` are what each task needs.
+    """
     is_joining = not ray.is_initialized()
     if is_joining:
         _require_listener(address)
@@ -36,7 +39,7 @@ def connect(address: str) -> Iterator[Submit]:
             ray.init(address=address, logging_level=logging.ERROR)
         except (OSError, ValueError, RuntimeError) as error:
             raise AddamsError(f"cannot join the Ray cluster at {address}: {error}") from None
-    remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_call)
+    remote = ray.remote(num_cpus=cores, num_gpus=gpus, max_retries=_RETRIES)(_call)
     unfinished: set[Any] = set()
 
     def submit(function: Callable[..., Any], *arguments: Any) -> Future[Any]:

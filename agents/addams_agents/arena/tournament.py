@@ -11,10 +11,10 @@ import addams_env
 from addams_agents.arena.entrants import Entrant, Source, default_name, enter
 from addams_agents.arena.folder import Folder
 from addams_agents.arena.match import Match
-from addams_agents.arena.plan import Plan
+from addams_agents.arena.plan import MAX_GAMES, Plan
 from addams_agents.arena.runner import Progress, local_workers, run
 from addams_env import AddamsError, Game
-from addams_env.errors import import_extra
+from addams_env.errors import import_extra, whole_number
 from addams_env.files import PathLike
 
 if TYPE_CHECKING:
@@ -55,8 +55,7 @@ def tournament(
     cluster = None if ray is None else import_extra("addams_agents.arena.cluster", "ray")
     described = addams_env.game(game, **options)
     plan = Plan.checked(described, seed, games, precision, adjust_luck, chunk_games)
-    if plan.games < MIN_DEALS * described.players:
-        raise AddamsError(f"a tournament needs at least {MIN_DEALS * described.players} games")
+    whole_number("games", plan.games, MIN_DEALS * described.players, MAX_GAMES)
     if mixed and described.players == 2:
         raise AddamsError("mixed tables need more than two players")
     methods = {
@@ -96,7 +95,8 @@ def _name_policies(policies: Field) -> dict[str, dict[str, Source]]:
             seeds.sort(key=os.fspath)
         numbered = {f"{method}/{number}": source for number, source in enumerate(seeds, 1)}
         methods[method] = numbered if len(seeds) > 1 else {method: seeds[0]}
-    _require_good_names(name for members in methods.values() for name in members)
+    numbered_names = [name for team in methods.values() if len(team) > 1 for name in team]
+    _require_good_names([*methods, *numbered_names])
     return methods
 
 

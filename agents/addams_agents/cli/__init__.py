@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from addams_agents.cli import evaluate, export, record, replay, tournament, train
+from addams_agents.cli import evaluate, export, record, replay, sweep, tournament, train
 
 
 class _Commands(click.Group):
@@ -39,6 +39,7 @@ main.add_command(train.train)
 main.add_command(train.exploit)
 main.add_command(evaluate.evaluate)
 main.add_command(tournament.tournament)
+main.add_command(sweep.sweep)
 main.add_command(record.record)
 main.add_command(replay.replay)
 main.add_command(export.export)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.matches import match_options, progress_bar
+from addams_agents.cli.matches import given, match_options, progress_bar
 from addams_agents.cli.options import game_options
 
 
@@ -24,7 +24,6 @@ def evaluate(game: str, name: str, as_json: bool, options: dict[str, Any], **set
     from addams_agents import evaluate
     from addams_agents.arena.wording import evaluation_lines
 
-    given = {key: value for key, value in settings.items() if value is not None}
     with progress_bar() as progress:
-        result = evaluate(game, name, progress=progress, **given, **options)
+        result = evaluate(game, name, progress=progress, **given(settings), **options)
     click.echo(json.dumps(result.to_dict()) if as_json else "\n".join(evaluation_lines(result)))

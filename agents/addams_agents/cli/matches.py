@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
@@ -34,6 +35,10 @@ def match_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
 @contextmanager
 def progress_bar(unit: str = "games") -> Iterator[Callable[[int, int], None]]:
     """Yields `show(done, total)`. The bar is drawn only on a terminal's standard error."""
@@ -45,5 +50,5 @@ def progress_bar(unit: str = "games") -> Iterator[Callable[[int, int], None]]:
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
-        task = bar.add_task("Playing", total=None)
+        task = bar.add_task("", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from addams_agents.cli.matches import match_options, progress_bar
+from addams_agents.cli.matches import given, match_options, progress_bar
 from addams_agents.cli.options import game_options
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def tournament(
     from addams_agents.arena.config import read_config
 
     arguments = read_config(config) if config else {}
-    arguments |= {key: value for key, value in settings.items() if value is not None} | options
+    arguments |= given(settings) | options
     if names:
         arguments["policies"] = _by_label(names)
     if not {"game", "policies"} <= arguments.keys():
@@ -55,13 +55,13 @@ def tournament(
 
 def _by_label(names: tuple[str, ...]) -> dict[str, list[str]]:
     methods: dict[str, list[str]] = {}
-    for given in names:
+    for typed in names:
         # Either side may hold an equals sign, as a folder called lr=0.1 does.
-        splits = [(given[:at], given[at + 1 :]) for at, sign in enumerate(given) if sign == "="]
-        readings = [(given, given), *splits]
+        splits = [(typed[:at], typed[at + 1 :]) for at, sign in enumerate(typed) if sign == "="]
+        readings = [(typed, typed), *splits]
         label, name = next((r for r in readings if r[1] and Path(r[1]).exists()), readings[-1])
         if name in methods.setdefault(label, []):
-            raise click.UsageError(f"{given} is given twice; tell them apart as LABEL={name}")
+            raise click.UsageError(f"{typed} is there twice; tell them apart as LABEL={name}")
         methods[label].append(name)
     return methods
 

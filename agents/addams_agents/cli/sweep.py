@@ -1,0 +1,43 @@
+"""`addams sweep`."""
+
+from typing import Any
+
+import click
+
+from addams_agents.cli.matches import given, progress_bar
+from addams_agents.cli.options import game_options
+from addams_agents.cli.tournament import print_standings
+from addams_agents.cli.train import training_options
+
+
+@click.command()
+@click.argument("game", required=False)
+@click.option("--seeds", required=True, type=int, help="How many runs, from --seed upwards.")
+@click.option("--out", required=True, type=click.Path(), help="A folder. A rerun goes on from it.")
+@click.option("--opponents", help="A policy's NAME, or self-play (the default).")
+@training_options
+@click.option("--against", multiple=True, help="A NAME to rate the runs against. May be repeated.")
+@click.option("--games", type=int, help="In each of those matches. Default: 10,000.")
+@click.option("--ray", metavar="ADDRESS", help="Train side by side on the cluster at HOST:PORT.")
+@game_options
+def sweep(
+    seeds: int,
+    out: str,
+    config: str | None,
+    against: tuple[str, ...],
+    games: int | None,
+    ray: str | None,
+    options: dict[str, Any],
+    **settings: Any,
+) -> None:
+    """Train one recipe with several seeds, and rate them as one method."""
+    if not (config or settings["game"]):
+        raise click.UsageError("name a GAME, or give --config")
+
+    from addams_agents.arena.sweep import results_folder, sweep
+    from addams_agents.training.config import load_config
+
+    recipe = load_config(config, **given(settings), options=options)
+    with progress_bar("runs") as show:
+        standings = sweep(recipe, seeds, out, against=against, games=games, ray=ray, progress=show)
+    print_standings(standings, results_folder(out, seeds))

@@ -1,0 +1,135 @@
+"""A real cluster of two nodes, on loopback."""
+
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from addams_agents import tournament
+from addams_agents.arena.sweep import sweep
+from addams_agents.training.config import load_config
+from addams_env import AddamsError
+
+pytestmark = pytest.mark.slow
+
+FIELD = {"fragile": "arena_policies:fragile", "rules": "heuristic", "search": "search@8"}
+SETTINGS = {"players": 3, "mixed": True, "games": 240, "chunk_games": 30, "seed": 4}
+NODE = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "include_dashboard": False}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as scratch:
+        patch.setenv("ARENA_ORDERS", scratch)
+        patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
+        patch.setenv("RAY_TMPDIR", scratch)
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system: loopback only
+        from ray.cluster_utils import Cluster
+
+        patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)
+        # This process asks cloud metadata services where it is, even with usage stats off.
+        patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+        nodes = Cluster()
+        try:
+            nodes.add_node(**NODE)
+            nodes.add_node(**NODE)
+            yield nodes
+        finally:
+            nodes.shutdown()
+
+
+@pytest.fixture(scope="module")
+def expected(cluster):
+    return tournament("family_reunion", FIELD, threads=1, **SETTINGS)
+
+
+def at_game(count, act):
+    """A progress callback that acts once."""
+    waiting = [act]
+    return lambda done, total: done >= count and waiting and waiting.pop()()
+
+
+def test_the_command_gives_the_same_results_as_one_thread_or_two(cluster, expected, tmp_path):
+    names = [f"{label}={name}" for label, name in FIELD.items()]
+    options = f"--players 3 --mixed --games 240 --chunk-games 30 --seed 4 --ray {cluster.address}"
+    command = [sys.executable, "-m", "addams_agents.cli", "tournament", "family_reunion", *names]
+    subprocess.run([*command, *options.split(), "--out", tmp_path], check=True)
+    untimed = {"seconds_per_decision": None}
+    written = json.loads((tmp_path / "results.json").read_text())
+    assert written | untimed == expected.to_dict() | untimed
+    assert tournament("family_reunion", FIELD, threads=2, **SETTINGS) == expected
+
+
+def test_both_nodes_play(cluster, tmp_path):
+    def signs_in(observations, masks, rng):
+        import ray
+
+        (tmp_path / ray.get_runtime_context().get_node_id()).touch()
+        return masks.argmax(axis=1)
+
+    tournament("family_reunion", [signs_in, "search@64"], ray=cluster.address, **SETTINGS)
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_killing_a_worker_midway_changes_nothing(cluster, expected):
+    order = Path(os.environ["ARENA_ORDERS"], "kill")
+    given = []
+    progress = at_game(500, lambda: given.append(order.touch()))
+    result = tournament("family_reunion", FIELD, ray=cluster.address, progress=progress, **SETTINGS)
+    assert given
+    assert not order.exists()
+    assert result == expected
+
+
+def test_killing_a_node_midway_changes_nothing(cluster, expected):
+    (node,) = cluster.worker_nodes
+    progress = at_game(500, lambda: cluster.remove_node(node, allow_graceful=False))
+    result = tournament("family_reunion", FIELD, ray=cluster.address, progress=progress, **SETTINGS)
+    assert not cluster.worker_nodes
+    cluster.add_node(**NODE)
+    assert result == expected
+
+
+def test_an_interrupted_run_resumes_to_the_same_results(cluster, expected, tmp_path):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    settings = {**SETTINGS, "ray": cluster.address, "out": tmp_path}
+    with pytest.raises(KeyboardInterrupt):
+        tournament("family_reunion", FIELD, progress=at_game(500, interrupt), **settings)
+    assert len(list(tmp_path.rglob("*.safetensors"))) >= 500 / 30
+    assert tournament("family_reunion", FIELD, **settings) == expected
+
+
+def test_a_faulty_policy_is_named_as_it_is_without_ray(cluster):
+    field = {"bad": "arena_policies:illegal", "rules": "heuristic"}
+    with pytest.raises(AddamsError, match=r"^policy bad failed with seed 4.* is illegal"):
+        tournament("family_reunion", field, ray=cluster.address, **SETTINGS)
+
+
+def test_a_sweep_trains_the_same_weights_as_it_does_here(cluster, tmp_path):
+    small = {"ppo": {"games": 16, "rollout": 4}, "evaluation": {"times": 1, "games": 16}}
+    config = load_config(game="card_game_pickup", steps=256, **small)
+    here = sweep(config, 2, tmp_path / "here", games=40)
+    there = sweep(config, 2, tmp_path / "there", games=40, ray=cluster.address)
+    assert there.ratings == here.ratings
+    digests = [[policy["digest"] for policy in s.policies.values()] for s in (here, there)]
+    assert digests[0] == digests[1]
+    assert len(set(digests[0])) == 3
+
+
+def test_an_address_where_nothing_listens_is_refused():
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        with pytest.raises(AddamsError, match="no Ray cluster at"):
+            tournament(
+                "card_game", ["random", "heuristic"], ray="{}:{}".format(*ours.getsockname())
+            )

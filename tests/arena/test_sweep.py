@@ -1,0 +1,40 @@
+import pytest
+from click.testing import CliRunner
+
+from addams_agents.cli import main
+
+RECIPE = """game = "family_reunion"
+steps = 128
+options = { players = 2 }
+ppo = { games = 16, rollout = 4 }
+evaluation = { times = 1, games = 16 }
+"""
+
+
+@pytest.fixture
+def sweep(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "recipe.toml").write_text(RECIPE)
+    command = "sweep --config recipe.toml --out out --games 40"
+    return lambda more: CliRunner().invoke(main, f"{command} {more}")
+
+
+def test_a_sweep_rates_its_seeds_as_one_method_and_goes_on_from_finished_runs(sweep, tmp_path):
+    assert sweep("--seeds 1").exit_code == 0
+    first = (tmp_path / "out/seed-0/best.safetensors").read_bytes()
+    scores = (tmp_path / "out/seed-0/evaluations.csv").read_bytes()  # these hold its timings
+
+    assert "trained (2 seeds)" in sweep("--seeds 2").stdout
+    assert (tmp_path / "out/seed-0/evaluations.csv").read_bytes() == scores
+    assert (tmp_path / "out/seed-1/best.safetensors").read_bytes() != first
+    assert (tmp_path / "out/results-2-seeds/report.html").exists()
+    assert "other settings" in sweep("--seeds 2 --steps 256").stderr
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [("--seeds 0", "seeds"), ("--against nobody", "nobody"), ("--games 1", "games must")],
+)
+def test_a_mistake_is_found_before_any_training(sweep, mistake, cause, tmp_path):
+    assert cause in sweep(f"--seeds 2 {mistake}").stderr
+    assert not (tmp_path / "out").exists()
