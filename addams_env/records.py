@@ -236,10 +236,11 @@ def _json_lines(path: PathLike) -> Iterator[tuple[str, dict[str, Any]]]:
             where = f"{path}, line {number}"
             if len(line) > MAX_LINE_BYTES:
                 raise RecordError(f"{where}: longer than the limit of {MAX_LINE_BYTES:,} bytes")
-            if not line.strip():
-                continue
             try:
-                content = json.loads(line.decode("utf-8-sig"))
+                text = line.decode("utf-8-sig")
+                if not text.strip():
+                    continue
+                content = json.loads(text)
             except UnicodeDecodeError:
                 raise RecordError(f"{where}: not UTF-8 text") from None
             except (ValueError, RecursionError) as error:
