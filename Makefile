@@ -1,8 +1,9 @@
 PYTHON ?= python3
+PYTHONS ?= $(PYTHON)
 BIN := .venv/bin
 VENV := .venv/installed
 
-.PHONY: test lint test-slow demo
+.PHONY: test lint test-slow integrations test-install demo
 
 test: lint  ## Everything that CI runs
 	$(BIN)/pytest -q -n 2
@@ -26,6 +27,12 @@ docs: $(VENV)  ## Write the tables of the game pages from the code
 
 playthroughs: $(VENV)  ## Store each game's playthrough again, after a deliberate change
 	PYTHONPATH=tests:$$PYTHONPATH $(BIN)/python tests/rules/test_playthroughs.py
+
+integrations: $(VENV)  ## Every example, with each framework in its own .venv-NAME
+	$(BIN)/pytest -q tests/integrations/check_examples.py
+
+test-install: $(VENV)  ## The built package, installed elsewhere on each of PYTHONS
+	PYTHONS="$(PYTHONS)" $(BIN)/pytest -q tests/integrations/check_install.py
 
 $(VENV): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

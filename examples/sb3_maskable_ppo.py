@@ -1,0 +1,36 @@
+"""sb3-contrib's MaskablePPO against random play. An illegal move would raise."""
+
+import numpy as np
+from sb3_contrib import MaskablePPO
+
+from addams_agents import evaluate
+from addams_agents.sb3 import AddamsVecEnv
+
+GAME = "card_game_hand"
+
+
+def main() -> None:
+    envs = AddamsVecEnv(GAME, 512, seed=0)
+    model = MaskablePPO(
+        "MlpPolicy",
+        envs,
+        n_steps=32,
+        batch_size=1024,
+        n_epochs=2,
+        learning_rate=2e-3,
+        gamma=1.0,
+        gae_lambda=0.85,
+        seed=0,
+        device="cpu",
+    )
+    model.learn(400_000)
+
+    def policy(observations: np.ndarray, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return model.predict(observations, action_masks=masks)[0]
+
+    result = evaluate(GAME, policy, "random", games=2000)
+    print(f"wins {result.win_rate:.1%} of {result.games} games against random")
+
+
+if __name__ == "__main__":
+    main()

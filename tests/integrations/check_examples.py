@@ -1,0 +1,60 @@
+"""`make integrations`: every example learns, with its framework in an environment of its own.
+
+An example that uses masks ends with an error if it makes an illegal move.
+"""
+
+import functools
+import re
+import resource
+from pathlib import Path
+
+import pytest
+from environments import ROOT, TORCH, install, run
+from scipy.stats import binomtest
+
+FRAMEWORKS = {
+    "sb3": (TORCH, "sb3-contrib==2.9.2"),
+    "rllib": (TORCH, "ray[rllib]==2.61.0"),
+    "torchrl": (TORCH, "torchrl==0.15.0"),
+    "tianshou": (TORCH, "tianshou==2.1.0"),
+}
+EXAMPLES = {
+    "sb3_ppo": "sb3",
+    "sb3_maskable_ppo": "sb3",
+    "reward_shaping": "sb3",
+    "self_play_ppo": "sb3",
+    "text_agent": "sb3",
+    "rllib_ppo": "rllib",
+    "torchrl_ppo": "torchrl",
+    "tianshou_dqn": "tianshou",
+}
+CLEARLY_ABOVE_RANDOM = 0.7  # for the low end of the 95% interval; random play wins 0.5
+
+
+@functools.cache
+def python_with(framework):
+    return install(ROOT / f".venv-{framework}", ROOT, *FRAMEWORKS[framework]) / "python"
+
+
+def test_no_example_is_left_out():
+    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == set(EXAMPLES)
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_an_example_beats_random(example, tmp_path, capsys):
+    python = python_with(EXAMPLES[example])
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    # RLlib keeps a folder of results in the home folder.
+    output = run(python, ROOT / "examples" / f"{example}.py", cwd=tmp_path, HOME=str(tmp_path))
+    seconds = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+    found = re.search(r"^wins ([\d.]+)% of (\d+) games against random$", output, re.MULTILINE)
+    games = int(found[2])
+    low, high = binomtest(round(float(found[1]) / 100 * games), games).proportion_ci()
+    with capsys.disabled():
+        print(f"\n{example} {found[0]} ({low:.1%} to {high:.1%}), in {seconds:.0f} s of CPU")
+    assert low > CLEARLY_ABOVE_RANDOM
+
+
+@pytest.mark.parametrize("framework", ["rllib", "torchrl", "tianshou"])
+def test_its_pettingzoo_wrappers_give_each_seat_its_own_result(framework, tmp_path):
+    run(python_with(framework), Path(__file__).with_name("wrappers.py"), framework, cwd=tmp_path)
