@@ -12,6 +12,7 @@ from addams_env.core.game import Game
 from addams_env.core.luck import checked_seed
 from addams_env.engine import arrays
 from addams_env.errors import AddamsError
+from addams_env.policy import random_policy
 
 
 class AddamsEnv(SingleGame, gymnasium.Env):
@@ -74,6 +75,9 @@ class AddamsEnv(SingleGame, gymnasium.Env):
     def _play_opponents(self) -> None:
         table, rng = self.table, self.np_random
         while table.is_playing and table.player != self.seat:
+            if self._pool == [random_policy]:  # as the vector env plays it
+                table.step(table.random_action())
+                continue
             observation, mask = table.observe(table.player)
             actions = self._pool[self._policies[table.player]](observation[None], mask[None], rng)
             table.step(arrays.integers("an opponent's actions", actions, 1)[0])

@@ -14,6 +14,7 @@ from addams_env.core.pickling import OwnsArrays
 from addams_env.engine import arrays
 from addams_env.engine.batch import ON_ILLEGAL, Batch, Observed, Step
 from addams_env.errors import AddamsError, one_of
+from addams_env.policy import random_policy
 
 
 class LearnerStep(NamedTuple):
@@ -113,8 +114,11 @@ class LearnerBatch(OwnsArrays):
             if not len(waiting):
                 break
             games = games[waiting]
-            actions = self._ask_opponents(games, step.player[waiting])
-            step = self._games.step(actions, games, observe=False)
+            if self._policies == [random_policy]:
+                step = self._games.play_randomly(self.seats[games], games)
+            else:
+                actions = self._ask_opponents(games, step.player[waiting])
+                step = self._games.step(actions, games, observe=False)
         self._is_ready = True
 
     def _ask_opponents(self, games: np.ndarray, seats: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The three card games' options and description."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ DEFAULT_OPTIONS: dict[str, dict[str, Any]] = {
 class CardGame(Game):
     state_type = state.STATE
     event_names = events.EVENT_NAMES
+    folders = (Path(__file__).parent,)
     drawing_module = "addams_env.card_game.drawing"
 
     def __init__(self, name: str, options: dict[str, Any]) -> None:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from addams_env.card_game.rules import card_at
 from addams_env.card_game.state import (
     CARDS,
     CHOSEN,
@@ -17,8 +16,12 @@ from addams_env.core import contract
 from addams_env.core.compiler import inlined, kernel
 from addams_env.core.contract import NOBODY, NONE, Play, implements, left_of, places_left
 from addams_env.core.layout import Field, write_level
+from addams_env.core.vectors import counts_writer, level_writer, one_hots_writer
 
 MAX_PAIRS = MAX_TABLE // 2
+write_hand = counts_writer(KINDS)
+write_pile_size = level_writer(CARDS)
+write_pile = one_hots_writer(CARDS, KINDS)
 
 
 def observation_fields(players: int, hand_size: int, pickup: int) -> list[Field]:
@@ -75,8 +78,9 @@ def write_observation(game: Play, viewer: int, out: np.ndarray) -> None:
         write_hands(game, viewer, out)
     for place in range(game.rules.players):
         seat = left_of(game, viewer, place)
-        write_level(out, at.pile_size + place * CARDS, state.pile_size[seat])
-        write_pile(game, seat, state.unseen[seat], out, at.pile + place * CARDS * KINDS)
+        size = state.pile_size[seat]
+        write_pile_size(out, at.pile_size + place * CARDS, size)
+        write_pile(out, at.pile + place * CARDS * KINDS, state.pile[seat], state.unseen[seat], size)
 
 
 @inlined
@@ -95,21 +99,12 @@ def write_table(game: Play, out: np.ndarray) -> None:
 @inlined
 def write_hands(game: Play, viewer: int, out: np.ndarray) -> None:
     state, at = game.state, game.rules.at
-    for kind in range(KINDS):
-        out[at.hand + kind] = state.hand[viewer, kind]
-    if state.chosen[viewer] != NONE:
-        out[at.chosen + state.chosen[viewer]] = 1
+    write_hand(out, at.hand, state.hand[viewer])
+    out[at.chosen + max(state.chosen[viewer], 0)] = state.chosen[viewer] != NONE
     for place in range(game.rules.players):
         seat = left_of(game, viewer, place)
         out[at.hand_size + place] = state.hand_size[seat]
-        for kind in range(KINDS):
-            out[at.known_hand + place * KINDS + kind] = state.known_hand[seat, kind]
-
-
-@inlined
-def write_pile(game: Play, seat: int, from_depth: int, out: np.ndarray, start: int) -> None:
-    for depth in range(from_depth, game.state.pile_size[seat]):
-        out[start + depth * KINDS + card_at(game.state, seat, depth)] = 1
+        write_hand(out, at.known_hand + place * KINDS, state.known_hand[seat])
 
 
 @implements(contract.write_secrets, STATE)
@@ -118,8 +113,9 @@ def write_secrets(game: Play, out: np.ndarray) -> None:
     state, at = game.state, game.rules.at
     out[at.player + state.player] = 1
     for seat in range(game.rules.players):
-        write_pile(game, seat, 0, out, at.all_piles + seat * CARDS * KINDS)
+        start = at.all_piles + seat * CARDS * KINDS
+        write_pile(out, start, state.pile[seat], 0, state.pile_size[seat])
         if game.rules.hand_size > 0:
+            write_hand(out, at.all_hands + seat * KINDS, state.hand[seat])
             for kind in range(KINDS):
-                out[at.all_hands + seat * KINDS + kind] = state.hand[seat, kind]
                 out[at.all_chosen + seat * KINDS + kind] = state.chosen[seat] == kind

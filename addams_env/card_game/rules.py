@@ -14,7 +14,6 @@ from addams_env.card_game.state import (
     SHUFFLED,
     STATE,
     WILD,
-    WRAP,
 )
 from addams_env.core import contract
 from addams_env.core.compiler import inlined, kernel
@@ -222,14 +221,11 @@ def refill_hand(game: Play, seat: int) -> None:
 
 
 @inlined
-def card_at(state: State, seat: int, depth: int) -> int:
-    return state.pile[seat, (state.pile_top[seat] + depth) & WRAP]
-
-
-@inlined
 def take_top(state: State, seat: int) -> int:
-    card = card_at(state, seat, 0)
-    state.pile_top[seat] = (state.pile_top[seat] + 1) & WRAP
+    pile = state.pile[seat]
+    card = pile[0]
+    for depth in range(CARDS):
+        pile[depth] = pile[depth + 1]
     state.pile_size[seat] -= 1
     state.unseen[seat] = max(state.unseen[seat] - 1, 0)
     return card
@@ -237,5 +233,5 @@ def take_top(state: State, seat: int) -> int:
 
 @inlined
 def put_under(state: State, seat: int, card: int) -> None:
-    state.pile[seat, (state.pile_top[seat] + state.pile_size[seat]) & WRAP] = card
+    state.pile[seat, state.pile_size[seat]] = card
     state.pile_size[seat] += 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from addams_env.card_game.actions import legal_actions
-from addams_env.card_game.rules import card_at, is_live, put_under
+from addams_env.card_game.rules import is_live, put_under
 from addams_env.card_game.state import (
     CARDS,
     CHOSEN,
@@ -135,7 +135,7 @@ def tally(game: Play, with_unseen: bool) -> int:
         for kind in range(KINDS):
             cards += state.hand[seat, kind] << _BYTE * kind
         for depth in range(0 if with_unseen else state.unseen[seat], state.pile_size[seat]):
-            cards += 1 << _BYTE * card_at(state, seat, depth)
+            cards += 1 << _BYTE * state.pile[seat, depth]
     return cards
 
 

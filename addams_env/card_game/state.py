@@ -13,8 +13,7 @@ MAX_TABLE = CARDS - 1  # cards reach the table in pairs
 
 MIN_PLAYERS, MAX_PLAYERS = 2, 4
 MAX_HAND = 6
-RING = 64  # a pile is a ring of this many slots
-WRAP = RING - 1  # `& WRAP` is a quick `% RING`
+PILE_SLOTS = CARDS + 1  # the spare one lets a full pile slide up
 
 PICKUP_NAMES = ("random", "winner_first", "loser_first")
 SHUFFLED, WINNER_FIRST, LOSER_FIRST, CHOSEN = range(4)
@@ -34,14 +33,13 @@ STATE = np.dtype(
         ("table_size", np.int8),
         ("left_over", np.int8),  # cards at the start of `table` from a duel that nobody survived
         ("chosen", np.int8, (MAX_PLAYERS,)),  # a choice not yet revealed, or NONE
-        ("pile_top", np.int8, (MAX_PLAYERS,)),
         ("pile_size", np.int8, (MAX_PLAYERS,)),
         ("unseen", np.int8, (MAX_PLAYERS,)),  # cards on top of a pile that nobody has seen
         ("hand_size", np.int8, (MAX_PLAYERS,)),
         ("hand", np.int8, (MAX_PLAYERS, KINDS)),
         ("known_hand", np.int8, (MAX_PLAYERS, KINDS)),  # the part of a hand that everyone knows
         ("table", np.int8, (CARDS,)),  # as played: first's, second's, first's, ...
-        ("pile", np.int8, (MAX_PLAYERS, RING)),
+        ("pile", np.int8, (MAX_PLAYERS, PILE_SLOTS)),  # from the top
     ],
     align=True,
 )

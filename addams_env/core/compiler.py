@@ -54,17 +54,21 @@ def inlined(function: Function) -> Function:
 
 
 @functools.cache
-def compiled(function: Function, *uses: Path, variant: str = "") -> Function:
+def compiled(function: Function, *uses: Path, variant: str = "", **bound: Any) -> Function:
     """An entry point for `function`, cached on disk and run without the GIL.
 
     Numba's cache doesn't notice an edit to a callee in another file, so the cache entry is named
     after a digest of this folder, the function's own folder and the folders in `uses`. Give each
     set of argument types its own `variant`: processes that add to one entry at once can corrupt it.
+    Each function in `bound` is inlined wherever `function` calls the global of that name.
     """
-    folders = (Path(__file__).parent, Path(inspect.getfile(function)).parent, *uses)
+    functions = function, *bound.values()
+    folders = (Path(__file__).parent, *(Path(inspect.getfile(f)).parent for f in functions), *uses)
     digest = hashlib.sha256(b"".join(map(_digest_sources, folders))).hexdigest()[:12]
-    named = types.FunctionType(function.__code__, function.__globals__, function.__name__)
-    named.__qualname__ = f"{function.__name__}_{variant}_{digest}"
+    scope = function.__globals__ | {name: inlined(callee) for name, callee in bound.items()}
+    named = types.FunctionType(function.__code__, scope, function.__name__)
+    labels = (*(f.__name__ for f in functions), *(folder.name for folder in uses), variant, digest)
+    named.__qualname__ = "_".join(labels)
     entry = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(named)
     with contextlib.suppress(RuntimeError):  # no writable folder: compile on every start
         entry.enable_caching()

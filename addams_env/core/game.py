@@ -1,8 +1,6 @@
 """`Game`: one game with its options settled. Engines, adapters and policies are built from it."""
 
 import abc
-import functools
-import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -29,6 +27,7 @@ class Game(OwnsArrays, abc.ABC):
 
     state_type: np.dtype  # of the record that the game's kernels work on
     event_names: tuple[str, ...]
+    folders: tuple[Path, ...]  # where those kernels are, for the disk cache
     drawing_module: str  # has draw(scene) and moments(view, events); needs the render extra
 
     def __init__(
@@ -89,7 +88,7 @@ class Game(OwnsArrays, abc.ABC):
 
     def compiled(self, function: Function, variant: str = "") -> Function:
         """An entry point for `function` that runs this game's kernels."""
-        return _entry_point(type(self), function, variant)
+        return compiled(function, *self.folders, variant=variant)
 
     def illegal_action(self, action: object, mask: np.ndarray, who: str) -> IllegalActionError:
         """The error for an action outside `mask`."""
@@ -107,9 +106,3 @@ class Game(OwnsArrays, abc.ABC):
     def __repr__(self) -> str:
         options = ", ".join(f"{key}={value}" for key, value in self.options.items())
         return f"{self.name}({options})"
-
-
-@functools.cache
-def _entry_point(kind: type[Game], function: Function, variant: str) -> Function:
-    folder = Path(inspect.getfile(kind)).parent
-    return compiled(function, folder, folder.with_name("engine"), variant=folder.name + variant)

@@ -128,6 +128,19 @@ class Batch(OwnsArrays):
         events = self._run_logged(loops.step, rows, actions, self._finals, self._turns, *results)
         return Step._make((*results, events, illegal))
 
+    def play_randomly(self, until: ArrayLike, games: ArrayLike | None = None) -> Step:
+        """Play at random in each game until its seat in `until` is to act, or it ends.
+
+        The choices follow from each game's seed. The result is as from `step(observe=False)`.
+        """
+        rows = self._select(games, distinct=True)
+        seats = self._seats(until, len(rows))
+        results = self._allocate(len(rows), False, None)
+        outputs = self._finals, self._turns, *results
+        return Step._make(
+            (*results, self._run_logged(loops.play_randomly, rows, seats, *outputs), None)
+        )
+
     def replace_illegal(
         self, actions: ArrayLike, games: ArrayLike | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -212,7 +225,7 @@ class Batch(OwnsArrays):
             states = np.empty(size, game.state_type)
             seeds = np.random.default_rng(rng).integers(0, 2**64, size, dtype=np.uint64)
             inputs = states, game.rules, seen, seeds, is_possible, np.empty_like(seen)
-            share(game.compiled(loops.imagine), size, self.threads, *inputs, cost=_STEPS_PER_SAMPLE)
+            share(loops.imagine, game, size, self.threads, *inputs, cost=_STEPS_PER_SAMPLE)
         if not is_possible.all():
             row = np.argmin(is_possible)
             raise AddamsError(f"observation {row} is not a position of {game!r} in progress")
@@ -255,6 +268,10 @@ class Batch(OwnsArrays):
             return arrays.indices("games", games, None, len(self), self._marks)
         return arrays.indices("games", games, None, len(self))
 
+    def _seats(self, seats: Any, rows: int) -> np.ndarray:
+        seats = np.full(rows, seats) if np.ndim(seats) == 0 else seats
+        return arrays.indices("seats", seats, rows, self.game.players)
+
     def _allocate(self, rows: int, observe: bool, out: Step | None) -> Any:
         game = self.game
         forms = (
@@ -295,30 +312,25 @@ class Batch(OwnsArrays):
         self, states: np.ndarray, rows: np.ndarray, seats: Any, turns: np.ndarray = _NO_TURNS
     ) -> Observed:
         game = self.game
-        if seats is None:
-            seats = _NO_SEATS
-        else:
-            seats = np.full(len(rows), seats) if np.ndim(seats) == 0 else seats
-            seats = arrays.indices("seats", seats, len(rows), game.players)
+        seats = _NO_SEATS if seats is None else self._seats(seats, len(rows))
         observed = Observed(
             np.empty((len(rows), game.observation_layout.size), np.int8),
             np.empty((len(rows), len(game.action_names)), np.int8),
         )
-        loop = game.compiled(loops.observe)
-        share(loop, len(rows), self.threads, states, game.rules, rows, seats, *observed, turns)
+        inputs = states, game.rules, rows, seats
+        share(loops.observe, game, len(rows), self.threads, *inputs, *observed, turns)
         return observed
 
     def _run(self, loop: Callable[..., None], rows: np.ndarray, *args: Any, cost: int = 1) -> None:
         inputs = self._states, self.game.rules, rows
-        share(self.game.compiled(loop), len(rows), self.threads, *inputs, *args, cost=cost)
+        share(loop, self.game, len(rows), self.threads, *inputs, *args, cost=cost)
 
     def _run_logged(self, loop: Any, rows: np.ndarray, *args: Any) -> np.ndarray | None:
         if not self._events:
             self._run(loop, rows, None, *args)
             return None
-        logging_loop = self.game.compiled(loop, "_logged")
-        inputs = 0, len(rows), self._states, self.game.rules, rows
-        return logged(lambda log: logging_loop(*inputs, log, *args), self._states, rows)
+        inputs = loop, self.game, len(rows), 1, self._states, self.game.rules, rows
+        return logged(lambda log: share(*inputs, log, *args, variant="logged"), self._states, rows)
 
 
 def _take(states: np.ndarray, rows: np.ndarray) -> np.ndarray:

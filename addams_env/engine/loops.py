@@ -11,7 +11,7 @@ from numpy import ndarray
 
 from addams_env.core import contract
 from addams_env.core.compiler import inlined
-from addams_env.core.contract import PLAYING, TRUNCATED, WON, Play
+from addams_env.core.contract import NOBODY, PLAYING, TRUNCATED, WON, Play
 from addams_env.core.luck import child_seed, next_seed, reseed
 from addams_env.engine import steps
 
@@ -27,23 +27,30 @@ def step(
     actions: ndarray, finals: ndarray, turns: ndarray, observations: ndarray, masks: ndarray,
     players: ndarray, rewards: ndarray, terminated: ndarray, truncated: ndarray,
 ) -> None:
-    """With `finals` to keep their last positions in, finished games restart."""
     for row in range(start, stop):
-        index = games[row]
-        game = Play(states[index], rules[0], log)
-        first_event = events_so_far(log)
-        was_playing = game.state.status == PLAYING
+        game = Play(states[games[row]], rules[0], log)
+        first_event, was_playing = events_so_far(log), game.state.status == PLAYING
         if was_playing:
             contract.act(game, actions[row])
-        status = game.state.status
-        terminated[row], truncated[row] = status == WON, status == TRUNCATED
-        for seat in range(rewards.shape[1]):
-            rewards[row, seat] = steps.reward_of(game, seat) if was_playing else 0.0
-        if status != PLAYING and len(finals):
-            finals[index] = states[index]
-            steps.start(game, next_seed(game.state.seed))
-        label_events(log, first_event, index)
-        report(game, turns[index], row, observations, masks, players)
+        report_result(game, was_playing, row, rewards, terminated, truncated)
+        restart_if_over(game, states, finals, games[row])
+        label_events(log, first_event, games[row])
+        report_turn(game, turns[games[row]], row, observations, masks, players)
+
+
+def play_randomly(
+    start: int, stop: int, states: ndarray, rules: ndarray, games: ndarray, log: Any,
+    until: ndarray, finals: ndarray, turns: ndarray, observations: ndarray, masks: ndarray,
+    players: ndarray, rewards: ndarray, terminated: ndarray, truncated: ndarray,
+) -> None:
+    for row in range(start, stop):
+        game = Play(states[games[row]], rules[0], log)
+        first_event, was_playing = events_so_far(log), game.state.status == PLAYING
+        steps.play_randomly(game, until[row])
+        report_result(game, was_playing, row, rewards, terminated, truncated)
+        restart_if_over(game, states, finals, games[row])
+        label_events(log, first_event, games[row])
+        report_turn(game, turns[games[row]], row, observations, masks, players)
 
 
 def reset(
@@ -116,8 +123,7 @@ def play_out(
         for playout in range(count):
             copies[row] = states[games[row]]
             reseed(game.state, child_seed(seeds[row], playout))
-            while game.state.status == PLAYING:
-                contract.act(game, steps.random_action(game))
+            steps.play_randomly(game, NOBODY)
             for seat in range(totals.shape[1]):
                 totals[row, seat] += steps.reward_of(game, seat)
 
@@ -168,7 +174,24 @@ def first_bad_index(indices: ndarray, limit: int, marks: ndarray) -> int:
 
 
 @inlined
-def report(
+def report_result(
+    game: Play, is_new: bool, row: int, rewards: ndarray, terminated: ndarray, truncated: ndarray
+) -> None:
+    terminated[row], truncated[row] = game.state.status == WON, game.state.status == TRUNCATED
+    for seat in range(rewards.shape[1]):
+        rewards[row, seat] = steps.reward_of(game, seat) if is_new else 0.0
+
+
+@inlined
+def restart_if_over(game: Play, states: ndarray, finals: ndarray, index: int) -> None:
+    """Without `finals` to keep their last positions in, finished games stay as they are."""
+    if game.state.status != PLAYING and len(finals):
+        finals[index] = states[index]
+        steps.start(game, next_seed(game.state.seed))
+
+
+@inlined
+def report_turn(
     game: Play, turn: Any, row: int, observations: ndarray, masks: ndarray, players: ndarray
 ) -> None:
     seat = players[row] = game.state.player

@@ -58,6 +58,13 @@ def random_action(game: Play) -> int:
 
 
 @inlined
+def play_randomly(game: Play, until: int) -> None:
+    """Play until the seat `until` is to act, or the game ends."""
+    while game.state.status == PLAYING and game.state.player != until:
+        contract.act(game, random_action(game))
+
+
+@inlined
 def fill_zeros(row: np.ndarray) -> None:
     for index in range(len(row)):
         row[index] = 0

@@ -1,5 +1,6 @@
 """Family Reunion's options and description."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ _OUT_OF_REACH = state.MAX_SPIN + 1
 class FamilyReunion(Game):
     state_type = state.STATE
     event_names = events.EVENT_NAMES
+    folders = (Path(__file__).parent,)
     drawing_module = "addams_env.family_reunion.drawing"
 
     def __init__(self, name: str, options: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ from addams_env.core import bits, contract
 from addams_env.core.compiler import inlined, kernel
 from addams_env.core.contract import NOBODY, NONE, Play, implements, left_of, places_left
 from addams_env.core.layout import Field, write_flags, write_level
+from addams_env.core.vectors import flags_writer
 from addams_env.family_reunion.edition import Edition
 from addams_env.family_reunion.guests import slot_at
 from addams_env.family_reunion.state import (
@@ -21,6 +22,7 @@ from addams_env.family_reunion.state import (
 
 GUESTS_AHEAD = RACE_PRIZE
 SPIN_FLAGS = ("used_thing", "used_trap_door", "spin_again")
+write_guests = flags_writer(GUESTS)
 
 
 def observation_fields(players: int, edition: Edition) -> list[Field]:
@@ -103,8 +105,8 @@ def write_seats(game: Play, viewer: int, out: np.ndarray) -> None:
         seat = left_of(game, viewer, place)
         out[at.position + place * game.rules.spaces + state.position[seat]] = 1
         out[at.mover + place * MOVERS + max(state.mover[seat], 0)] = state.mover[seat] != NONE
-        write_flags(out, at.invitation + place * GUESTS, GUESTS, state.invitation[seat])
-        write_flags(out, at.guests + place * GUESTS, GUESTS, state.guests[seat])
+        write_guests(out, at.invitation + place * GUESTS, state.invitation[seat])
+        write_guests(out, at.guests + place * GUESTS, state.guests[seat])
         out[at.food + place] = state.food == seat
         out[at.nailed + place] = bits.has(state.nailed, seat)
         out[at.crowd + place] = bits.has(state.crowd, seat)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from addams_env.card_game.actions import FIRST_CHOICE
-from addams_env.card_game.rules import act, card_at, is_live, takes
+from addams_env.card_game.rules import act, is_live, takes
 from addams_env.card_game.sampling import imagine, is_sound
-from addams_env.card_game.state import LOSER_FIRST, WILD, WINNER_FIRST, WRAP
+from addams_env.card_game.state import LOSER_FIRST, WILD, WINNER_FIRST
 from addams_env.core.compiler import inlined, kernel
 from addams_env.core.contract import NONE, PLAYING, WON, Play, State, left_of
 from addams_env.core.luck import RANDOM_PLAY_STREAM, roll
@@ -57,8 +57,8 @@ def line_up(game: Play, order: int, clue: np.ndarray) -> None:
     ):
         if depth < state.unseen[0]:
             continue
-        mine = card_at(state, 0, depth) if depth < pile else taken_card(state, order, depth - pile)
-        theirs = card_at(state, opponent, depth)
+        mine = state.pile[0, depth] if depth < pile else taken_card(state, order, depth - pile)
+        theirs = state.pile[opponent, depth]
         if battle == NONE:
             outcome = int(takes(mine, theirs)) - int(takes(theirs, mine))
             wilds_at_stake = 0
@@ -87,13 +87,13 @@ def look_ahead(game: Play, order: int, clue: np.ndarray) -> None:
     state = game.state
     to_flip = state.pile_size[0] + state.table_size
     while state.status == PLAYING and to_flip > 0:
-        top = state.pile_top[0]
+        owned = state.pile_size[0] + (state.table_size if state.taker == 0 else 0)
         act(game, order)
-        to_flip -= (state.pile_top[0] - top) & WRAP
+        to_flip -= owned - state.pile_size[0]
         order = FIRST_CHOICE + roll(state, RANDOM_PLAY_STREAM, 2)
     cards, wilds = np.int64(state.pile_size[0]), 0
     for depth in range(state.pile_size[0]):
-        wilds += card_at(state, 0, depth) == WILD
+        wilds += state.pile[0, depth] == WILD
     if state.taker == 0:
         cards += state.table_size
         for index in range(state.table_size):

@@ -47,8 +47,8 @@ def _to_int8(value: float) -> int:
 # fmt: off
 def _score(
     start: int, stop: int, rules: ndarray, high: ndarray, observations: ndarray, masks: ndarray,
-    is_valid: ndarray, states: ndarray, scratch: ndarray, clues: ndarray, summary: ndarray,
-    weights: ndarray, scores: ndarray, best: ndarray,
+    is_valid: ndarray, weights: ndarray, scores: ndarray, best: ndarray,
+    states: ndarray, scratch: ndarray, clues: ndarray, summary: ndarray,
 ) -> None:
     game = Play(states[0], rules[0], None)
     for row in range(start, stop):
@@ -69,8 +69,8 @@ def _score(
 
 def _write_features(
     start: int, stop: int, rules: ndarray, high: ndarray, observations: ndarray, masks: ndarray,
-    is_valid: ndarray, states: ndarray, scratch: ndarray, clues: ndarray, summary: ndarray,
-    out: ndarray,
+    is_valid: ndarray, out: ndarray,
+    states: ndarray, scratch: ndarray, clues: ndarray, summary: ndarray,
 ) -> None:
     game = Play(states[0], rules[0], None)
     for row in range(start, stop):
@@ -128,19 +128,25 @@ class ClueReader:
         self._run(_write_features, observations, masks, out)
         return out
 
-    def _run(self, function: Any, observations: ndarray, masks: ndarray, *args: Any) -> None:
-        game = self.game
-        loop = game.compiled(function)
-        is_valid = np.empty(len(masks), np.bool_)
-        inputs = game.rules, game.observation_layout.high, observations, masks, is_valid
+    def _scratch(self) -> tuple[ndarray, ...]:
+        return (
+            np.empty(1, self.game.state_type),
+            np.empty(contract.SCRATCH_SHAPE, np.float32),
+            np.zeros((len(self.game.action_names), self.clue_count), np.float32),
+            np.empty(self.summary_size, np.float32),
+        )
 
-        def run_part(start: int, stop: int) -> None:
-            state = np.empty(1, game.state_type)
-            scratch = np.empty(contract.SCRATCH_SHAPE, np.float32)
-            clues = np.zeros((masks.shape[1], self.clue_count), np.float32)
-            summary = np.empty(self.summary_size, np.float32)
-            loop(start, stop, *inputs, state, scratch, clues, summary, *args)
-
-        share(run_part, len(masks), self.threads, cost=_STEPS_PER_ROW)
+    def _run(self, loop: Any, observations: ndarray, masks: ndarray, *args: Any) -> None:
+        game, is_valid = self.game, np.empty(len(masks), np.bool_)
+        inputs = game.rules, game.observation_layout.high, observations, masks, is_valid, *args
+        share(
+            loop,
+            game,
+            len(masks),
+            self.threads,
+            *inputs,
+            cost=_STEPS_PER_ROW,
+            scratch=self._scratch,
+        )
         if not is_valid.all():
             raise AddamsError(f"observation {np.argmin(is_valid)} is outside the space of {game!r}")

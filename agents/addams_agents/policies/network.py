@@ -56,11 +56,11 @@ def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray) -> None:
 
 # fmt: off
 def _probabilities(
-    start: int, stop: int, inputs: ndarray, masks: ndarray, sizes: ndarray, parameters: ndarray,
-    head: ndarray, head_biases: ndarray, out: ndarray, values: ndarray, clue_weights: ndarray,
+    start: int, stop: int, inputs: ndarray, unit: float, masks: ndarray,
+    sizes: ndarray, parameters: ndarray, head: ndarray, head_biases: ndarray, out: ndarray,
+    values: ndarray, clue_weights: ndarray,
 ) -> None:
     actions, clues = masks.shape[1], len(clue_weights)
-    unit = np.float32(1 / FEATURE_UNIT if clues else 1)
     for row in range(start, stop):
         for index in range(sizes[0]):
             values[0, index] = inputs[row, index] * unit
@@ -146,14 +146,12 @@ class Network:
         if self._clues:
             inputs = self._reader.features(inputs, masks)
         out = np.empty(masks.shape, np.float32)
-        arguments = inputs, masks, self._sizes, self._parameters, *self._head, out
-
-        def run_part(start: int, stop: int) -> None:
-            values = np.empty((len(self._sizes), max(self._sizes.tolist())), np.float32)
-            clue_weights = np.empty(self._clues, np.float32)
-            compiled(_probabilities)(start, stop, *arguments, values, clue_weights)
-
-        share(run_part, len(masks), self._reader.threads, cost=_STEPS_PER_ROW)
+        unit = np.float32(1 / FEATURE_UNIT if self._clues else 1)
+        args = inputs, unit, masks, self._sizes, self._parameters, *self._head, out
+        rows, threads = len(masks), self._reader.threads
+        share(
+            _probabilities, None, rows, threads, *args, cost=_STEPS_PER_ROW, scratch=self._scratch
+        )
         return out
 
     def __call__(
@@ -165,6 +163,10 @@ class Network:
         actions = np.empty(len(probabilities), np.int64)
         compiled(_sample)(probabilities, rng.random(len(actions)), actions)
         return actions
+
+    def _scratch(self) -> tuple[ndarray, ndarray]:
+        values = np.empty((len(self._sizes), max(self._sizes.tolist())), np.float32)
+        return values, np.empty(self._clues, np.float32)
 
     def _layer(self, name: str, inputs: int) -> tuple[ndarray, ndarray]:
         weights, biases = (self.tensors.get(f"{name}.{part}") for part in ("weight", "bias"))
