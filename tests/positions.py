@@ -57,12 +57,12 @@ def _kinds(letters):
 
 
 def _read_pile(state, seat):
-    slots = (state["pile_top"][seat] + np.arange(state["pile_size"][seat])) % cards.RING
+    slots = np.arange(state["pile_size"][seat])
     return state["pile"][seat, slots].tolist()
 
 
 def _write_pile(state, seat, kinds):
-    state["pile_top"][seat], state["pile_size"][seat] = 0, len(kinds)
+    state["pile_size"][seat] = len(kinds)
     state["pile"][seat, : len(kinds)] = kinds
 
 
