@@ -15,7 +15,7 @@ _CATALOG = {name: (kind, table[name]) for kind, table in _FAMILIES for name in t
 GAMES = tuple(_CATALOG)
 
 
-def game(name: str | Game, **options: Any) -> Game:
+def game(name: str | Game, /, **options: Any) -> Game:
     """Describe a game. `name` may be a Game already, whose options `options` then override."""
     if isinstance(name, Game):
         return game(name.name, **{**name.options, **options}) if options else name
