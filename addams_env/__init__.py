@@ -13,6 +13,7 @@ from addams_env.adapters.aec import AddamsAECEnv
 from addams_env.adapters.parallel import AddamsParallelEnv
 from addams_env.catalog import GAMES, game
 from addams_env.core.game import VERSION, Game
+from addams_env.editions import random_edition, save_edition
 from addams_env.engine.batch import Batch, Step
 from addams_env.engine.table import Table
 from addams_env.errors import AddamsError, IllegalActionError
@@ -34,7 +35,9 @@ __all__ = [
     "game",
     "load_edition",
     "parallel_env",
+    "random_edition",
     "random_policy",
+    "save_edition",
 ]
 __version__ = importlib.metadata.version("addams-env")
 

@@ -25,6 +25,8 @@ class AddamsAECEnv(ManyAgents, AECEnv):
         self._start_accounts()
         if not self.table.is_playing:  # the deal itself can use up max_cycles
             self._close_accounts()
+        if self._is_watched:
+            self.render()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         seat = self._seats[agent] if agent in self._seats else self._seat_of(agent)
@@ -48,6 +50,8 @@ class AddamsAECEnv(ManyAgents, AECEnv):
         self.agent_selection = self.possible_agents[table.player]
         if not table.is_playing:
             self._close_accounts()
+        if self._is_watched:
+            self.render()
 
     def _start_accounts(self) -> None:
         self.rewards = dict.fromkeys(self.agents, 0.0)

@@ -50,6 +50,8 @@ class AddamsEnv(SingleGame, gymnasium.Env):
             self.seat, self._policies = int(seats[0]), policies[0].tolist()
             self._play_opponents()
             if table.is_playing:
+                if self._is_watched:
+                    self.render()
                 observation, mask = table.observe(self.seat)
                 return observation, {"action_mask": mask, "seat": self.seat}
             seed = None
@@ -64,6 +66,8 @@ class AddamsEnv(SingleGame, gymnasium.Env):
             action, info["illegal_action"] = table.replace_illegal(action)
         table.step(action)
         self._play_opponents()
+        if self._is_watched:
+            self.render()
         observation, info["action_mask"] = table.observe(self.seat)
         reward = 0.0 if table.is_playing else table.rewards()[self.seat]
         return observation, reward, table.terminated, table.truncated, info

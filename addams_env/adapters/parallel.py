@@ -23,6 +23,8 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
     ) -> tuple[Observations, Infos]:
         self.table.reset(seed)
         self.agents = self.possible_agents.copy()
+        if self._is_watched:
+            self.render()
         return self._observe(), {agent: {} for agent in self.agents}
 
     def step(
@@ -43,6 +45,8 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
         else:
             rewards = dict(zip(agents, table.rewards(), strict=True))
             self.agents = []
+        if self._is_watched:
+            self.render()
         terminated = dict.fromkeys(agents, table.terminated)
         return self._observe(), rewards, terminated, dict.fromkeys(agents, table.truncated), infos
 

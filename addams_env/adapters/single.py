@@ -7,13 +7,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from addams_env import catalog
+from addams_env import catalog, watching
 from addams_env.core.game import VERSION, Game, agent_name
 from addams_env.engine.batch import ON_ILLEGAL, Batch
 from addams_env.engine.table import Table
 from addams_env.errors import AddamsError, one_of
 
-RENDER_MODES = ["ansi"]
+RENDER_MODES = ["ansi", "rgb_array", "human"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
@@ -37,7 +37,10 @@ class SingleGame:
         described = catalog.game(game, **options)
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)
+        if render_mode in ("rgb_array", "human"):
+            watching.renderer("frames")  # a missing extra is reported now, not mid-game
         self.render_mode = render_mode
+        self._is_watched = render_mode == "human"  # so each reset and step is drawn
         self.metadata = {**METADATA, "name": f"{described.name}_v{VERSION}"}
         self.table = Table(described, events=events or render_mode is not None)
         self.state_space = described.state_layout.space()
@@ -72,15 +75,22 @@ class SingleGame:
     def render(self) -> Any:
         if self.render_mode is None:
             raise AddamsError(f"to render, pass a render_mode: {', '.join(RENDER_MODES)}")
-        return self.table.text(self._viewer())
+        if self.render_mode == "ansi":
+            return self.table.text(self._viewer())
+        pixels = watching.picture(self.table, self._viewer())
+        if self.render_mode == "rgb_array":
+            return pixels
+        watching.show(self, self.game.name, pixels, seconds=1 / self.metadata["render_fps"])
+        return None
 
     def close(self) -> None:
-        pass
+        watching.close_window(self)
 
     def clone(self, seed: int | None = None) -> Self:
         """A cheap independent copy. It keeps its future luck unless given a seed."""
         twin = copy.copy(self)
         twin._copy_position(self, seed)
+        twin._is_watched = False  # clones are for search, and mustn't each open a window
         return twin
 
     def restore(self, snapshot: Self) -> None:

@@ -55,6 +55,10 @@ class View:
     def headline(self) -> str:
         if self.asked is not None and self.choice is not None:
             return f"{agent_name(self.asked)} {QUESTIONS[self.choice]}"
+        if not self.is_over:  # a moment between two choices
+            racers = [n for n, seat in enumerate(self.seats) if seat.race_steps is not None]
+            racing = " races ".join(map(agent_name, sorted(racers, key=lambda n: n != self.turn)))
+            return racing or f"{agent_name(self.turn)}'s turn"
         return "No winner" if self.winner is None else f"{agent_name(self.winner)} has won"
 
     def menu(self, actions: Sequence[str]) -> dict[int, str]:
