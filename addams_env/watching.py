@@ -1,5 +1,6 @@
 """Pictures of a table, and films of a game. They need the render extra."""
 
+import dataclasses
 import importlib
 import warnings
 import weakref
@@ -9,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from addams_env import catalog
 from addams_env.engine.table import Table
 from addams_env.errors import import_extra
+from addams_env.family_reunion.edition import Edition
 from addams_env.rendering.scene import REMEMBERED_EVENTS, Scene, witness
 
 # Windows are kept apart from their environments, so that those still pickle and copy.
@@ -31,6 +34,15 @@ def scene(table: Table, viewer: int | None, captions: Sequence[str] = ()) -> Sce
 def picture(table: Table, viewer: int | None, captions: Sequence[str] = ()) -> np.ndarray:
     """An RGB array of the table. `captions` say who plays each seat."""
     return renderer("frames").frame(table.game, scene(table, viewer, captions))
+
+
+def board_picture(edition: Edition) -> np.ndarray:
+    """An RGB array of an edition's board, before anybody sits down."""
+    frames, stage = renderer("frames"), renderer("theme").STAGE
+    table = Table(catalog.game("family_reunion", players=2, edition=edition))
+    table.reset(0)
+    empty = dataclasses.replace(table.view(0), seats=())
+    return frames.frame(table.game, Scene(empty))[:, : stage.width]
 
 
 def film(

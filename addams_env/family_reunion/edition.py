@@ -17,6 +17,8 @@ from addams_env.family_reunion import state
 from addams_env.family_reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, SPACE_NAMES
 from addams_env.files import PathLike, Schema, read_toml, validate
 
+DEFAULT_EDITION = Path(__file__).with_name("reconstructed.toml")
+
 # Longer names for the same things, as the rulebook and our pictures spell them.
 _ALIASES = {
     "uncle_fester": "fester",
@@ -233,7 +235,7 @@ def _require(condition: bool, key: str, cause: str) -> None:
 
 @functools.cache
 def _default_edition() -> Edition:
-    return load_edition(Path(__file__).with_name("reconstructed.toml"))
+    return load_edition(DEFAULT_EDITION)
 
 
 def load_edition(source: PathLike | Edition | dict[str, Any] | None = None) -> Edition:

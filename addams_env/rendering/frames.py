@@ -3,7 +3,7 @@
 import importlib
 import threading
 from collections.abc import Iterable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pygame
@@ -72,5 +72,5 @@ def _write_changes(file: BinaryIO, old: np.ndarray | None, new: np.ndarray, ms: 
     indices[changed] = np.asarray(colours)[0]
     image = Image.fromarray(indices)
     image.putpalette(bytes(colours.getpalette() or ()).ljust(3 * 256, b"\0"))
-    options = {"duration": ms, "transparency": _UNCHANGED, "disposal": 1}
+    options: dict[str, Any] = {"duration": ms, "transparency": _UNCHANGED, "disposal": 1}
     file.writelines(GifImagePlugin.getdata(image, include_color_table=True, **options))

@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from addams_agents.arena.evaluation import evaluate as evaluate
     from addams_agents.arena.tournament import tournament as tournament
     from addams_agents.policies.loader import load_policy as load_policy
+    from addams_agents.stats.survey import survey as survey
 
 _HOMES = {
     "evaluate": "arena.evaluation",
     "load_policy": "policies.loader",
+    "survey": "stats.survey",
     "tournament": "arena.tournament",
 }
 __all__ = list(_HOMES)

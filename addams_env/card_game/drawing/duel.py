@@ -28,6 +28,7 @@ class Duel(NamedTuple):
     played: dict[int, Sequence[str]]  # by seat
     taker: int | None
     verdict: str
+    is_past: bool = False
 
 
 def draw_table(canvas: Surface) -> None:
@@ -57,7 +58,9 @@ def shown_duel(scene: Scene) -> Duel:
             taker, verdict = event.seat, event.tell()
         elif event.kind == "flip" and event.value is not None:
             flips[event.seat] = (KIND_NAMES[event.value], *flips.get(event.seat, ()))
-    return Duel(flips, taker, verdict) if flips else Duel(played, None, "The cards are dealt.")
+    if flips:
+        return Duel(flips, taker, verdict, is_past=True)
+    return Duel(played, None, "" if view.duels else "The cards are dealt.")
 
 
 def draw(canvas: Surface, scene: Scene) -> None:
@@ -70,6 +73,8 @@ def draw(canvas: Surface, scene: Scene) -> None:
         put(canvas, text("Battle!", 34, theme.GOLD, GOTHIC), midbottom=place.midtop)
     else:
         put(canvas, art("bat", 76), center=_MIDDLE)
+    if duel.is_past:
+        put(canvas, text("The last duel", 15, theme.ASH), center=(TABLE.centerx, TABLE.top + 29))
     left_over = scene.view.left_over
     verdict = paragraph(duel.verdict, 18 if left_over else 24, TABLE.width, face=BOLD)
     put(canvas, verdict, center=(TABLE.centerx, TABLE.bottom - (54 if left_over else 40)))

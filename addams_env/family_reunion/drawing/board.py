@@ -116,6 +116,9 @@ def draw_movers(canvas: Surface, scene: Scene) -> None:
 
 def _draw_pointer(canvas: Surface, place: Vector2, space: Rect, colour: str) -> None:
     tip = Vector2(Rect(place, (0, 0)).clamp(space).topleft)
+    if place.distance_to(tip) > TOKEN:  # crowded away from its space
+        pygame.draw.aaline(canvas, colour, place, tip)
+        return
     side = (tip - place).normalize().rotate(90) * TOKEN * 0.4
     pygame.draw.polygon(canvas, colour, [tip, place + side, place - side])
     pygame.draw.aalines(canvas, colour, False, [place + side, tip, place - side])

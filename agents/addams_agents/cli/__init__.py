@@ -6,7 +6,18 @@ from typing import Any
 
 import click
 
-from addams_agents.cli import evaluate, export, record, replay, sweep, tournament, train
+from addams_agents.cli import (
+    edition,
+    evaluate,
+    export,
+    play,
+    record,
+    replay,
+    stats,
+    sweep,
+    tournament,
+    train,
+)
 
 
 class _Commands(click.Group):
@@ -40,6 +51,9 @@ main.add_command(train.exploit)
 main.add_command(evaluate.evaluate)
 main.add_command(tournament.tournament)
 main.add_command(sweep.sweep)
+main.add_command(play.play)
 main.add_command(record.record)
 main.add_command(replay.replay)
 main.add_command(export.export)
+main.add_command(stats.stats)
+main.add_command(edition.edition)

@@ -1,23 +1,41 @@
 """`addams replay`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from addams_env.records import Record
+
+_SLOWEST_FPS, _FASTEST_FPS = 0.1, 50  # browsers slow down a GIF that is any faster
 
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--game", "number", type=int, help="Tell this game, counted from 1, move by move.")
-def replay(file: Path, number: int | None) -> None:
+@click.option("--window", is_flag=True, help="Watch it in a window.")
+@click.option("--gif", type=click.Path(path_type=Path), help="Write it to a new GIF file.")
+@click.option("--view", default="spectator", show_default=True, help="Or player_0, player_1, ...")
+@click.option("--fps", default=1.0, show_default=True, help="Frames a second.")
+def replay(
+    file: Path, number: int | None, window: bool, gif: Path | None, view: str, fps: float
+) -> None:
     """Reproduce each game of a record, or name the step where it differs.
 
-    A file's only game is told move by move.
+    A file's only game is told move by move. --window and --gif show the first game, unless --game
+    names another.
     """
-    from addams_env import records
-    from addams_env.errors import whole_number
+    from addams_env import AddamsError, records
+    from addams_env.core.game import agent_name
+    from addams_env.errors import one_of, whole_number
 
+    if not _SLOWEST_FPS <= fps <= _FASTEST_FPS:
+        raise AddamsError(f"--fps must be from {_SLOWEST_FPS} to {_FASTEST_FPS}, not {fps}")
     games = records.read_records(file)
-    if number is None and len(games) > 1:
+    viewers = {"spectator": None} | {agent_name(s): s for s in range(games[0].game.players)}
+    viewer = viewers[one_of("--view", view, viewers)]
+    if number is None and len(games) > 1 and not (window or gif):
         for number, record in enumerate(games, 1):
             records.verify(record)
             click.echo(f"Game {number}: {record.summary}")
@@ -25,7 +43,46 @@ def replay(file: Path, number: int | None) -> None:
         return
     number = 1 if number is None else whole_number("--game", number, 1, len(games))
     record = games[number - 1]
+    if gif:
+        _write_gif(record, gif, viewer, fps)
+    if window:
+        _watch(record, f"{file.name}, game {number}", viewer, fps)
+    if not (window or gif):
+        _tell(record, viewer)
+    click.echo(f"Game {number} replays exactly: {record.summary}")
+
+
+def _tell(record: "Record", viewer: int | None) -> None:
+    from addams_env import records
+
     for table in records.replay(record, events=True):
         for event in table.events:
-            click.echo(record.game.describe_event(event))
-    click.echo(f"\n{table.view(None)}\n\nGame {number} replays exactly: {record.summary}")
+            click.echo(record.game.describe_event(event, viewer))
+    click.echo(f"\n{table.view(viewer)}\n")
+
+
+def _write_gif(record: "Record", path: Path, viewer: int | None, fps: float) -> None:
+    from rich.console import Console
+    from rich.progress import track
+
+    from addams_env import records, watching
+    from addams_env.files import refuse_existing
+
+    frames, console = watching.renderer("frames"), Console(stderr=True)
+    refuse_existing(path)
+    scenes = list(watching.film(records.replay(record, events=True), viewer, record.policies))
+    drawn = track(
+        scenes, "Drawing", console=console, transient=True, disable=not console.is_terminal
+    )
+    count = frames.save_gif(path, (frames.frame(record.game, scene) for scene in drawn), fps)
+    click.echo(f"Wrote {count:,} {'frame' if count == 1 else 'frames'} to {path}")
+
+
+def _watch(record: "Record", title: str, viewer: int | None, fps: float) -> None:
+    from addams_env import AddamsError, records, watching
+
+    frames, window = watching.renderer("frames"), watching.renderer("window")
+    if not window.has_screen():
+        raise AddamsError("there is no display to open a window on: try --gif FILE")
+    scenes = list(watching.film(records.replay(record, events=True), viewer, record.policies))
+    window.browse(title, lambda index: frames.frame(record.game, scenes[index]), len(scenes), fps)

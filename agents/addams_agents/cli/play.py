@@ -1,0 +1,37 @@
+"""`addams play`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from addams_agents.cli.options import game_options
+
+
+@click.command()
+@click.argument("game")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--seed", type=int, help="The deal. Default: a new one each time.")
+@click.option("--out", type=click.Path(path_type=Path), help="Save the record here, unasked.")
+@game_options
+def play(
+    game: str, names: tuple[str, ...], seed: int | None, out: Path | None, options: dict[str, Any]
+) -> None:
+    """Play in the terminal.
+
+    Name each seat's player: `human`, or a policy. With one name, you play seat 0 against copies
+    of it. With none, that is the champion, or the heuristic where no champion fits.
+    """
+    import addams_env
+    from addams_agents.terminal import Sitting
+    from addams_env.files import refuse_existing
+
+    if len(names) > 1:
+        options.setdefault("players", len(names))
+    if out is not None:
+        refuse_existing(out)
+    sitting = Sitting(addams_env.game(game, **options), names, seed)
+    try:
+        sitting.play()
+    finally:  # a policy's failure doesn't cost the game so far
+        sitting.save(out)

@@ -1,0 +1,56 @@
+"""`addams stats`."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from addams_agents.cli.options import game_options
+
+
+@click.command()
+@click.argument("game")
+@click.option("--policy", default="random", show_default=True, help="Plays every seat.")
+@click.option("--games", default=10_000, show_default=True)
+@click.option("--seed", default=0, show_default=True)
+@click.option("--plot", type=click.Path(path_type=Path), help="Plot the figures in a new PNG.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@game_options
+def stats(
+    game: str,
+    policy: str,
+    games: int,
+    seed: int,
+    plot: Path | None,
+    as_json: bool,
+    options: dict[str, Any],
+) -> None:
+    """Measure seat advantage, game length, battles and landing frequencies."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from addams_agents.stats.survey import survey
+    from addams_agents.stats.wording import describe
+    from addams_env.errors import import_extra
+    from addams_env.files import refuse_existing
+
+    if plot is not None:
+        refuse_existing(plot)
+        plots = import_extra("addams_agents.stats.plots", "render")
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Playing", total=games)
+        found = survey(
+            game,
+            policy,
+            games=games,
+            seed=seed,
+            on_progress=lambda played: progress.update(task, completed=played),
+            **options,
+        )
+    click.echo(json.dumps(dataclasses.asdict(found)) if as_json else describe(found))
+    if plot is not None:
+        plots.save_plot(plot, found)
+        click.echo(f"Wrote {plot}", err=True)

@@ -1,0 +1,1 @@
+"""What games are like when one policy plays every seat."""
