@@ -95,6 +95,19 @@ def test_in_mid_game_the_cards_that_matter_next_are_nearly_calibrated(name, fiel
     assert len(errors) >= 4 and max(errors) < 0.05, errors
 
 
+def test_every_unseen_place_in_a_pile_gets_each_kind_with_its_exact_chance():
+    games, rng = addams_env.batch("card_game", 1, seed=0), np.random.default_rng(0)
+    list(random_steps(games, 10))
+    read = games.game.state_layout.read
+    worlds = games.sample_state(np.tile(games.observe(0).observation, (20_000, 1)), rng)
+    truth = read(games.state()[0], "all_piles")
+    is_unseen = (truth >= 0) & (read(games.state()[0], "pile") < 0)
+    sampled = read(worlds.state(), "all_piles")[:, is_unseen]
+    for kind in range(4):
+        chance = (truth[is_unseen] == kind).mean()
+        assert np.abs((sampled == kind).mean(axis=0) - chance).max() < 0.014
+
+
 def test_the_guest_pile_is_shuffled_evenly_around_the_cards_that_are_known():
     games, rng = addams_env.batch("family_reunion", 500, seed=0), np.random.default_rng(0)
     layout = games.game.state_layout
