@@ -34,7 +34,7 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
 def unknown(what: str, value: object, known: Iterable[str]) -> str:
     """A message for a name that isn't among `known`, with the nearest one suggested."""
     names = list(known)
-    nearest = difflib.get_close_matches(str(value), names, n=1)
+    nearest = difflib.get_close_matches(str(value).lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"unknown {what} {value!r}.{hint} Choose from: {', '.join(names)}"
 
