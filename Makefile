@@ -16,14 +16,17 @@ lint: $(VENV)
 test-slow: $(VENV)  ## Checks that take minutes
 	$(BIN)/pytest -q -m slow
 
-.PHONY: test-bounds playthroughs docs
+.PHONY: test-bounds playthroughs docs pictures
 
 # Numba doesn't add the checks to code that it has cached, so this run has a cache of its own.
 test-bounds: $(VENV)  ## The rule and property tests, with every array index checked
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/numba-bounds $(BIN)/pytest -q tests/rules tests/engine/test_batch.py
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/numba-bounds $(BIN)/pytest -q tests/rules tests/engine/test_batch.py tests/test_editions.py
 
 docs: $(VENV)  ## Write the tables of the game pages from the code
 	$(BIN)/python docs/generate.py
+
+pictures: $(VENV)  ## Draw the README's GIF and the docs' pictures of the games again
+	$(BIN)/python docs/images/draw.py
 
 playthroughs: $(VENV)  ## Store each game's playthrough again, after a deliberate change
 	PYTHONPATH=tests:$$PYTHONPATH $(BIN)/python tests/rules/test_playthroughs.py

@@ -26,8 +26,9 @@ _FILLS = {
     "start": "#2c5230",
 }
 _STONE, _STONE_EDGE, _CAMEO = "#8b8d9e", "#babccb", "#a08cc2"
-_GRAVEL, _FLAGSTONE = "#1e1829", "#2c243c"
+_GRAVEL, _FLAGSTONE = "#1e1829", "#282036"
 _ROOM_TO_STACK = 68  # a smaller tile has its label beside its icon
+_PATH = 18  # the width of the paving down the middle of the lane
 _FOOTSTEP = 13  # pixels between the dots of a trail
 
 
@@ -36,8 +37,8 @@ def draw_spaces(canvas: Surface, spaces: Sequence[str]) -> None:
     rail = RING.inflate(-geometry.DEPTH, -geometry.DEPTH)
     put(canvas, plate(rail.size, "none", theme.EDGE, line=3), center=rail.center)
     put(canvas, plate(LANE.inflate(-4, -4).size, _GRAVEL, theme.EDGE, 12), center=LANE.center)
-    for stop in geometry.stops(len(spaces)):
-        put(canvas, disc(16, _FLAGSTONE), center=LANE_POINTS[stop].tolist())
+    path = LANE.inflate(_PATH - geometry.LANE_WIDTH, _PATH - geometry.LANE_WIDTH)
+    put(canvas, plate(path.size, "none", _FLAGSTONE, 4, _PATH), center=LANE.center)
     for square, (space, place) in enumerate(zip(spaces, geometry.tiles(len(spaces)), strict=True)):
         canvas.blit(tile(space, place.size), place)
         put(canvas, text(str(square), 12, theme.ASH, BOLD), center=_in_margin(place))

@@ -70,8 +70,14 @@ def standing_places(count: int, squares: tuple[int, ...]) -> list[tuple[float, f
     """Where movers on those squares stand: as near as they can without touching."""
     is_free = np.ones(len(LANE_POINTS), np.bool_)
     places = {}
-    # Each square's first mover is placed before any square's second.
-    for mover in sorted(range(len(squares)), key=lambda m: squares[:m].count(squares[m])):
+
+    def precedence(mover: int) -> tuple[int, bool]:
+        """Each square's first mover before any second one, and corners, which have least room."""
+        x, y = tiles(count)[squares[mover]].center
+        is_on_a_side = LANE.left < x < LANE.right or LANE.top < y < LANE.bottom
+        return squares[:mover].count(squares[mover]), is_on_a_side
+
+    for mover in sorted(range(len(squares)), key=precedence):
         detours = _distances(LANE_POINTS[stops(count)[squares[mover]]])
         x, y = LANE_POINTS[np.where(is_free, detours, np.inf).argmin()].tolist()
         places[mover] = x, y

@@ -74,7 +74,8 @@ def _write_gif(record: "Record", path: Path, viewer: int | None, fps: float) -> 
     drawn = track(
         scenes, "Drawing", console=console, transient=True, disable=not console.is_terminal
     )
-    count = frames.save_gif(path, (frames.frame(record.game, scene) for scene in drawn), fps)
+    pictures = (frames.frame(record.game, scene) for scene in drawn)
+    count = watching.renderer("gif").save_gif(path, pictures, fps)
     click.echo(f"Wrote {count:,} {'frame' if count == 1 else 'frames'} to {path}")
 
 

@@ -45,8 +45,8 @@ def _plot_rates(plot: Axes, heading: str, rates: list[WinRate], fair: float) -> 
     plot.axvline(fair, color=_GOLD, linestyle="--")
     plot.set(title=heading, xlabel="with 95% intervals; dashed: an equal share")
     plot.set_ylim(len(rates) - 0.5, -0.5)
-    plot.xaxis.set_major_locator(MaxNLocator(5))
-    plot.xaxis.set_major_formatter(PercentFormatter(1))
+    plot.xaxis.set_major_locator(MaxNLocator(4, steps=(1, 2, 5, 10)))
+    plot.xaxis.set_major_formatter(PercentFormatter(1, decimals=1))
 
 
 def _plot_lengths(plot: Axes, heading: str, lengths: Lengths) -> None:

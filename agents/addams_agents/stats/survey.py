@@ -12,6 +12,7 @@ import addams_env
 from addams_agents.policies.loader import identify_policy, load_policy
 from addams_agents.stats.counting import COUNTED_EVENTS, Counts
 from addams_env import Game, Policy
+from addams_env.core.events import EVENT
 from addams_env.core.game import agent_name
 from addams_env.core.luck import checked_seed
 from addams_env.errors import whole_number
@@ -21,6 +22,7 @@ from addams_env.family_reunion.state import MOVER_NAMES
 MAX_GAMES = 100_000_000
 _MOST_GAMES_AT_ONCE = 4096
 _MOST_CYCLES_AT_ONCE = 4_000_000  # which bounds the events held in memory
+_PACKED_EVENT = np.dtype((np.void, EVENT.itemsize))  # NumPy would copy field by field
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 
@@ -119,11 +121,11 @@ def _play(game: Game, policy: Policy, size: int, rng: np.random.Generator) -> np
     step, rows, logs = batch.reset(), np.arange(size), list[np.ndarray]()
     while True:
         assert step.events is not None
-        logs.append(step.events[is_counted[step.events["kind"]]])
+        logs.append(step.events.view(_PACKED_EVENT)[is_counted[step.events["kind"]]])
         going = ~(step.terminated | step.truncated)
         if not going.any():
             events = np.concatenate(logs)
-            return events[np.argsort(events["game"], kind="stable")]
+            return events[np.argsort(events.view(EVENT)["game"], kind="stable")].view(EVENT)
         chooser = addams_env.random_policy if len(logs) <= mover_choices else policy
         rows = rows[going]
         step = batch.step(chooser(step.observation[going], step.action_mask[going], rng), rows)

@@ -1,0 +1,178 @@
+"""addams play, replay, stats and edition, as they are typed."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pygame
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+import addams_env
+from addams_agents import survey, terminal
+from addams_agents.cli import main
+from addams_env import records, watching
+from addams_env.rendering import window
+
+MASHING = "1\n2\n" * 3000  # one of the two is always a choice
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+
+
+def addams(command, typed=None, fails=False):
+    result = CliRunner().invoke(main, command.split(), typed, catch_exceptions=False)
+    assert result.exit_code == fails, result.output
+    return result.output
+
+
+def saved(name="game.jsonl"):
+    (record,) = records.read_records(name)
+    return record
+
+
+@pytest.mark.parametrize("game", addams_env.GAMES)
+def test_a_person_is_told_every_event_once_and_the_game_is_saved(game):
+    output = addams(f"play {game} random --seed 3 --max-cycles 60 --out game.jsonl", MASHING)
+    record = saved()
+    assert record.result != "abandoned"
+    assert record.policies[:2] == ("human", "random-v1")
+    tables = records.replay(record, events=True)
+    told = [record.game.describe_event(event, 0) for table in tables for event in table.events]
+    assert [line for line in output.splitlines() if line in set(told)] == told
+
+
+def test_mistakes_ask_again_and_an_abandoned_game_can_be_saved(tmp_path):
+    (tmp_path / "taken").write_text("mine")
+    typed = ["", "99", "²", "gomes", "play", "WEDNESDAY", "quit", "taken", "game.jsonl"]
+    output = addams("play family_reunion heuristic --seed 1", "\n".join(typed))
+    assert output.count("isn't one of the choices") == 3
+    assert "'play' could be" in output
+    assert "taken already exists" in output
+    assert (tmp_path / "taken").read_text() == "mine"
+    assert saved().result == "abandoned"
+    assert saved().game.action_names[saved().actions[0]] == "mover_wednesday"
+
+
+def test_the_end_of_input_abandons_the_game_and_saves_it():
+    addams("play card_game random --out game.jsonl", "\n\n")
+    assert (saved().result, len(saved().actions)) == ("abandoned", 4)
+
+
+def test_a_hint_ranks_the_champions_choices(monkeypatch):
+    class Champion:
+        def probabilities(self, observations, masks):
+            return np.eye(masks.shape[1])[[4]] * 0.9 + np.eye(masks.shape[1])[[2]] * 0.1
+
+    monkeypatch.setattr(terminal, "load_policy", lambda name, game: Champion())
+    output = addams("play family_reunion human human", "\nhint\nquit\n\n")
+    assert "preference:\n   90%  4) play as Lurch\n   10%  2) play as Morticia" in output
+
+
+def test_where_no_champion_fits_the_heuristic_stands_in():
+    addams("edition new other.toml --seed 1")
+    output = addams("play family_reunion --edition other.toml", "hint\nquit\n\n")
+    assert "so you face the heuristic" in output
+    assert "The heuristic would choose" in output
+
+
+def test_people_who_share_a_screen_hand_it_over_blank():
+    arguments = ["play", "card_game_hand", "human", "human", "--seed", "1"]
+    output = CliRunner().invoke(main, arguments, "\n1\n\nquit\n\n", color=True).output
+    first, second = output.split("\033[3J")
+    assert "Pass the keyboard to player_1" in second
+    assert "hand: ? ? ?" in first and "hand: ? ? ?" in second
+    assert "has chosen" not in second
+
+
+def test_policies_alone_play_unasked_and_bad_seating_is_refused():
+    assert " wins!" in addams("play family_reunion heuristic random random --seed 1")
+    assert "each of 4 seats, not 2" in addams("play card_game human human --players 4", fails=True)
+
+
+def test_menus_name_the_owner_and_guest_that_the_action_takes():
+    table, checked = addams_env.Table(addams_env.game("family_reunion"), events=True), set()
+    for seed in range(30):
+        table.reset(seed)
+        while table.is_playing:
+            view, action = table.view(table.player), table.random_action()
+            ((number, words),) = view.menu([table.game.action_names[action]]).items()
+            table.step(action)
+            told = table.game.describe_event(table.events[0]) if len(table.events) else ""
+            if view.choice == "trap_door":
+                assert f"{words} (square {number})" in told
+            elif view.choice != "thirteen":
+                assert words.partition(" ")[2] in told
+            checked.add(view.choice)
+    assert len(checked) == 9
+
+
+def test_a_gif_ends_on_the_final_position_and_overwrites_nothing():
+    addams("record family_reunion random --max-cycles 4 --out game.jsonl")
+    addams("replay game.jsonl --gif game.gif --view player_1 --fps 4")
+    assert "already exists" in addams("replay game.jsonl --gif game.gif", fails=True)
+    assert "--fps must be" in addams("replay game.jsonl --gif new.gif --fps nan", fails=True)
+    *_, table = records.replay(saved(), events=True)
+    with Image.open("game.gif") as gif:
+        assert gif.info["duration"] == 250
+        assert gif.n_frames >= 8
+        gif.seek(gif.n_frames - 1)
+        errors = np.array(gif.convert("RGB"), int) - watching.picture(table, 1, saved().policies)
+    assert abs(errors).mean() < 1.5
+    assert abs(errors).max() < 64
+
+
+def test_a_seats_replay_hides_what_it_never_saw():
+    addams("record card_game_hand random --max-cycles 3 --out game.jsonl")
+    assert "player_1 draws a card." in addams("replay game.jsonl --view player_0")
+    assert "a card." not in addams("replay game.jsonl")
+
+
+def test_the_windows_keys_move_through_the_frames():
+    asked, keys = [], [pygame.K_END, pygame.K_RIGHT, pygame.K_LEFT, pygame.K_HOME, pygame.K_ESCAPE]
+
+    def frame_at(index):
+        pygame.event.post(pygame.Event(pygame.KEYDOWN, key=keys[len(asked)]))
+        asked.append(index)
+        return np.zeros((720, 1152, 3), np.uint8)
+
+    window.browse("test", frame_at, 10, fps=0.1)
+    assert asked == [0, 9, 9, 8, 0]
+
+
+def test_an_edition_is_drawn_and_stats_are_plotted():
+    addams("edition check --picture board.png")
+    assert "Wins by mover" in addams("stats family_reunion --games 50 --plot stats.png")
+    assert Image.open("board.png").size == (800, 720)
+    assert Image.open("stats.png").size == (1200, 720)
+    found = json.loads(addams("stats card_game_pickup --games 5 --max-cycles 1 --json"))
+    assert (found["truncated"], found["length"]["counts"]) == (5, {"1": 5})
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("card_game", {"players": 4}), ("card_game_hand", {}), ("family_reunion", {"players": 3})],
+)
+def test_a_survey_agrees_with_the_games_final_positions(name, options, monkeypatch):
+    made, batch = [], addams_env.batch
+    monkeypatch.setattr(addams_env, "batch", lambda *a, **k: made.append(batch(*a, **k)) or made[0])
+    found = survey(name, games=1500, max_cycles=60, **options)
+    views = [made[0].view(index) for index in range(1500)]
+    winners = Counter(view.winner for view in views)
+    assert 0 < found.truncated == winners[None] < 1500
+    assert [r.win_rate for r in found.seats] == [winners[s] / 1500 for s in range(len(found.seats))]
+    assert found.length.counts == Counter(getattr(view, found.length.unit) for view in views)
+    if found.movers:
+        gomez = [v.winner == n for v in views for n, s in enumerate(v.seats) if s.mover == "gomez"]
+        assert (found.movers[0].games, found.movers[0].win_rate) == (len(gomez), np.mean(gomez))
+
+
+def test_a_first_duel_is_a_battle_as_often_as_the_deck_says():
+    exact = (3 * 11 * 10 + 6 * 5) / (39 * 38)
+    found = survey("card_game", games=20_000, max_cycles=1)
+    assert found.battles_per_game == pytest.approx(exact, abs=0.01)
+    assert min(found.battle_length.counts) == 2
