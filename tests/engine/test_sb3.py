@@ -37,7 +37,7 @@ def test_sb3s_own_check(game):
     [
         lambda: DummyVecEnv([monitored] * 2),
         lambda: SubprocVecEnv([monitored] * 2, start_method="fork"),
-        lambda: make_vec_env(functools.partial(gymnasium.make, ID, max_cycles=20), 2),
+        lambda: make_vec_env(ID, 2, env_kwargs={"max_cycles": 20}),
         lambda: VecMonitor(AddamsVecEnv("family_reunion", 2, max_cycles=20)),
         lambda: pickled_read_only(AddamsVecEnv("family_reunion", 2, max_cycles=20)),
     ],
