@@ -37,6 +37,11 @@ integrations: $(VENV)  ## Every example, with each framework in its own .venv-NA
 test-install: $(VENV)  ## The built package, installed elsewhere on each of PYTHONS
 	PYTHONS="$(PYTHONS)" $(BIN)/pytest -q tests/integrations/check_install.py
 
+.PHONY: leaderboard
+
+leaderboard: $(VENV)  ## Play the shipped policies and write docs/leaderboard.md
+	$(BIN)/python benchmarks/leaderboard.py
+
 $(VENV): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -r requirements.txt

@@ -39,6 +39,13 @@ def test_a_deterministic_policy_against_itself_wins_one_rotation_of_each_deal(ga
     assert result.low < result.win_rate < result.high  # alike so far isn't proof
 
 
+def test_a_seed_gives_the_results_that_it_always_gave():
+    """If this must change, so must the arena's FORMAT."""
+    result = evaluate(REUNION, "random", games=300, chunk_games=100, seed=1)
+    assert (result.by_deal, result.settings["format"]) == ([27, 92, 31], 1)
+    assert (result.win_rate, result.low) == pytest.approx((0.4997, 0.4632), abs=0.001)
+
+
 def test_games_are_rounded_up_to_whole_deals():
     result = evaluate("card_game", "random", games=10, players=3, chunk_games=7)
     assert (result.games, result.deals) == (12, 4)
@@ -230,3 +237,12 @@ def test_the_interval_covers_the_truth_in_95_percent_of_matches(players, setting
     covered = sum(result.low <= 1 / players <= result.high for result in results)
     print(f"{players} players, {settings}: {covered} of 1000")
     assert 930 <= covered <= 970
+
+
+@pytest.mark.slow
+def test_the_luck_adjusted_and_plain_win_rates_agree_over_many_games():
+    result = evaluate(REUNION, "heuristic", slipping(0.2), games=240_000, chunk_games=8192, seed=1)
+    # The plain rate is the adjusted one plus luck that is uncorrelated with it.
+    error = (result.plain.margin**2 - result.estimate.margin**2) ** 0.5 / 1.96
+    print(f"adjusted {result.win_rate:.4f}, plain {result.plain.value:.4f}, error {error:.4f}")
+    assert abs(result.win_rate - result.plain.value) < 3 * error

@@ -20,6 +20,7 @@ def sweep(tmp_path, monkeypatch):
 
 
 def test_a_sweep_rates_its_seeds_as_one_method_and_goes_on_from_finished_runs(sweep, tmp_path):
+    assert "abacus" in sweep("--seeds 1 --device abacus").stderr
     assert sweep("--seeds 1").exit_code == 0
     first = (tmp_path / "out/seed-0/best.safetensors").read_bytes()
     scores = (tmp_path / "out/seed-0/evaluations.csv").read_bytes()  # these hold its timings

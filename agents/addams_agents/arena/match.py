@@ -1,6 +1,8 @@
 """A match: deals played once for each rotation of the seats, in chunks that stand alone."""
 
+import threading
 import time
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -67,7 +69,7 @@ class Match:
     def deals_in(self, index: int) -> int:
         return min(self.chunk_deals, self.deals - index * self.chunk_deals)
 
-    def play(self, index: int) -> Chunk:
+    def play(self, index: int, stop: threading.Event | None = None) -> Chunk:
         """The result depends on nothing but the match and the chunk's index."""
         players, deals = self.game.players, self.deals_in(index)
         streams = np.random.SeedSequence(self.seed, spawn_key=(self.stream, index))
@@ -86,6 +88,8 @@ class Match:
         luck = np.zeros((len(batch), players))
         steps = 0
         while len(live):
+            if stop and stop.is_set():
+                raise CancelledError
             actions = asker.ask(batch, live, to_act)
             before = batch.clone(games=live) if self.value else batch
             try:

@@ -19,7 +19,7 @@ DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**10
 MIN_PRECISION, MAX_PRECISION = 0.0001, 0.25
 MAX_CHUNK_GAMES = 2**16
-QUICK_CHUNK_GAMES, SLOW_CHUNK_GAMES = 8192, 256
+QUICK_CHUNK_GAMES, OWN_CHUNK_GAMES, SEARCH_CHUNK_GAMES = 8192, 256, 64
 # Between rules of thumb, more games narrow an interval faster than measuring luck does.
 MAX_ADJUSTED_RULE_GAMES = 100_000
 _PACKAGES = ("addams-env", "numpy", "numba", "scipy")
@@ -65,8 +65,7 @@ class Plan:
         if adjust_luck is None:
             is_long = self.precision is None and self.games > MAX_ADJUSTED_RULE_GAMES
             adjust_luck = not (is_long and all(entrant.is_rule_of_thumb for entrant in entrants))
-        is_quick = all(entrant.is_quick for entrant in entrants)
-        chunk_games = self.chunk_games or (QUICK_CHUNK_GAMES if is_quick else SLOW_CHUNK_GAMES)
+        chunk_games = self.chunk_games or min(map(_default_chunk_games, entrants))
         deals, chunk_deals = (-(-n // self.game.players) for n in (self.games, chunk_games))
         value = value_function(self.game) if adjust_luck else None
         return Match(
@@ -87,3 +86,10 @@ class Plan:
             "chunk_games": self.chunk_games,
             "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
         }
+
+
+def _default_chunk_games(entrant: Entrant) -> int:
+    """By kind and never by the clock, since the size of a chunk affects the results."""
+    if entrant.is_quick:
+        return QUICK_CHUNK_GAMES
+    return SEARCH_CHUNK_GAMES if entrant.is_shipped else OWN_CHUNK_GAMES

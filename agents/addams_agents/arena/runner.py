@@ -1,6 +1,7 @@
 """Plays matches chunk by chunk. Chunks finish in any order, and are counted in their own."""
 
 import itertools
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -27,17 +28,20 @@ class Store(Protocol):
 @contextmanager
 def local_workers(threads: int | None) -> Iterator[Workers]:
     """A user's own policy needn't be thread-safe: its chunks are played on the calling thread."""
-    count = checked_threads(threads)
+    count, stop = checked_threads(threads), threading.Event()
     with ThreadPoolExecutor(count, thread_name_prefix="arena") as pool:
 
         def submit(match: Match, index: int) -> Future[Chunk]:
             if count > 1 and all(entrant.is_shipped for entrant in match.entrants):
-                return pool.submit(match.play, index)
+                return pool.submit(match.play, index, stop)
             played: Future[Chunk] = Future()
             played.set_result(match.play(index))
             return played
 
-        yield Workers(submit, count)
+        try:
+            yield Workers(submit, count)
+        finally:
+            stop.set()  # so that Ctrl-C needn't wait for whole chunks
 
 
 def run(

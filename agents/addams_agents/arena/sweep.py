@@ -1,6 +1,5 @@
 """One training recipe run with several seeds, and then rated as one method."""
 
-import json
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import as_completed
@@ -68,14 +67,18 @@ def results_folder(out: PathLike, seeds: int) -> Path:
 
 
 def _claim(folder: Path, config: Config) -> None:
-    """A folder holds runs of one recipe."""
-    recipe = json.dumps(config.model_dump(mode="json"), indent=2) + "\n"
+    """A folder holds runs of one recipe. Until the first has begun, that can still be mended."""
     path = folder / _RECIPE
     if not path.exists():
         refuse_used(folder)
-        with atomic_write(path) as scratch:
-            scratch.write_text(recipe, encoding="utf-8")
-    elif path.read_text(encoding="utf-8", errors="replace") != recipe:
+    if not any(folder.glob("seed-*")):
+        with atomic_write(path, replace=True) as scratch:
+            scratch.write_text(config.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    try:
+        is_same = Config.model_validate_json(path.read_bytes()) == config
+    except ValueError:
+        raise AddamsError(f"{path} is damaged") from None
+    if not is_same:
         raise AddamsError(f"{folder} holds a sweep of other settings; choose another folder")
 
 

@@ -1,5 +1,6 @@
 """What the commands that play matches share: their options and their progress bar."""
 
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -22,7 +23,7 @@ _OPTIONS = (
     click.option(
         "--chunk-games",
         type=int,
-        help="Games played at once. Default: 8192, or 256 with search or a policy of your own.",
+        help="Games played at once. Default: 8192; 256 with a policy of your own; 64 with search.",
     ),
     click.option("--threads", type=int, help="Default: every core. Results don't depend on it."),
 )
@@ -37,6 +38,15 @@ def match_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def given(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo("Stopped. Run the same command again to go on.", err=True)
+        raise SystemExit(128 + signal.SIGINT) from None
 
 
 @contextmanager

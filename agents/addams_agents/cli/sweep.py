@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.matches import given, progress_bar
+from addams_agents.cli.matches import given, progress_bar, resumable
 from addams_agents.cli.options import game_options
 from addams_agents.cli.tournament import print_standings
 from addams_agents.cli.train import training_options
@@ -38,6 +38,6 @@ def sweep(
     from addams_agents.training.config import load_config
 
     recipe = load_config(config, **given(settings), options=options)
-    with progress_bar("runs") as show:
+    with resumable(), progress_bar("runs") as show:
         standings = sweep(recipe, seeds, out, against=against, games=games, ray=ray, progress=show)
     print_standings(standings, results_folder(out, seeds))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from addams_agents.cli.matches import given, match_options, progress_bar
+from addams_agents.cli.matches import given, match_options, progress_bar, resumable
 from addams_agents.cli.options import game_options
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def tournament(
         arguments["policies"] = _by_label(names)
     if not {"game", "policies"} <= arguments.keys():
         raise click.UsageError("give GAME and at least two NAMEs, or --config")
-    with progress_bar() as progress:
+    with resumable(), progress_bar() as progress:
         standings = tournament(progress=progress, **arguments)
     if as_json:
         click.echo(json.dumps(standings.to_dict()))

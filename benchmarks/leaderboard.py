@@ -1,0 +1,77 @@
+"""Plays the shipped policies against each other and writes docs/leaderboard.md."""
+
+import dataclasses
+import os
+import platform
+from pathlib import Path
+
+import click
+
+import addams_env
+from addams_agents import tournament
+from addams_agents.arena import tables, wording
+from addams_env.files import atomic_write
+
+PAGE = Path(__file__).parents[1] / "docs" / "leaderboard.md"
+QUICK = ("random", "heuristic", "champion")
+SEARCH = "search"
+QUICK_GAMES = 20_000
+# Each game, its players, and the games in a match that search can afford.
+BOARDS = (
+    ("family_reunion", 2, 1000),
+    ("family_reunion", 4, 280),
+    ("card_game_hand", 2, 240),
+    ("card_game_pickup", 2, 600),
+)
+INTRODUCTION = f"""# Leaderboard
+
+The shipped policies against each other. `make leaderboard` plays the matches and writes this page;
+[the arena](arena.md) explains the method. `card_game` is left out, since it offers no choices.
+
+Ratings, and win rates that involve `search`, come from one tournament of all the policies. The
+other win rates come from matches of {QUICK_GAMES:,} games. Times are of batched decisions on one
+core of a {os.cpu_count()}-core {platform.machine()} machine.
+"""
+
+
+def markdown(table):
+    lines = [table.header, ["---"] * len(table.header), *table.rows]
+    return f"{table.note}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def section(name, players, games, quick):
+    game = addams_env.game(name, players=players)
+    everyone = tournament(game, [*quick, SEARCH], games=games)
+    closer = tournament(game, quick, games=QUICK_GAMES)
+    shown = dataclasses.replace(
+        everyone,
+        win_matrix={
+            a: row | closer.win_matrix.get(a, {}) for a, row in everyone.win_matrix.items()
+        },
+        seconds_per_decision=everyone.seconds_per_decision | closer.seconds_per_decision,
+    )
+    digests = ", ".join(f"{p['source']} `{p['digest']}`" for p in everyone.policies.values())
+    return [
+        f"## `{name}`, {players} players\n",
+        markdown(tables.ratings(shown)),
+        markdown(tables.win_matrix(shown)),
+        f"Truncated games: {everyone.truncated + closer.truncated:,}. Policies: {digests}. "
+        f"Settings: `{wording.settings_line(everyone.settings)}`.\n",
+    ]
+
+
+@click.command()
+@click.option("--out", default=PAGE, type=click.Path(dir_okay=False))
+@click.option("--without", multiple=True, type=click.Choice(QUICK), help="Leave a policy out.")
+def main(out, without):
+    quick = [name for name in QUICK if name not in without]
+    parts = [INTRODUCTION]
+    for name, players, games in BOARDS:
+        click.echo(f"{name}, {players} players", err=True)
+        parts += section(name, players, games, quick)
+    with atomic_write(out, replace=True) as scratch:
+        scratch.write_text("\n".join(parts), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
