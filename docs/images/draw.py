@@ -14,7 +14,6 @@ from addams_env.rendering.scene import Scene
 
 HERE = Path(__file__).parent
 GIF_LIMIT = 2_000_000  # bytes
-PLAYERS = ["heuristic-v1", "random-v1"]
 
 
 def fresh(name: str) -> Path:
@@ -22,13 +21,14 @@ def fresh(name: str) -> Path:
     return HERE / name
 
 
-def films(game: addams_env.Game, viewer: int | None) -> Iterator[list[Scene]]:
-    for record in record_games(game, PLAYERS * (game.players // 2), games=200):
+def films(game: addams_env.Game, names: list[str], viewer: int | None) -> Iterator[list[Scene]]:
+    for record in record_games(game, names * (game.players // 2), games=200):
         yield list(watching.film(records.replay(record, events=True), viewer, record.policies))
 
 
 def still(name: str, game: addams_env.Game, viewer: int, is_wanted: Callable) -> None:
-    scene = next(s for film in films(game, viewer) for s in film if is_wanted(s.view))
+    candidates = films(game, ["heuristic-v1", "random-v1"], viewer)
+    scene = next(s for film in candidates for s in film if is_wanted(s.view))
     save_png(fresh(name), frame(game, scene))
 
 
@@ -53,7 +53,7 @@ if __name__ == "__main__":
     still("family_reunion.png", reunion, 0, is_close_race)
     still("card_game.png", addams_env.game("card_game_hand"), 0, is_early_battle)
 
-    film = next(filter(is_short_and_lively, films(reunion, None)))
+    film = next(filter(is_short_and_lively, films(reunion, ["champion-v1", "heuristic-v1"], None)))
     # The GIF opens on the first spin, since a table with no movers makes a dull cover.
     save_gif(fresh("game.gif"), (frame(reunion, s) for s in film if s.view.spins), fps=1.25)
     assert (HERE / "game.gif").stat().st_size < GIF_LIMIT

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import addams_env
-from addams_agents import survey, terminal
+from addams_agents import load_policy, survey
 from addams_agents.cli import main
 from addams_env import records, watching
 from addams_env.rendering import window
@@ -63,14 +63,14 @@ def test_the_end_of_input_abandons_the_game_and_saves_it():
     assert (saved().result, len(saved().actions)) == ("abandoned", 4)
 
 
-def test_a_hint_ranks_the_champions_choices(monkeypatch):
-    class Champion:
-        def probabilities(self, observations, masks):
-            return np.eye(masks.shape[1])[[4]] * 0.9 + np.eye(masks.shape[1])[[2]] * 0.1
-
-    monkeypatch.setattr(terminal, "load_policy", lambda name, game: Champion())
-    output = addams("play family_reunion human human", "\nhint\nquit\n\n")
-    assert "preference:\n   90%  4) play as Lurch\n   10%  2) play as Morticia" in output
+def test_a_hint_leads_with_the_champions_likeliest_choice():
+    output = addams("play family_reunion --seed 1", "hint\nquit\n\n")
+    table = addams_env.Table(addams_env.game("family_reunion"))
+    table.reset(1)
+    observation, mask = table.observe(0)
+    chances = load_policy("champion", table.game).probabilities(observation[None], mask[None])[0]
+    assert "player_1: champion" in output
+    assert f"preference:\n  {chances.max():4.0%}  {chances.argmax()}) play as" in output
 
 
 def test_where_no_champion_fits_the_heuristic_stands_in():
