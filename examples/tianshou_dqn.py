@@ -15,7 +15,7 @@ import addams_env
 from addams_agents import evaluate
 
 GAME = "card_game_hand"
-ENVS, STEPS = 64, 80_000
+ENVS, STEPS = 64, 100_000
 
 
 def make_env() -> gymnasium.Env:

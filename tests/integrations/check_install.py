@@ -90,7 +90,9 @@ def test_without_extras_the_games_run_and_torch_is_absent(python, pins, wheel, t
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_train_and_evaluate_run(source, wheel, tmp_path):
-    url = wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"  # the last commit
+    # Git gives the last commit. The pip that comes with Python 3.11 refuses its URL with no host.
+    repository = ROOT.as_uri().replace("file://", "git+file://localhost")
+    url = wheel.as_uri() if source == "wheel" else repository
     commands = install(tmp_path / "venv", TORCH, f"addams-env[train] @ {url}")
     train = "train card_game_hand --opponents random --steps 50000 --out run"
     run(commands / "addams", *train.split(), cwd=tmp_path)
