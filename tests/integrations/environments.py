@@ -14,6 +14,8 @@ def run(*command, cwd, **settings):
     """The output of a command that must succeed. It can't import from the checkout."""
     environment = {**os.environ, "OMP_NUM_THREADS": "1", **settings}
     environment.pop("PYTHONPATH", None)
+    # Modules compile on first use; doing so on every import can outlast Ray's start-up limit.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, f"{command}\n{result.stdout[-3000:]}\n{result.stderr[-3000:]}"
     return result.stdout
