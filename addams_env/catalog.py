@@ -4,7 +4,7 @@ from typing import Any
 
 from addams_env.card_game import game as cards
 from addams_env.core.game import Game
-from addams_env.errors import AddamsError, one_of, unknown
+from addams_env.errors import AddamsError, one_of, tidy_name, unknown
 from addams_env.family_reunion import game as reunion
 
 _FAMILIES = (
@@ -19,7 +19,8 @@ def game(name: str | Game, /, **options: Any) -> Game:
     """Describe a game. `name` may be a Game already, whose options `options` then override."""
     if isinstance(name, Game):
         return game(name.name, **{**name.options, **options}) if options else name
-    kind, defaults = _CATALOG[one_of("game", name, GAMES)]
+    name = one_of("game", tidy_name(name), GAMES)
+    kind, defaults = _CATALOG[name]
     for option in options:
         if option not in defaults:
             raise AddamsError(unknown(f"{name} option", option, defaults))

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import operator
+import re
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
@@ -37,6 +38,11 @@ def unknown(what: str, value: object, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(str(value).lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"unknown {what} {value!r}.{hint} Choose from: {', '.join(names)}"
+
+
+def tidy_name(typed: Any) -> Any:
+    """`Card Game`, `TRAP DOOR` or `trap-door` as we spell names. Only text is changed."""
+    return "_".join(re.findall(r"[^\W_]+", typed.lower())) if isinstance(typed, str) else typed
 
 
 def one_of(what: str, value: Any, known: Iterable[str]) -> str:

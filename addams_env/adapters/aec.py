@@ -11,6 +11,9 @@ from addams_env.core.game import Game
 
 class AddamsAECEnv(ManyAgents, AECEnv):
     infos: dict[str, dict[str, Any]]
+    terminations: dict[str, bool]
+    truncations: dict[str, bool]
+    _cumulative_rewards: dict[str, float]
 
     def __init__(self, game: str | Game, **options: Any) -> None:
         super().__init__(game, **options)
@@ -21,7 +24,6 @@ class AddamsAECEnv(ManyAgents, AECEnv):
         self.table.reset(seed)
         self.agents = self.possible_agents.copy()
         self.agent_selection = self.agents[self.table.player]
-        self._skip_agent_selection = None
         self._start_accounts()
         if not self.table.is_playing:  # the deal itself can use up max_cycles
             self._close_accounts()
@@ -36,10 +38,7 @@ class AddamsAECEnv(ManyAgents, AECEnv):
     def step(self, action: Any) -> None:
         table = self.table
         if not table.is_playing and self.agents:
-            seat = self._seats[self.agent_selection]
-            if action is not None and not table.allows(action, seat):
-                raise table.illegal_action(action, seat)
-            self._was_dead_step(None)
+            self._retire(action)
             return
         if self._replaces_illegal:
             action, was_illegal = table.replace_illegal(action)
@@ -52,6 +51,18 @@ class AddamsAECEnv(ManyAgents, AECEnv):
             self._close_accounts()
         if self._is_watched:
             self.render()
+
+    def _retire(self, action: Any) -> None:
+        """PettingZoo's `_was_dead_step`, made quick by the fact that all agents finish together."""
+        agent = self.agent_selection
+        if action is not None and not self.table.allows(action, self._seats[agent]):
+            raise self.table.illegal_action(action, self._seats[agent])
+        self.agents.remove(agent)
+        del self.terminations[agent], self.truncations[agent]
+        del self._cumulative_rewards[agent], self.infos[agent]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        if self.agents:
+            self.agent_selection = self.agents[0]
 
     def _start_accounts(self) -> None:
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -69,7 +80,6 @@ class AddamsAECEnv(ManyAgents, AECEnv):
     def _copy_position(self, source: Self, seed: int | None) -> None:
         super()._copy_position(source, seed)
         self.agent_selection = source.agent_selection
-        self._skip_agent_selection = None
         self.rewards = source.rewards.copy()
         self._cumulative_rewards = source._cumulative_rewards.copy()
         self.terminations, self.truncations = source.terminations.copy(), source.truncations.copy()

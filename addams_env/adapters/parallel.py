@@ -7,6 +7,7 @@ from pettingzoo import ParallelEnv
 
 from addams_env.adapters.single import ManyAgents
 from addams_env.core.contract import WAIT
+from addams_env.core.game import Game
 from addams_env.errors import AddamsError
 
 Observations = dict[str, dict[str, np.ndarray]]
@@ -16,7 +17,12 @@ Infos = dict[str, dict[str, Any]]
 class AddamsParallelEnv(ManyAgents, ParallelEnv):
     """A seat that isn't asked may send `wait`, None or nothing."""
 
-    _asked = 0  # a set of seats, as bits
+    def __init__(self, game: str | Game, **options: Any) -> None:
+        super().__init__(game, **options)
+        self._asked = 0  # a set of seats, as bits
+        # Copying a dict is several times quicker than building one.
+        self._no_rewards = dict.fromkeys(self.possible_agents, 0.0)
+        self._flags = [dict.fromkeys(self.possible_agents, flag) for flag in (False, True)]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -41,14 +47,14 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
         else:
             self._play(actions)
         if table.is_playing:
-            rewards = dict.fromkeys(agents, 0.0)
+            rewards = self._no_rewards.copy()
         else:
             rewards = dict(zip(agents, table.rewards(), strict=True))
             self.agents = []
         if self._is_watched:
             self.render()
-        terminated = dict.fromkeys(agents, table.terminated)
-        return self._observe(), rewards, terminated, dict.fromkeys(agents, table.truncated), infos
+        terminated, truncated = self._flags[table.terminated], self._flags[table.truncated]
+        return self._observe(), rewards, terminated.copy(), truncated.copy(), infos
 
     def _play(self, actions: dict[str, Any]) -> None:
         """Check every action before playing any, so that an error changes nothing."""

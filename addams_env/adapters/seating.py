@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.core.luck import child_seeds
+from addams_env.core.compiler import compiled
+from addams_env.core.luck import child_seed
 from addams_env.errors import AddamsError, whole_number
 from addams_env.policy import Policy, random_policy
 
@@ -31,10 +32,23 @@ def checked_seat(seat: int | None, players: int) -> int | None:
     return None if seat is None else whole_number("seat", seat, 0, players - 1)
 
 
+def _draw(seeds: np.ndarray, pool_size: int, seats: np.ndarray, policies: np.ndarray) -> None:
+    players = policies.shape[1]
+    for row in range(len(seeds)):
+        seats[row] = np.int64(child_seed(seeds[row], 0) >> np.uint64(1)) % players
+        for seat in range(players):
+            policies[row, seat] = (
+                np.int64(child_seed(seeds[row], 1 + seat) >> np.uint64(1)) % pool_size
+            )
+
+
 def draw_seating(
     seeds: Any, players: int, seat: int | None, pool_size: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each game's seed, the learner's seat and each seat's index into the pool."""
-    draws = (child_seeds(seeds, 1 + players) >> np.uint64(1)).view(np.int64)
-    seats = draws[:, 0] % players if seat is None else np.full(len(draws), seat)
-    return seats, draws[:, 1:] % pool_size
+    seeds = np.array(seeds, np.uint64, ndmin=1)
+    seats, policies = np.empty(len(seeds), np.int64), np.empty((len(seeds), players), np.int64)
+    compiled(_draw)(seeds, pool_size, seats, policies)
+    if seat is not None:
+        seats[:] = seat
+    return seats, policies

@@ -9,7 +9,7 @@ import addams_env.card_game.sampling  # noqa: F401  (registers its kernels)
 from addams_env.card_game import events, observation, state, view
 from addams_env.card_game.actions import ACTION_NAMES
 from addams_env.core.game import DEFAULT_MAX_CYCLES, Game
-from addams_env.errors import one_of, whole_number
+from addams_env.errors import one_of, tidy_name, whole_number
 
 _COMMON = {"players": 2, "max_cycles": DEFAULT_MAX_CYCLES}
 DEFAULT_OPTIONS: dict[str, dict[str, Any]] = {
@@ -33,8 +33,8 @@ class CardGame(Game):
             hand_size = whole_number("hand_size", options["hand_size"], 1, state.MAX_HAND)
             options["hand_size"] = hand_size
         if "pickup" in options:
-            order = one_of("pickup", options["pickup"], state.PICKUP_NAMES)
-            pickup = state.PICKUP_NAMES.index(order)
+            options["pickup"] = one_of("pickup", tidy_name(options["pickup"]), state.PICKUP_NAMES)
+            pickup = state.PICKUP_NAMES.index(options["pickup"])
         super().__init__(
             name,
             options,

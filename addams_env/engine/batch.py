@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from addams_env import catalog
 from addams_env.core.compiler import compiled
 from addams_env.core.contract import PLAYING, TRUNCATED, WON
 from addams_env.core.game import Game, agent_name
@@ -57,7 +58,7 @@ class Batch(OwnsArrays):
 
     def __init__(
         self,
-        game: Game,
+        game: str | Game,
         size: int,
         *,
         seed: int | None = None,
@@ -66,7 +67,7 @@ class Batch(OwnsArrays):
         events: bool = False,
         on_illegal: str = "raise",
     ) -> None:
-        self.game = game
+        self.game = game = catalog.game(game)
         self.threads = checked_threads(threads)
         self._autoreset, self._events = bool(autoreset), bool(events)
         self._on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from addams_env import catalog
 from addams_env.core import contract
 from addams_env.core.contract import PLAYING, TRUNCATED, WON, Play
 from addams_env.core.events import EVENT
@@ -75,8 +76,8 @@ def _reseed(states: np.ndarray, seed: Any) -> None:
 class Table(OwnsArrays):
     """One game, played an action at a time."""
 
-    def __init__(self, game: Game, *, events: bool = False) -> None:
-        self.game = game
+    def __init__(self, game: str | Game, *, events: bool = False) -> None:
+        self.game = game = catalog.game(game)
         self.keeps_events = events
         self.player = 0  # the seat to act
         self.is_playing = self.terminated = self.truncated = False

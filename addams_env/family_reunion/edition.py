@@ -5,14 +5,13 @@ import functools
 import hashlib
 import json
 import os
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StrictInt, field_validator, model_validator
 
-from addams_env.errors import AddamsError, unknown
+from addams_env.errors import AddamsError, tidy_name, unknown
 from addams_env.family_reunion import state
 from addams_env.family_reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, SPACE_NAMES
 from addams_env.files import PathLike, Schema, read_toml, validate
@@ -53,8 +52,8 @@ def _name_reader(what: str, known: Sequence[str]) -> Callable[[Any], str]:
     """Reads a name however it is capitalised or spaced: `Cousin It`, `TRAP DOOR`, `trap-door`."""
 
     def read(typed: Any) -> str:
-        words = re.findall(r"[^\W_]+", str(typed).lower().replace("&", " and "))
-        name = _ALIASES.get("_".join(words), "_".join(words))
+        name = tidy_name(str(typed).replace("&", " and "))
+        name = _ALIASES.get(name, name)
         if not isinstance(typed, str) or name not in known:
             raise ValueError(unknown(what, typed, known))
         return name
