@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import addams_env
-from addams_agents.policies.loader import identify_policy, load_policy
+from addams_agents.policies.loader import identify_policy, load_guarded
 from addams_env import AddamsError, Game, Policy
 from addams_env.core.luck import checked_seed, child_seeds
 from addams_env.errors import whole_number
@@ -28,7 +28,7 @@ def record_games(
             f"name one policy for all {described.players} seats or one for each, not {len(names)}"
         )
     seated = list(names) * (described.players // len(names))
-    policies = [load_policy(name, described) for name in seated]
+    policies = [load_guarded(name, described) for name in seated]
     labels = [identify_policy(name, described).name for name in seated]
     games = whole_number("games", games, 1, MAX_RECORDED_GAMES)
     seeds = child_seeds(checked_seed(seed), games)[0]

@@ -10,10 +10,9 @@ from typing import Any
 import click
 import numpy as np
 
-from addams_agents.policies.loader import identify_policy, load_policy
+from addams_agents.policies.loader import identify_policy, load_guarded, load_policy
 from addams_env import AddamsError, Game, Table
 from addams_env.core.game import agent_name
-from addams_env.engine import arrays
 from addams_env.records import Record, write_records
 
 HUMAN = "human"
@@ -37,7 +36,7 @@ class Sitting:
             names = [HUMAN, *list(names) * (game.players - 1)]
         if len(names) != game.players:
             raise AddamsError(f"name a player for each of {game.players} seats, not {len(names)}")
-        self._policies = [None if name == HUMAN else load_policy(name, game) for name in names]
+        self._policies = [None if name == HUMAN else load_guarded(name, game) for name in names]
         self._names = [n if n == HUMAN else identify_policy(n, game).name for n in names]
         self._people = [seat for seat, name in enumerate(names) if name == HUMAN]
         self._at_keyboard: int | None = None
@@ -88,8 +87,7 @@ class Sitting:
 
     def _ask_policy(self, policy: Any) -> int:
         observation, mask = self.table.observe(self.table.player)
-        actions = policy(observation[None], mask[None], self._rng)
-        return int(arrays.integers("a policy's actions", actions, 1)[0])
+        return int(policy(observation[None], mask[None], self._rng)[0])
 
     def _ask_person(self) -> int:
         table, seat = self.table, self.table.player

@@ -34,7 +34,12 @@ def test_a_sweep_rates_its_seeds_as_one_method_and_goes_on_from_finished_runs(sw
 
 @pytest.mark.parametrize(
     ("mistake", "cause"),
-    [("--seeds 0", "seeds"), ("--against nobody", "nobody"), ("--games 1", "games must")],
+    [
+        ("--seeds 0", "seeds"),
+        ("--against nobody", "nobody"),
+        ("--against self-play", "unknown policy"),
+        ("--games 1", "games must"),
+    ],
 )
 def test_a_mistake_is_found_before_any_training(sweep, mistake, cause, tmp_path):
     assert cause in sweep(f"--seeds 2 {mistake}").stderr

@@ -48,7 +48,7 @@ def sweep(
     # Whatever could fail after the training is checked before it.
     if games is not None:
         whole_number("games", games, MIN_DEALS * game.players, MAX_GAMES)
-    for name in {*rivals, config.evaluation_opponent, config.opponents} - {SELF_PLAY}:
+    for name in {*rivals, config.evaluation_opponent} | ({config.opponents} - {SELF_PLAY}):
         load_policy(name, game)
     if METHOD in rivals:
         raise AddamsError(f"{METHOD} is the sweep's own name; call that run ./{METHOD}")

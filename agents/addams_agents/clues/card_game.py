@@ -3,6 +3,13 @@
 import numpy as np
 
 from addams_agents.clues import contract
+from addams_agents.clues.card_battles import (
+    BATTLE_CLUES,
+    BATTLE_SUMMARY,
+    cards_owned,
+    measure_battle,
+    write_battle_summary,
+)
 from addams_agents.clues.card_pickup import PICKUP_CLUES, measure_orders
 from addams_agents.clues.contract import Knowledge, put, put_level, put_one_hot
 from addams_env import Game
@@ -31,7 +38,9 @@ _SUMMARY = 2 * _SEAT_SUMMARY + 4 * KINDS + MAX_PLAYERS + 2
 
 
 def knowledge(game: Game) -> Knowledge:
-    return Knowledge(HAND_CLUES if "pickup" in game.options else PICKUP_CLUES, _SUMMARY)
+    if "hand_size" in game.options:
+        return Knowledge(HAND_CLUES | BATTLE_CLUES, _SUMMARY + BATTLE_SUMMARY)
+    return Knowledge(PICKUP_CLUES, _SUMMARY)
 
 
 @implements(contract.read_position, STATE)
@@ -55,11 +64,11 @@ def measure_clues(
     if game.rules.pickup == CHOSEN:
         measure_orders(game, observation, is_deep, clues)
     elif game.rules.hand_size > 0:
-        measure_hand(game, scratch, clues)
+        measure_hand(game, is_deep, scratch, clues)
 
 
 @inlined
-def measure_hand(game: Play, scratch: np.ndarray, clues: np.ndarray) -> None:
+def measure_hand(game: Play, is_deep: bool, scratch: np.ndarray, clues: np.ndarray) -> None:
     state = game.state
     opponent = state.first + state.second
     holds, holds_two = scratch[0], scratch[1]
@@ -80,6 +89,8 @@ def measure_hand(game: Play, scratch: np.ndarray, clues: np.ndarray) -> None:
         clue[VARIETY] /= 2
         clue[IS_WILD] = card == WILD
         clue[WASTED_WILD] = card == WILD and state.battle not in (NONE, WILD)
+        if is_deep:
+            measure_battle(state, opponent, card, holds[card] / kinds_held, clue[IS_WILD + 1 :])
 
 
 @inlined
@@ -132,7 +143,10 @@ def write_summary(game: Play, observation: np.ndarray, out: np.ndarray) -> None:
             add_holdings(state, seat, out, at)
     at = put_level(out, at + KINDS, MAX_PLAYERS, live)
     at = put(out, at, state.first == 0)
-    put(out, at, live > 1 and next_live(game, 0) == opponent)
+    at = put(out, at, live > 1 and next_live(game, 0) == opponent)
+    if game.rules.hand_size > 0:
+        at = write_battle_summary(state, 0, out, at)
+        write_battle_summary(state, opponent, out, at)
 
 
 @kernel
@@ -142,7 +156,7 @@ def write_seat(state: State, seat: int, out: np.ndarray, at: int) -> int:
     for depth in range(_CARDS_AHEAD):
         at = put_one_hot(out, at, KINDS, known_card(state, seat, depth))
     add_holdings(state, seat, out, at)
-    cards = state.pile_size[seat] + state.hand_size[seat]
+    cards = cards_owned(state, seat)
     at = put_level(out, at + KINDS, _SIZE_LEVELS, cards)
     at = put(out, at, 2 * cards / CARDS)
     at = put(out, at, 2 * state.unseen[seat] / CARDS)

@@ -9,11 +9,14 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import addams_env
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.network import Network
 from addams_agents.policies.search import Search
 from addams_env import AddamsError, Game, Policy
+from addams_env.engine import arrays
 from addams_env.errors import unknown
 from addams_env.files import PathLike
 
@@ -71,6 +74,21 @@ def load_policy(
         raise AddamsError(str(error).replace(str(weights), str(shown))) from None
 
 
+def load_guarded(name: PathLike, game: Game, threads: int | None = None) -> Policy:
+    """Like `load_policy`, but a failure of a user's own policy is an error that names it."""
+    policy = load_policy(name, game, threads=threads)
+    if not (isinstance(name, str) and _IMPORT_PATH.fullmatch(name)):
+        return policy
+
+    def guarded(seen: np.ndarray, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        try:
+            return arrays.integers("its actions", policy(seen, masks, rng), len(masks))
+        except Exception as error:  # the user's own code may raise anything
+            raise AddamsError(f"policy {name} failed: {type(error).__name__}: {error}") from error
+
+    return guarded
+
+
 def identify_policy(given: PathLike, game: Game) -> PolicyIdentity:
     name, _ = _versioned(given)
     weights = _weights_path(name, game)
@@ -81,7 +99,10 @@ def identify_policy(given: PathLike, game: Game) -> PolicyIdentity:
         content = name.encode()
     else:
         _import_policy(name)
-        source = inspect.getsourcefile(sys.modules[name.partition(":")[0]])
+        try:
+            source = inspect.getsourcefile(sys.modules[name.partition(":")[0]])
+        except TypeError:  # such as a notebook, whose edits no digest would notice
+            raise AddamsError(f"{name} has no source file; put it in a module") from None
         content = name.encode() + (Path(source).read_bytes() if source else b"")
     return PolicyIdentity(name, hashlib.sha256(content).hexdigest()[:16])
 
@@ -100,6 +121,8 @@ def _versioned(name: PathLike) -> tuple[str, int | None]:
         return str(Path(name).absolute()), None
     if not isinstance(name, str):
         raise AddamsError(f"a policy's name must be text or a path, not {name!r}")
+    if name.lower() in NEWEST and not Path(name).exists():
+        name = name.lower()
     budgeted = _SEARCH_BUDGET.fullmatch(name)
     short = budgeted[1] if budgeted else name
     return NEWEST.get(short, short), int(budgeted[2]) if budgeted else None

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 import addams_env
-from addams_agents.policies.loader import identify_policy, load_policy
+from addams_agents.policies.loader import identify_policy, load_guarded
 from addams_agents.stats.counting import COUNTED_EVENTS, Counts
 from addams_env import Game, Policy
 from addams_env.core.events import EVENT
@@ -101,7 +101,7 @@ def survey(
     described = addams_env.game(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = int(checked_seed(seed))
-    chooser, rng = load_policy(policy, described), np.random.default_rng(seed)
+    chooser, rng = load_guarded(policy, described), np.random.default_rng(seed)
     at_once = min(_MOST_GAMES_AT_ONCE, _MOST_CYCLES_AT_ONCE // described.options["max_cycles"])
     counts = Counts(described)
     for played in range(0, games, at_once):

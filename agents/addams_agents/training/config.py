@@ -10,6 +10,7 @@ from addams_agents.policies.weights import Inputs
 from addams_env import AddamsError, Game
 from addams_env.core.luck import MAX_SEED
 from addams_env.engine.threads import MAX_THREADS
+from addams_env.errors import tidy_name
 from addams_env.files import PathLike, Schema, read_toml, validate
 
 SELF_PLAY = "self-play"
@@ -57,6 +58,13 @@ class SelfPlayConfig(Schema):
     snapshots: Annotated[Count, Field(le=100)] = 3  # the newest ones form the pool
     snapshot_every: Count = 130_000  # steps
     heuristic_share: Share = 0.25  # of opposing seats, to the nearest twentieth
+    live_share: Share = 0.0  # likewise: seats that take the learner's weights after every update
+
+    @model_validator(mode="after")
+    def _check_shares(self) -> Self:
+        if self.heuristic_share + self.live_share > 1:
+            raise ValueError("heuristic_share and live_share add up to more than 1")
+        return self
 
 
 class EvaluationConfig(Schema):
@@ -98,7 +106,7 @@ class Config(Schema):
 # Duellists choose in secret, so a predictable agent gets beaten and the entropy bonus stays high.
 # In the other games there is little to hide, and the bonus only keeps early training curious.
 _GAME_DEFAULTS: dict[str, dict[str, Any]] = {
-    "card_game_hand": {},
+    "card_game_hand": {"ppo": {"entropy": 0.15, "gamma": 0.998}},
     "card_game_pickup": {"network": {"layers": [64, 32]}, "ppo": {"final_entropy": 0.0}},
     "family_reunion": {"network": {"layers": [64, 32]}, "ppo": {"final_entropy": 0.0}},
 }
@@ -115,6 +123,9 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
     options = typed.get("options")
     if path and isinstance(options, dict) and isinstance(options.get("edition"), str):
         options["edition"] = Path(path).parent / options["edition"]
+    for layer in (typed, overrides):
+        if "game" in layer:
+            layer["game"] = tidy_name(layer["game"])
     if "game" in typed and overrides.get("game", typed["game"]) != typed["game"]:
         raise AddamsError(f"{source} is a recipe for {typed['game']}, not {overrides['game']}")
     if "steps" in overrides or "minutes" in overrides:
@@ -130,7 +141,8 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
         raise AddamsError(f"{path}: {error}" if path else error) from None
     if game.name == "card_game":
         raise AddamsError(_NOTHING_TO_LEARN)
-    return config.model_copy(update={"options": game.json_options()})
+    opponents = SELF_PLAY if tidy_name(config.opponents) == "self_play" else config.opponents
+    return config.model_copy(update={"options": game.json_options(), "opponents": opponents})
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.utils import ConstantSchedule
 
 from addams_agents.arena.evaluation import evaluate
-from addams_agents.policies.loader import full_name, load_policy
+from addams_agents.policies.loader import full_name, load_guarded, load_policy
 from addams_agents.policies.network import Network
 from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.config import SELF_PLAY, Config
@@ -68,6 +69,16 @@ def resume(folder: PathLike, *, show_progress: bool = False) -> Run:
     return run
 
 
+@dataclass(eq=False)
+class _Live:
+    """An opponent whose weights can be replaced in the middle of its games."""
+
+    network: Network
+
+    def __call__(self, *arguments: Any) -> np.ndarray:
+        return self.network(*arguments)
+
+
 class _Trainer:
     def __init__(self, run: Run) -> None:
         self.run, self.config = run, run.config
@@ -94,6 +105,7 @@ class _Trainer:
         is_self_play = self.config.opponents == SELF_PLAY
         self.fixed = self._load_policy("heuristic-v1" if is_self_play else self.config.opponents)
         self.judge = self._load_policy(self.config.evaluation_opponent)
+        self.live = _Live(self._freeze())
         self._seat_opponents()
 
     def finish(self, show_progress: bool) -> None:
@@ -132,6 +144,7 @@ class _Trainer:
         model.lr_schedule = ConstantSchedule(float(rate))
         model.ent_coef = float(np.interp(done, [0, 1], [ppo.entropy, ppo.final_entropy]))
         model.learn(ppo.games * ppo.rollout, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+        self.live.network = self._freeze()
         self._count(steps=model.num_timesteps, seconds=time.monotonic() - self.clock_start)
         model.logger.record("train/entropy_bonus", model.ent_coef)
         model.logger.record("time/fps", self.progress.steps / self.progress.seconds)
@@ -150,8 +163,11 @@ class _Trainer:
     def _seat_opponents(self) -> None:
         pool = [self.fixed]
         if self.config.opponents == SELF_PLAY:  # a policy's share is how often it is listed
-            slots = round(_POOL_SLOTS * self.config.self_play.heuristic_share)
-            pool = pool * slots * len(self.snapshots) + [*self.snapshots] * (_POOL_SLOTS - slots)
+            settings = self.config.self_play
+            fixed = round(_POOL_SLOTS * settings.heuristic_share)
+            live = round(_POOL_SLOTS * settings.live_share)
+            others = [self.fixed] * fixed + [self.live] * live
+            pool = others * len(self.snapshots) + [*self.snapshots] * (_POOL_SLOTS - len(others))
         self.games.learners.set_opponents(pool)
 
     def _is_evaluation_due(self) -> bool:
@@ -206,7 +222,7 @@ class _Trainer:
         return Network(self.game, self.config.network.inputs, tensors, threads=self.config.threads)
 
     def _load_policy(self, name: str) -> Policy:
-        return load_policy(name, self.game, threads=self.config.threads)
+        return load_guarded(name, self.game, self.config.threads)
 
 
 @contextlib.contextmanager

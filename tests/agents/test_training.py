@@ -1,0 +1,221 @@
+"""Training: it learns, it repeats, and it survives being stopped."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+
+import addams_env
+from addams_agents import evaluate, load_policy
+from addams_agents.cli import main
+from addams_agents.policies.network import Network
+from addams_agents.sb3 import AddamsVecEnv
+from addams_agents.training.config import load_config
+from addams_agents.training.model import build_model
+from addams_agents.training.run import Run
+from addams_agents.training.trainer import resume, train
+from addams_env import AddamsError
+
+SMALL = """
+game = "card_game_hand"
+steps = 4096
+checkpoint_seconds = 0.01
+network.layers = [8]
+ppo = { games = 64, rollout = 8, minibatch = 256 }
+self_play.snapshot_every = 1024
+evaluation = { times = 2, games = 20 }
+"""
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    (tmp_path / "small.toml").write_text(SMALL)
+    return tmp_path / "small.toml"
+
+
+def addams(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.mark.parametrize(("inputs", "floor"), [("clues-v1", 0.9), ("observation", 0.75)])
+def test_it_really_learns(tmp_path, inputs, floor):
+    config = load_config(
+        game="card_game_hand",
+        opponents="random",
+        steps=300_000,
+        network={"inputs": inputs, "layers": [32]},
+        ppo={"games": 512, "minibatch": 512},
+        evaluation={"times": 1, "games": 200},
+    )
+    train(config, tmp_path / "run")
+    assert evaluate("card_game_hand", tmp_path / "run", "random", games=1000).low > floor
+
+
+@pytest.mark.parametrize("inputs", ["clues-v1", "observation"])
+@pytest.mark.parametrize("name", addams_env.GAMES[1:])
+def test_the_saved_network_is_the_one_that_was_trained(name, inputs):
+    games = AddamsVecEnv(name, 128, seed=0)
+    model = build_model(load_config(game=name, network={"inputs": inputs}), games)
+    torch.manual_seed(0)
+    torch.nn.init.normal_(model.policy.head.weight, std=0.3)
+    network = Network(games.game, inputs, model.policy.actor_tensors())
+    seen = games.learners.reset(0)
+    for _ in range(6):
+        seen = games.learners.step(network(*seen[:2], np.random.default_rng(0)))
+    rows = seen.observation if inputs == "observation" else model.env._reader.features(*seen[:2])
+    with torch.no_grad():
+        actions, _, log_chances = model.policy(torch.tensor(rows), action_masks=seen.action_mask)
+    ours = network.probabilities(*seen[:2])[np.arange(128), actions]
+    assert ours.min() > 0
+    np.testing.assert_allclose(ours, log_chances.exp(), rtol=1e-3)
+
+
+def test_a_run_folder_describes_itself(recipe, tmp_path):
+    result = addams("train", "--config", recipe, "--seed", 7, "--out", tmp_path / "run")
+    assert result.exit_code == 0
+    assert "against heuristic-v1" in result.output
+    described = json.loads((tmp_path / "run" / "run.json").read_text())
+    assert described["config"]["seed"] == 7
+    assert described["config"]["options"]["hand_size"] == 3
+    assert described["versions"]["addams-env"] == addams_env.__version__
+    for name in ("best.safetensors", "latest.safetensors", "curve.png", "tensorboard/events*"):
+        assert next((tmp_path / "run").glob(name)).stat().st_size > 0
+    assert len((tmp_path / "run" / "evaluations.csv").read_text().splitlines()) == 3
+
+
+def test_live_opponents_follow_the_learner(recipe, tmp_path):
+    """Frozen at its first weights, a pool gives one run; live seats, which start alike, another."""
+    weights = []
+    for steps in (512, 4096):
+        for live_share in (0.0, 1.0):
+            pool = {"heuristic_share": 0.0, "live_share": live_share, "snapshot_every": 10**9}
+            config = load_config(recipe, steps=steps, self_play=pool)
+            weights.append(train(config, tmp_path / f"{steps}-{live_share}").latest.read_bytes())
+    assert weights[0] == weights[1]
+    assert weights[2] != weights[3]
+
+
+def test_a_seed_gives_the_same_weights(recipe, tmp_path):
+    runs = [train(load_config(recipe, seed=s), tmp_path / str(n)) for n, s in enumerate((1, 1, 2))]
+    first, again, other = (run.latest.read_bytes() for run in runs)
+    assert first == again != other
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_resumes(recipe, tmp_path, stop):
+    folder, steps = tmp_path / "run", 150 * 512
+    command = [sys.executable, "-m", "addams_agents.cli", "train", "--config", recipe]
+    with subprocess.Popen(
+        [*command, "--steps", str(steps), "--out", folder],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while (
+            not (folder / "best.safetensors").exists()
+            or Run.open(folder).load_checkpoint()[0].steps < 4096
+        ):
+            assert process.poll() is None
+            time.sleep(0.01)
+        with pytest.raises(AddamsError, match="another process is training"):
+            resume(folder)
+        process.send_signal(stop)
+        said = process.communicate()[1]
+    assert "Traceback" not in said
+    assert ("--resume" in said) == (stop == signal.SIGINT)
+    stopped, before = Run.open(folder).load_checkpoint()
+    assert 4096 <= stopped.steps < steps
+    assert {"snapshot_0", "snapshot_2"} <= set(before)
+    assert load_policy(folder, "card_game_hand")
+
+    assert addams("train", "--resume", folder).exit_code == 0
+    finished, after = Run.open(folder).load_checkpoint()
+    assert finished.steps == steps
+    assert finished.seconds > stopped.seconds
+    assert after["optimizer"]["0.step"] == steps // 256  # Adam counted every minibatch once
+    assert len(finished.scores) == 2
+
+
+def test_resuming_restores_everything_in_the_checkpoint(recipe, tmp_path):
+    run = train(load_config(recipe), tmp_path / "run")
+    saved = run.checkpoint.read_bytes(), run.best.read_bytes(), run.latest.read_bytes()
+    run.latest.unlink()
+    resume(run.folder)  # nothing is left to do, so it saves again just what it loaded
+    assert (run.checkpoint.read_bytes(), run.best.read_bytes(), run.latest.read_bytes()) == saved
+
+
+def test_a_run_stored_in_format_1_plays_and_resumes(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "data" / "run-v1", tmp_path / "run")
+    assert evaluate("family_reunion", folder, games=8, adjust_luck=False).games == 8
+    before = Run.open(folder).load_checkpoint()[0]
+    after = resume(folder).load_checkpoint()[0]
+    assert 0 < before.steps < after.steps == Run.open(folder).config.steps
+    assert after.scores[: len(before.scores)] == before.scores != ()
+
+
+def test_a_damaged_run_is_refused_and_left_alone(recipe, tmp_path):
+    run = train(load_config(recipe), tmp_path / "run")
+    weights = run.best.read_bytes()
+    run.checkpoint.write_bytes(run.checkpoint.read_bytes()[:-5])
+    with pytest.raises(AddamsError, match=r"checkpoint\.safetensors is corrupt"):
+        resume(run.folder)
+    run.checkpoint.unlink()
+    with pytest.raises(AddamsError, match=r"checkpoint\.safetensors is missing"):
+        resume(run.folder)
+    assert run.best.read_bytes() == weights
+
+
+def test_exploit_reports_a_lower_bound(recipe):
+    arguments = "exploit", "card_game_hand", "random", "--config", recipe, "--games", 200
+    assert "lower bound on exploitability" in addams(*arguments).stdout
+    found = json.loads(addams(*arguments, "--json").stdout)
+    assert found["low"] < found["win_rate"] < found["high"]
+    assert (found["games"], found["steps"], found["fair_share"]) == (200, 4096, 0.5)
+
+
+def test_self_play_is_refused_as_a_target_before_any_training(recipe, tmp_path):
+    settings = "--config", recipe, "--out", tmp_path / "run"
+    assert "unknown policy" in addams("exploit", "card_game_hand", "self-play", *settings).stderr
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["card_game"], "nothing to learn"),
+        (["chess"], "unknown game 'chess'"),
+        (["family_reunion", "--players", "7"], "players must be a whole number from 2 to 6"),
+        (["family_reunion", "--opponents", "hueristic"], "Did you mean 'heuristic'"),
+        (["family_reunion", "--hand-size", "3"], "unknown family_reunion option 'hand_size'"),
+        (["family_reunion", "--minutes", "0"], "minutes: "),
+        (["family_reunion", "--minutes", "1", "--steps", "1"], "not both"),
+        (["family_reunion", "--device", "abacus"], "device 'abacus' cannot be used"),
+        (["family_reunion", "--config", "absent.toml"], "absent.toml: No such file"),
+        (["--resume", "nowhere"], "takes nothing else"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_leaves_no_folder(tmp_path, arguments, cause):
+    result = addams("train", *arguments, "--out", tmp_path / "run")
+    assert result.exit_code in (1, 2)
+    assert cause in result.stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_folder_in_use_is_never_overwritten(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "already exists" in addams("train", "family_reunion", "--out", tmp_path).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_it_trains_on_a_gpu(recipe, tmp_path):
+    run = train(load_config(recipe, device="cuda"), tmp_path / "run")
+    assert load_policy(resume(run.folder).folder, "card_game_hand")
