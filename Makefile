@@ -2,48 +2,76 @@ PYTHON ?= python3
 PYTHONS ?= $(PYTHON)
 BIN := .venv/bin
 VENV := .venv/installed
+RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: test lint test-slow integrations test-install demo
+.PHONY: test demo install lint test-slow test-bounds integrations test-install soak
+.PHONY: bench champions leaderboard docs pictures playthroughs
 
-test: lint  ## Everything that CI runs
+test: lint
 	$(BIN)/pytest -q -n 2
+
+demo: $(VENV)
+	$(BIN)/addams train family_reunion --players 4 --opponents random --minutes 2 --out $(RUN)
+	@for name in random heuristic $(RUN); do \
+		$(BIN)/addams evaluate family_reunion $$name --against random --games 100000 --no-adjust-luck || exit; \
+	done
+
+install: $(VENV)
+
+# Checks. docs/development.md describes every target.
 
 lint: $(VENV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test-slow: $(VENV)  ## Checks that take minutes
+test-slow: $(VENV)
 	$(BIN)/pytest -q -m slow
 
-.PHONY: test-bounds playthroughs docs pictures
-
 # Numba doesn't add the checks to code that it has cached, so this run has a cache of its own.
-test-bounds: $(VENV)  ## The rule and property tests, with every array index checked
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/numba-bounds $(BIN)/pytest -q tests/rules tests/engine/test_batch.py tests/test_editions.py
+test-bounds: $(VENV)
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/numba-bounds $(BIN)/pytest -q \
+		tests/rules tests/engine/test_batch.py tests/test_editions.py tests/agents/test_policies.py \
+		-k "not beats"
 
-docs: $(VENV)  ## Write the tables of the game pages from the code
-	$(BIN)/python docs/generate.py
-
-pictures: $(VENV)  ## Draw the README's GIF and the docs' pictures of the games again
-	$(BIN)/python docs/images/draw.py
-
-playthroughs: $(VENV)  ## Store each game's playthrough again, after a deliberate change
-	PYTHONPATH=tests:$$PYTHONPATH $(BIN)/python tests/rules/test_playthroughs.py
-
-integrations: $(VENV)  ## Every example, with each framework in its own .venv-NAME
+integrations: $(VENV)
 	$(BIN)/pytest -q tests/integrations/check_examples.py
 
-test-install: $(VENV)  ## The built package, installed elsewhere on each of PYTHONS
+test-install: $(VENV)
 	PYTHONS="$(PYTHONS)" $(BIN)/pytest -q tests/integrations/check_install.py
 
-.PHONY: leaderboard
+soak: $(VENV)
+	$(BIN)/python benchmarks/soak.py
 
-leaderboard: $(VENV)  ## Play the shipped policies and write docs/leaderboard.md
+# Measurements and generated files.
+
+bench: $(VENV) .venv-peers/installed
+	$(BIN)/python -m benchmarks.speed .venv-peers/bin/python
+
+champions: $(VENV)
+	$(BIN)/python benchmarks/champions.py
+
+leaderboard: $(VENV)
 	$(BIN)/python benchmarks/leaderboard.py
+
+docs: $(VENV)
+	$(BIN)/python docs/generate.py
+
+pictures: $(VENV)
+	$(BIN)/python docs/images/draw.py
+
+playthroughs: $(VENV)
+	PYTHONPATH=tests:$$PYTHONPATH $(BIN)/python tests/rules/test_playthroughs.py
+
+# Environments.
 
 $(VENV): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -r requirements.txt
 	$(BIN)/pip install -q --no-deps -e .
+	touch $@
+
+.venv-peers/installed: benchmarks/speed/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install -q -r $<
 	touch $@
