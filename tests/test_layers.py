@@ -11,7 +11,7 @@ LAYERS = [
     ("addams_env.core", "addams_env.rendering"),
     ("addams_env.card_game", "addams_env.family_reunion"),
     ("addams_env.catalog", "addams_env.engine"),
-    ("addams_env.policy", "addams_env.adapters"),
+    ("addams_env.policy", "addams_env.watching", "addams_env.adapters"),
     ("addams_env",),
     ("addams_agents",),
     ("addams_agents.cli",),

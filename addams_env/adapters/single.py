@@ -7,8 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from addams_env import catalog
-from addams_env.adapters import watching
+from addams_env import catalog, watching
 from addams_env.core.game import VERSION, Game, agent_name
 from addams_env.engine.batch import ON_ILLEGAL, Batch
 from addams_env.engine.table import Table

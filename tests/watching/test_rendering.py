@@ -16,8 +16,7 @@ import pytest
 from pettingzoo.test import render_test
 
 import addams_env
-from addams_env import Table, random_edition
-from addams_env.adapters import watching
+from addams_env import Table, random_edition, watching
 from addams_env.card_game.drawing.duel import shown_duel
 from addams_env.family_reunion.drawing import board, geometry
 from addams_env.family_reunion.drawing.moments import after

@@ -12,8 +12,7 @@ from PIL import Image
 import addams_env
 from addams_agents import load_policy, survey
 from addams_agents.cli import main
-from addams_env import records
-from addams_env.adapters import watching
+from addams_env import records, watching
 from addams_env.rendering import window
 
 MASHING = "1\n2\n" * 3000  # one of the two is always a choice

@@ -15,8 +15,7 @@ def edition() -> None:
 @click.option("--picture", type=click.Path(path_type=Path), help="Draw the board in a new PNG.")
 def check(file: Path | None, picture: Path | None) -> None:
     """Check an edition, by default ours, and list what it holds."""
-    from addams_env import load_edition
-    from addams_env.adapters import watching
+    from addams_env import load_edition, watching
     from addams_env.editions import describe_edition
 
     checked = load_edition(file)

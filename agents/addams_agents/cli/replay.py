@@ -65,8 +65,7 @@ def _write_gif(record: "Record", path: Path, viewer: int | None, fps: float) -> 
     from rich.console import Console
     from rich.progress import track
 
-    from addams_env import records
-    from addams_env.adapters import watching
+    from addams_env import records, watching
     from addams_env.files import refuse_existing
 
     frames, console = watching.renderer("frames"), Console(stderr=True)
@@ -81,8 +80,7 @@ def _write_gif(record: "Record", path: Path, viewer: int | None, fps: float) -> 
 
 
 def _watch(record: "Record", title: str, viewer: int | None, fps: float) -> None:
-    from addams_env import AddamsError, records
-    from addams_env.adapters import watching
+    from addams_env import AddamsError, records, watching
 
     frames, window = watching.renderer("frames"), watching.renderer("window")
     if not window.has_screen():
