@@ -16,6 +16,8 @@ from addams_env.errors import IllegalActionError, whole_number
 DEFAULT_MAX_CYCLES = 2000
 MAX_CYCLES_LIMIT = 1_000_000
 VERSION = 0  # the -vN of the registered ids; it changes whenever a seed could play out differently
+# Numba recognises a dtype that it has seen at once, but compares an equal one field by field.
+_RULES_TYPES: dict[np.dtype, np.dtype] = {}
 
 
 def agent_name(seat: int) -> str:
@@ -53,7 +55,8 @@ class Game(OwnsArrays, abc.ABC):
         offsets = self.state_layout.offsets
         common = [("players", np.uint8), ("max_cycles", np.int32)]
         at = np.dtype([(field, np.uint16) for field in offsets])
-        self.rules = np.zeros(1, np.dtype([*common, ("at", at), *settings_type], align=True))
+        rules_type = np.dtype([*common, ("at", at), *settings_type], align=True)
+        self.rules = np.zeros(1, _RULES_TYPES.setdefault(rules_type, rules_type))
         self.rules["players"], self.rules["max_cycles"] = self.players, options["max_cycles"]
         self.rules["at"] = tuple(offsets.values())
         for setting, value in settings.items():

@@ -6,8 +6,10 @@ millisecond in case another follows, and only then sleeps. Rows are claimed a ch
 the caller never waits for a helper that is slow to wake.
 """
 
+import ctypes
 import functools
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -132,10 +134,26 @@ def _read(_typing: Any, counters: Any, _index: Any) -> Any:
     return int64(counters, int64), generate
 
 
+_NO_CORE = -1
+_core: Callable[[], int] = (
+    ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else lambda: _NO_CORE
+)
+
+
+def _step_aside(callers_core: int) -> None:
+    """Linux may wake a helper on the caller's own core, and leave it there beside an idle one."""
+    if callers_core != _NO_CORE and _core() == callers_core:
+        allowed = os.sched_getaffinity(0)
+        if others := allowed - {callers_core}:
+            os.sched_setaffinity(0, others)
+            os.sched_setaffinity(0, allowed)
+
+
 @dataclass
 class _Job:
     parts: int
     work: Callable[[int], bool]  # takes the thread's number
+    core: int  # the caller's
     error: BaseException | None = None
 
 
@@ -157,7 +175,7 @@ class _Crew:
         self._ticket += 1
         counters = np.zeros(_LINE * (1 + parts), np.int64)
         terms = rows, parts, chunk, counters, self._bell, self._ticket
-        job = self._job = _Job(parts, lambda me: entry(*terms, me, *args, *scratch()))
+        job = self._job = _Job(parts, lambda me: entry(*terms, me, *args, *scratch()), _core())
         for alarm in self._alarms[: parts - 1]:
             if alarm.locked():
                 alarm.release()
@@ -175,6 +193,7 @@ class _Crew:
             job = self._job
             if job is not None and me < job.parts:
                 try:
+                    _step_aside(job.core)
                     job.work(me)
                 except Exception as error:
                     job.error = error
