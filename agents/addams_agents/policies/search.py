@@ -18,6 +18,7 @@ from addams_env.errors import whole_number
 
 MAX_SIMULATIONS = 10**6
 _WORLDS_AT_ONCE = 8192
+_CROWDED_ABOVE = 4  # larger tables play longer, so by default they get half the simulations
 
 
 class Plan(NamedTuple):
@@ -43,7 +44,8 @@ class Search:
         self, game: Game, simulations: int | None = None, threads: int | None = None
     ) -> None:
         self._plan = plan = PLANS[game.name]
-        simulations = plan.simulations if simulations is None else simulations
+        if simulations is None:
+            simulations = plan.simulations // (2 if game.players > _CROWDED_ABOVE else 1)
         self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self._reader = ClueReader(game, checked_threads(threads))
         self._dealer = Batch(game, 1, seed=0, threads=threads)
