@@ -59,7 +59,7 @@ def test_mistakes_ask_again_and_an_abandoned_game_can_be_saved(tmp_path):
 
 
 def test_the_end_of_input_abandons_the_game_and_saves_it():
-    addams("play card_game random --out game.jsonl", "\n\n")
+    addams("play card_game random --seed 3 --out game.jsonl", "\n\n")
     assert (saved().result, len(saved().actions)) == ("abandoned", 4)
 
 
@@ -75,7 +75,7 @@ def test_a_hint_leads_with_the_champions_likeliest_choice():
 
 def test_where_no_champion_fits_the_heuristic_stands_in():
     addams("edition new other.toml --seed 1")
-    output = addams("play family_reunion --edition other.toml", "hint\nquit\n\n")
+    output = addams("play family_reunion --edition other.toml --seed 1", "hint\nquit\n\n")
     assert "so you face the heuristic" in output
     assert "The heuristic would choose" in output
 
