@@ -30,15 +30,18 @@ _OVERDRAWN = sum(0x80 << _BYTE * kind for kind in range(KINDS))
 @kernel
 def imagine(game: Play, observation: np.ndarray) -> bool:
     """Choices are simultaneous, so the viewer answers first and no other choice is guessed."""
-    state = game.state
+    return read_known_cards(game, observation) and draw_hidden_cards(game)
+
+
+@kernel
+def read_known_cards(game: Play, observation: np.ndarray) -> bool:
+    """Copy all that seat 0 sees into a zeroed state. False if it isn't a duel's position."""
     if not read_table(game, observation):
         return False
     read_piles(game, observation)
     read_hands(game, observation)
     read_duel(game, observation)
-    if state.first == NOBODY or state.second == NOBODY:
-        return False
-    return draw_hidden_cards(game)
+    return game.state.first != NOBODY and game.state.second != NOBODY
 
 
 @kernel

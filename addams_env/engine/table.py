@@ -105,14 +105,14 @@ class Table(OwnsArrays):
 
     def latest_events(self, count: int) -> np.ndarray:
         """The last `count` events of this game, or as many as there are."""
-        steps: list[bytes] = []  # NumPy would join records field by field
+        pieces: list[bytes] = []  # NumPy would join records field by field
         found = 0
         for _, events in reversed(self._history):
             if found >= count:
                 break
-            steps.append(events.tobytes())
+            pieces.append(events.tobytes())
             found += len(events)
-        return np.frombuffer(b"".join(steps[::-1]), EVENT)[max(found - count, 0) :]
+        return np.frombuffer(b"".join(pieces[::-1]), EVENT)[max(found - count, 0) :]
 
     def reset(self, seed: int | None = None) -> None:
         """Deal the game of `seed`, or else the one that comes next, as a batch would."""

@@ -15,10 +15,10 @@ from addams_agents.clues.contract import Knowledge, put, put_level, put_one_hot
 from addams_env import Game
 from addams_env.card_game.actions import FIRST_CHOICE, legal_actions
 from addams_env.card_game.rules import is_live, next_live, wins
-from addams_env.card_game.sampling import cards_in, read_duel, read_hands, read_piles, read_table
+from addams_env.card_game.sampling import cards_in, read_known_cards
 from addams_env.card_game.state import CARDS, CHOSEN, COPIES, KINDS, MAX_PLAYERS, STATE, WILD
 from addams_env.core.compiler import inlined, kernel
-from addams_env.core.contract import NOBODY, NONE, Play, State, implements
+from addams_env.core.contract import NONE, Play, State, implements
 
 HAND_CLUES = {
     "wins": 1.0,  # the chance that it takes the table, if the opponent picks any kind it holds
@@ -46,14 +46,8 @@ def knowledge(game: Game) -> Knowledge:
 @implements(contract.read_position, STATE)
 @kernel
 def read_position(game: Play, observation: np.ndarray) -> bool:
-    state = game.state
-    if not read_table(game, observation):
-        return False
-    read_piles(game, observation)
-    read_hands(game, observation)
-    read_duel(game, observation)
-    has_duel = state.first != NOBODY and state.second != NOBODY
-    return has_duel and state.player == 0 and legal_actions(game, 0)[1] != 0
+    has_duel = read_known_cards(game, observation)
+    return has_duel and game.state.player == 0 and legal_actions(game, 0)[1] != 0
 
 
 @implements(contract.measure_clues, STATE)
