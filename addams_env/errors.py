@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
+_MOST_CHARACTERS_QUOTED = 200
+
 
 class AddamsError(ValueError):
     """Bad input. The message names the cause, and nothing has changed."""
@@ -21,6 +23,15 @@ class MissingExtraError(AddamsError, ImportError):
     """A feature needs packages that aren't installed."""
 
 
+def quoted(value: object) -> str:
+    """A user's value for a message, cut short if it is long."""
+    try:
+        text = repr(value)
+    except (ValueError, RecursionError):  # too many digits, or nested too deeply
+        return f"an enormous {type(value).__name__}"
+    return text[:_MOST_CHARACTERS_QUOTED] + "..." * (len(text) > _MOST_CHARACTERS_QUOTED)
+
+
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
     """Return `value` as an int, if it is an integer from `low` to `high`."""
     try:
@@ -28,16 +39,18 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
     except TypeError:
         number = None
     if number is None or isinstance(value, bool) or not low <= number <= high:
-        raise AddamsError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+        wanted = f"a whole number from {low:,} to {high:,}"
+        raise AddamsError(f"{name} must be {wanted}, not {quoted(value)}")
     return number
 
 
 def unknown(what: str, value: object, known: Iterable[str]) -> str:
     """A message for a name that isn't among `known`, with the nearest one suggested."""
     names = list(known)
-    nearest = difflib.get_close_matches(str(value).lower(), names, n=1)
+    typed = value[:_MOST_CHARACTERS_QUOTED].lower() if isinstance(value, str) else ""
+    nearest = difflib.get_close_matches(typed, names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return f"unknown {what} {value!r}.{hint} Choose from: {', '.join(names)}"
+    return f"unknown {what} {quoted(value)}.{hint} Choose from: {', '.join(names)}"
 
 
 def tidy_name(typed: Any) -> Any:

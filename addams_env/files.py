@@ -1,6 +1,8 @@
 """Reading the TOML files that people type, and writing files so that nothing is lost."""
 
 import os
+import re
+import sys
 import tomllib
 import uuid
 from collections.abc import Iterator
@@ -10,11 +12,15 @@ from typing import Any, TypeVar
 
 import pydantic
 
-from addams_env.errors import AddamsError, unknown
+from addams_env.errors import AddamsError, quoted, unknown
 
 PathLike = str | os.PathLike[str]
 MAX_TOML_BYTES = 100_000
+MAX_TOML_DEPTH = 32
 MAX_PROBLEMS_SHOWN = 5
+_TOO_DEEP = f"nested more than {MAX_TOML_DEPTH} deep"
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_TOML_DEPTH}}}")
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
@@ -56,14 +62,37 @@ def read_toml(path: PathLike) -> dict[str, Any]:
             content = file.read(MAX_TOML_BYTES + 1)
     except OSError as error:
         raise AddamsError(f"{path}: {error.strerror}") from None
+    except ValueError:  # a null character
+        raise AddamsError(f"{quoted(path)} is not a file's name") from None
     if len(content) > MAX_TOML_BYTES:
         raise AddamsError(f"{path}: larger than the limit of {MAX_TOML_BYTES:,} bytes")
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        text = content.decode("utf-8-sig")
+        if _DEEP_KEY.search(text):  # tomllib would take gigabytes over a long one
+            raise ValueError(_TOO_DEEP)
+        table = tomllib.loads(text)
+        _refuse_extremes(table)
     except UnicodeDecodeError:
         raise AddamsError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise AddamsError(f"{path}: not valid TOML: {error}") from None
+    return table
+
+
+def _refuse_extremes(value: Any, depth: int = 0) -> None:
+    """Python can't even print such values, so no later message could quote one."""
+    if depth > MAX_TOML_DEPTH:
+        raise ValueError(_TOO_DEEP)
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise ValueError("a number is too large")
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            _refuse_extremes(inner, depth + 1)
+
+
+def exists(name: PathLike) -> bool:
+    """For names that may not be paths at all: `Path.exists` raises if one is too long."""
+    return os.path.exists(name)  # noqa: PTH110
 
 
 def refuse_existing(path: PathLike) -> None:

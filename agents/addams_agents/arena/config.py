@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import StrictBool, StrictInt
 
 from addams_agents.policies.loader import NEWEST
-from addams_env.files import PathLike, Schema, read_toml, validate
+from addams_env.files import PathLike, Schema, exists, read_toml, validate
 
 
 class _Options(Schema):
@@ -40,7 +40,7 @@ def read_config(path: PathLike) -> dict[str, Any]:
             return [locate(name) for name in given]
         beside = Path(path).parent / given
         is_shipped = given in (*NEWEST, *NEWEST.values())
-        return str(beside) if given and not is_shipped and beside.exists() else given
+        return str(beside) if given and not is_shipped and exists(beside) else given
 
     policies = arguments["policies"]
     if isinstance(policies, list):

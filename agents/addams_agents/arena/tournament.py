@@ -14,7 +14,7 @@ from addams_agents.arena.match import Match
 from addams_agents.arena.plan import MAX_GAMES, Plan
 from addams_agents.arena.runner import Progress, local_workers, run
 from addams_env import AddamsError, Game
-from addams_env.errors import import_extra, whole_number
+from addams_env.errors import import_extra, quoted, whole_number
 from addams_env.files import PathLike
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def _require_good_names(names: Iterable[Any]) -> None:
         is_text = isinstance(name, str) and name.strip() and name.isprintable()
         if not is_text or len(name) > MAX_NAME_LENGTH:
             wanted = f"1 to {MAX_NAME_LENGTH} printable characters"
-            raise AddamsError(f"a policy's name must be {wanted}, not {name!r:.100}")
+            raise AddamsError(f"a policy's name must be {wanted}, not {quoted(name)}")
         if name in seen:
             raise AddamsError(f"two policies are called {name}; give each a name of its own")
         seen.add(name)

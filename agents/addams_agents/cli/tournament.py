@@ -54,12 +54,14 @@ def tournament(
 
 
 def _by_label(names: tuple[str, ...]) -> dict[str, list[str]]:
+    from addams_env.files import exists
+
     methods: dict[str, list[str]] = {}
     for typed in names:
         # Either side may hold an equals sign, as a folder called lr=0.1 does.
         splits = [(typed[:at], typed[at + 1 :]) for at, sign in enumerate(typed) if sign == "="]
         readings = [(typed, typed), *splits]
-        label, name = next((r for r in readings if r[1] and Path(r[1]).exists()), readings[-1])
+        label, name = next((r for r in readings if exists(r[1])), readings[-1])
         if name in methods.setdefault(label, []):
             raise click.UsageError(f"{typed} is there twice; tell them apart as LABEL={name}")
         methods[label].append(name)

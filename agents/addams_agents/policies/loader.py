@@ -18,7 +18,7 @@ from addams_agents.policies.search import Search
 from addams_env import AddamsError, Game, Policy
 from addams_env.engine import arrays
 from addams_env.errors import unknown
-from addams_env.files import PathLike
+from addams_env.files import PathLike, exists
 
 # What each short name means today. A versioned name plays the same for ever.
 NEWEST = {
@@ -112,7 +112,7 @@ def full_name(name: PathLike) -> str:
     name, budget = _versioned(name)
     if name in NEWEST.values():
         return name if budget is None else f"{name}@{budget}"
-    return str(Path(name).absolute()) if Path(name).exists() else name
+    return str(Path(name).absolute()) if exists(name) else name
 
 
 def _versioned(name: PathLike) -> tuple[str, int | None]:
@@ -121,7 +121,7 @@ def _versioned(name: PathLike) -> tuple[str, int | None]:
         return str(Path(name).absolute()), None
     if not isinstance(name, str):
         raise AddamsError(f"a policy's name must be text or a path, not {name!r}")
-    if name.lower() in NEWEST and not Path(name).exists():
+    if name.lower() in NEWEST and not exists(name):
         name = name.lower()
     budgeted = _SEARCH_BUDGET.fullmatch(name)
     short = budgeted[1] if budgeted else name
@@ -131,7 +131,7 @@ def _versioned(name: PathLike) -> tuple[str, int | None]:
 def _weights_path(name: str, game: Game) -> Path | None:
     if name == "champion-v1":
         return CHAMPIONS / f"{game.name}-{game.players}p-v1.safetensors"
-    if name in NEWEST.values() or not (name and Path(name).exists()):
+    if name in NEWEST.values() or not exists(name):
         return None
     return Path(name, RUN_WEIGHTS) if Path(name).is_dir() else Path(name)
 

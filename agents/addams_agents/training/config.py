@@ -126,14 +126,16 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
     for layer in (typed, overrides):
         if "game" in layer:
             layer["game"] = tidy_name(layer["game"])
-    if "game" in typed and overrides.get("game", typed["game"]) != typed["game"]:
-        raise AddamsError(f"{source} is a recipe for {typed['game']}, not {overrides['game']}")
+    named = typed.get("game")
+    if isinstance(named, str) and overrides.get("game", named) != named:
+        raise AddamsError(f"{source} is a recipe for {named}, not {overrides['game']}")
     if "steps" in overrides or "minutes" in overrides:
         typed = {key: value for key, value in typed.items() if key not in ("steps", "minutes")}
     settings = _merge(typed, overrides)
     if "steps" not in settings:
         settings.setdefault("minutes", DEFAULT_MINUTES)
-    defaults = _GAME_DEFAULTS.get(str(settings.get("game")), {})
+    name = settings.get("game")
+    defaults = _GAME_DEFAULTS.get(name, {}) if isinstance(name, str) else {}
     config = validate(Config, _merge(defaults, settings), source)
     try:
         game = config.build_game()
