@@ -24,6 +24,7 @@ from addams_agents.training.run import Run
 from addams_agents.training.trainer import resume, train
 from addams_env import AddamsError
 
+STORED_RUN = Path(__file__).parents[1] / "data" / "run-v1"
 SMALL = """
 game = "card_game_hand"
 steps = 4096
@@ -153,7 +154,7 @@ def test_resuming_restores_everything_in_the_checkpoint(recipe, tmp_path):
 
 
 def test_a_run_stored_in_format_1_plays_and_resumes(tmp_path):
-    folder = shutil.copytree(Path(__file__).parents[1] / "data" / "run-v1", tmp_path / "run")
+    folder = shutil.copytree(STORED_RUN, tmp_path / "run")
     assert evaluate("family_reunion", folder, games=8, adjust_luck=False).games == 8
     before = Run.open(folder).load_checkpoint()[0]
     after = resume(folder).load_checkpoint()[0]
@@ -171,6 +172,27 @@ def test_a_damaged_run_is_refused_and_left_alone(recipe, tmp_path):
     with pytest.raises(AddamsError, match=r"checkpoint\.safetensors is missing"):
         resume(run.folder)
     assert run.best.read_bytes() == weights
+
+
+def test_a_checkpoint_may_be_larger_than_a_weights_file(monkeypatch):
+    monkeypatch.setattr("addams_agents.policies.weights.MAX_BYTES", 100)
+    assert Run.open(STORED_RUN).load_checkpoint()[0].steps > 0
+    with pytest.raises(AddamsError, match="larger than the limit"):
+        load_policy(STORED_RUN, "family_reunion")
+
+
+@pytest.mark.parametrize("layers", [[128, 64], [64] * 8])
+def test_a_run_that_diverges_says_so(recipe, tmp_path, layers):
+    config = load_config(recipe, ppo={"learning_rate": 1e6}, network={"layers": layers})
+    with pytest.raises(AddamsError, match=r"training diverged .* lower ppo\.learning_rate"):
+        train(config, tmp_path / "run")
+
+
+def test_running_out_of_memory_gets_a_message(recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr("addams_agents.training.trainer.build_model", lambda *_: bytes(2**60))
+    assert (
+        "not enough memory" in addams("train", "--config", recipe, "--out", tmp_path / "a").stderr
+    )
 
 
 def test_exploit_reports_a_lower_bound(recipe):

@@ -1,5 +1,6 @@
 """Weights files: whole and for this game, or refused by name."""
 
+import json
 import pickle
 import shutil
 
@@ -8,7 +9,7 @@ import pytest
 import safetensors.numpy
 
 import addams_env
-from addams_agents import load_policy
+from addams_agents import evaluate, load_policy
 from addams_agents.policies import weights
 from addams_agents.policies.loader import CHAMPIONS
 from addams_env import AddamsError
@@ -63,6 +64,28 @@ def test_any_damage_is_refused_by_name(file):
             load_policy(file, "family_reunion")
 
 
+@pytest.mark.parametrize(
+    ("tensor", "metadata"),
+    [({"dtype": "F8_E4M3"}, {}), ({}, {"format": float("inf")}), ({}, {"header": '"\ud800"'})],
+    ids=["number type", "format", "surrogate"],
+)
+def test_a_header_that_python_or_numpy_cannot_hold_is_refused(file, tensor, metadata):
+    ours = json.dumps({"format": "1", "header": "{}", "sha256": ""} | metadata)
+    entry = {"dtype": "U8", "shape": [1], "data_offsets": [0, 1]} | tensor
+    header = json.dumps({"__metadata__": {"addams": ours}, "only": entry}).encode()
+    file.write_bytes(len(header).to_bytes(8, "little") + header + b"\0")
+    with pytest.raises(AddamsError, match="corrupt or not a weights file"):
+        load_policy(file, "family_reunion")
+
+
+def test_weights_that_overflow_are_blamed_rather_than_an_illegal_action(file):
+    tensors, header = weights.load_tensors(file, weights.WeightsHeader)
+    huge = {name: np.full_like(tensor, 1e30) for name, tensor in tensors.items()}
+    weights.save_tensors(file, huge, header, replace=True)
+    with pytest.raises(AddamsError, match="outputs overflow"):
+        evaluate("family_reunion", file, games=4, adjust_luck=False)
+
+
 def test_a_pickle_is_never_run(file, tmp_path):
     class Trap:
         def __reduce__(self):
@@ -89,6 +112,7 @@ def test_other_peoples_safetensors_and_empty_folders_are_refused(file, tmp_path)
         lambda tensors: tensors.update({"trunk.0.weight": tensors["trunk.0.weight"][:, :-1]}),
         lambda tensors: tensors.update({"head.bias": tensors["head.bias"] * np.nan}),
         lambda tensors: tensors.update({k: v[:-1] for k, v in tensors.items() if "head" in k}),
+        lambda tensors: tensors.update({"head.bias": tensors["head.bias"].astype(np.complex64)}),
     ],
 )
 def test_layers_that_do_not_fit_are_refused_despite_a_good_checksum(file, spoil):

@@ -27,6 +27,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly
+        except MemoryError as error:
+            raise click.ClickException(f"not enough memory for these settings. {error}") from None
         except (ValueError, OSError) as error:
             from addams_env import AddamsError
 

@@ -22,6 +22,10 @@ from addams_env.files import PathLike
 _STEPS_PER_ROW = 8
 
 
+class NotFiniteError(AddamsError):
+    """A network's weights, or its outputs, are infinite or not numbers."""
+
+
 def _dot(first: ndarray, second: ndarray) -> float:
     total = np.float32(0)
     for index in range(len(first)):
@@ -130,6 +134,8 @@ class Network:
     ) -> Self:
         tensors, header = load_tensors(path, WeightsHeader)
         header.fit.require(game, path)
+        if any(tensor.dtype != np.float32 for tensor in tensors.values()):
+            raise AddamsError(f"{path}: its layers must be float32")
         try:
             return cls(game, header.inputs, tensors, deterministic=deterministic, threads=threads)
         except AddamsError as error:
@@ -152,6 +158,9 @@ class Network:
         share(
             _probabilities, None, rows, threads, *args, cost=_STEPS_PER_ROW, scratch=self._scratch
         )
+        overflowed = np.isnan(out[:, 0])  # then so is the whole row
+        if overflowed.any() and masks[overflowed].any():
+            raise NotFiniteError("the network's weights are so large that its outputs overflow")
         return out
 
     def __call__(
@@ -173,5 +182,5 @@ class Network:
         if weights is None or biases is None or weights.shape != (*biases.shape, inputs):
             raise AddamsError(f"layer {name} is missing or has the wrong shape")
         if biases.ndim != 1 or not (np.isfinite(weights).all() and np.isfinite(biases).all()):
-            raise AddamsError(f"layer {name} holds values that aren't finite numbers")
+            raise NotFiniteError(f"layer {name} holds values that aren't finite numbers")
         return np.ascontiguousarray(weights), biases

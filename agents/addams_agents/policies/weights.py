@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import safetensors
@@ -12,11 +12,19 @@ import safetensors.numpy
 
 from addams_env import AddamsError, Game
 from addams_env.core.game import VERSION
-from addams_env.files import PathLike, Schema, atomic_write, validate
+from addams_env.files import Model, PathLike, Schema, atomic_write, validate
 
 FORMAT = 1
 MAX_BYTES = 2**30
 Inputs = Literal["clues-v1", "observation"]
+_SIGNS_OF_DAMAGE = (
+    safetensors.SafetensorError,
+    AttributeError,  # how safetensors reports a type of number that NumPy lacks
+    OverflowError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 class Fit(Schema):
@@ -61,25 +69,27 @@ def save_tensors(
         scratch.write_bytes(content)
 
 
-def load_tensors(path: PathLike, header_type: type[Any]) -> tuple[dict[str, np.ndarray], Any]:
+def load_tensors(
+    path: PathLike, header_type: type[Model], *, any_size: bool = False
+) -> tuple[dict[str, np.ndarray], Model]:
     """The tensors of a file, and its header as a `header_type`."""
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
+        if not any_size and Path(path).stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
         with safetensors.safe_open(path, "numpy") as file:
             metadata = json.loads((file.metadata() or {})["addams"])
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         version, text, checksum = int(metadata["format"]), metadata["header"], metadata["sha256"]
-        header = json.loads(text)
+        header, is_whole = json.loads(text), checksum == _checksum(tensors, text)
     except OSError as error:
         raise AddamsError(f"{path}: {error.strerror or error}") from None
     except KeyError:
         raise AddamsError(f"{path} was not written by addams, or is corrupt") from None
-    except (safetensors.SafetensorError, ValueError, TypeError, RecursionError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise AddamsError(f"{path} is corrupt or not a weights file: {error}") from None
     if version > FORMAT:
         raise AddamsError(f"{path} has format {version}; upgrade addams-env to read it")
-    if checksum != _checksum(tensors, text):
+    if not is_whole:
         raise AddamsError(f"{path} is corrupt: its checksum doesn't match")
     return tensors, validate(header_type, header, path)
 

@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import Tensor, nn
 
 from addams_agents.clues.reader import FEATURE_UNIT, ClueReader
+from addams_agents.policies.network import NotFiniteError
 from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.config import Config
 from addams_env import AddamsError
@@ -131,7 +132,11 @@ class AddamsPolicy(MaskableActorCriticPolicy):
             weighed = (clues.float() * clue_weights.index_select(0, rows)).sum(1)
             bonus = weighed * (_CLUE_GAIN / FEATURE_UNIT)
             logits = logits + torch.zeros_like(logits).index_put_((rows, actions), bonus)
-        return torch.where(is_legal, logits, _MASKED).log_softmax(1), self.critic(hidden)
+        logits = torch.where(is_legal, logits, _MASKED)
+        highest = logits.detach().amax(1)
+        if not (highest.isfinite() & (highest > _MASKED)).all():
+            raise NotFiniteError("the network's outputs overflow")
+        return logits.log_softmax(1), self.critic(hidden)
 
 
 def build_model(config: Config, games: AddamsVecEnv) -> MaskablePPO:

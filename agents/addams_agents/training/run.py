@@ -90,7 +90,8 @@ class Run:
             if self.best.exists():  # starting afresh would overwrite trained weights
                 raise AddamsError(f"{self.checkpoint} is missing, so the run can't be resumed")
             return Progress(), {}
-        flat, progress = load_tensors(self.checkpoint, Progress)
+        # It holds a copy of the network for every snapshot, so it may pass a weights file's limit.
+        flat, progress = load_tensors(self.checkpoint, Progress, any_size=True)
         parts: dict[str, Tensors] = {}
         for key, tensor in flat.items():
             part, _, name = key.partition("/")

@@ -19,7 +19,7 @@ from stable_baselines3.common.utils import ConstantSchedule
 
 from addams_agents.arena.evaluation import evaluate
 from addams_agents.policies.loader import full_name, load_guarded, load_policy
-from addams_agents.policies.network import Network
+from addams_agents.policies.network import Network, NotFiniteError
 from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.config import SELF_PLAY, Config
 from addams_agents.training.curve import draw_curve
@@ -64,6 +64,8 @@ def resume(folder: PathLike, *, show_progress: bool = False) -> Run:
             _Trainer(run).finish(show_progress)
     except filelock.Timeout:
         raise AddamsError(f"another process is training in {folder}") from None
+    except NotFiniteError as error:
+        raise AddamsError(f"training diverged ({error}); try a lower ppo.learning_rate") from None
     finally:
         torch.set_num_threads(threads)
     return run
