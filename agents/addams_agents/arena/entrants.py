@@ -12,14 +12,10 @@ from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.loader import NEWEST, identify_policy, load_policy
 from addams_agents.policies.network import Network
 from addams_agents.policies.weights import Fit
-from addams_env import AddamsError, Game, Policy
+from addams_env import Game, Policy
 from addams_env.files import PathLike
 
 Source = PathLike | Policy  # a policy, or a name that `load_policy` accepts
-
-
-class PolicyError(AddamsError):
-    """A policy raised, or returned something other than one legal action a decision."""
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 import addams_env
-from addams_agents.arena.entrants import Entrant, PolicyError
+from addams_agents.arena.entrants import Entrant
 from addams_agents.arena.luck import ValueFunction
+from addams_agents.policies.asking import PolicyError, ask_policy
 from addams_env import Batch, Game, IllegalActionError
 from addams_env.core.contract import NOBODY
 from addams_env.core.luck import child_seeds
-from addams_env.engine import arrays
 
 _SPARE_SEED_BITS = np.uint64(15)  # leaves 15 digits, which a spreadsheet keeps exactly
 _SEATING, _REDRAWS, _FIRST_POLICY = range(3)  # a chunk's random streams
@@ -133,7 +133,11 @@ class _Asker:
     def __init__(
         self, match: Match, index: int, seating: np.ndarray, rngs: list[np.random.Generator]
     ) -> None:
-        self._match, self._index, self._seating, self._rngs = match, index, seating, rngs
+        self._match, self._seating, self._rngs = match, seating, rngs
+        self._failures = [
+            f"policy {entrant.name} failed with seed {match.seed}, chunk {index}"
+            for entrant in match.entrants
+        ]
         self.decisions = np.zeros(len(rngs), np.int64)
         self.seconds = np.zeros(len(rngs))
 
@@ -146,16 +150,9 @@ class _Asker:
                 continue
             seen = batch.observe(games=games[rows])
             start = time.perf_counter()
-            try:
-                answer = entrant.policy(*seen, self._rngs[who])
-            except Exception as error:  # the user's own code may raise anything
-                raise self._failure(who, f"it raised {type(error).__name__}: {error}") from error
+            actions[rows] = ask_policy(self._failures[who], entrant.policy, *seen, self._rngs[who])
             self.seconds[who] += time.perf_counter() - start
             self.decisions[who] += len(rows)
-            try:
-                actions[rows] = arrays.integers("its actions", answer, len(rows))
-            except (ValueError, TypeError, RuntimeError) as error:  # ragged lists, GPU tensors
-                raise self._failure(who, str(error)) from None
         return actions
 
     def blame(self, batch: Batch, games: np.ndarray, actions: np.ndarray) -> PolicyError:
@@ -165,8 +162,5 @@ class _Asker:
         row = np.argmin((now.action_mask * is_chosen).any(axis=1))
         where = f"seat {now.player[row]} of the deal with seed {batch.seeds(games)[row]}"
         cause = batch.game.illegal_action(int(actions[row]), now.action_mask[row], where)
-        return self._failure(self._seating[games[row], now.player[row]], str(cause))
-
-    def _failure(self, who: int, cause: str) -> PolicyError:
-        name, seed = self._match.entrants[who].name, self._match.seed
-        return PolicyError(f"policy {name} failed with seed {seed}, chunk {self._index}: {cause}")
+        who = self._seating[games[row], now.player[row]]
+        return PolicyError(f"{self._failures[who]}: {cause}")

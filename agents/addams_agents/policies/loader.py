@@ -1,5 +1,6 @@
 """Policies by name."""
 
+import functools
 import hashlib
 import importlib
 import inspect
@@ -9,14 +10,12 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 import addams_env
+from addams_agents.policies.asking import ask_policy
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.network import Network
 from addams_agents.policies.search import Search
 from addams_env import AddamsError, Game, Policy
-from addams_env.engine import arrays
 from addams_env.errors import unknown
 from addams_env.files import PathLike, exists
 
@@ -79,14 +78,7 @@ def load_guarded(name: PathLike, game: Game, threads: int | None = None) -> Poli
     policy = load_policy(name, game, threads=threads)
     if not (isinstance(name, str) and _IMPORT_PATH.fullmatch(name)):
         return policy
-
-    def guarded(seen: np.ndarray, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        try:
-            return arrays.integers("its actions", policy(seen, masks, rng), len(masks))
-        except Exception as error:  # the user's own code may raise anything
-            raise AddamsError(f"policy {name} failed: {type(error).__name__}: {error}") from error
-
-    return guarded
+    return functools.partial(ask_policy, f"policy {name} failed", policy)
 
 
 def identify_policy(given: PathLike, game: Game) -> PolicyIdentity:
