@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.matches import given, match_options, progress_bar
-from addams_agents.cli.options import game_options
+from addams_agents.cli.options import game_options, given, match_options
+from addams_agents.cli.progress import progress_bar
 
 
 @click.command()

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from addams_agents.cli.options import game_options
+from addams_agents.cli.progress import tracked
 
 
 @click.command()
@@ -22,18 +23,12 @@ def record(
 
     Name a policy for each seat, or one for them all.
     """
-    from rich.console import Console
-    from rich.progress import track
-
     from addams_agents.recording import record_games
     from addams_env.files import refuse_existing
     from addams_env.records import write_records
 
     refuse_existing(out)
     records = record_games(game, names, games=games, seed=seed, **options)
-    console = Console(stderr=True)
-    is_quiet = not console.is_terminal
-    write_records(
-        out, track(records, "Playing", games, console=console, transient=True, disable=is_quiet)
-    )
+    with tracked(records, games, "games") as played:
+        write_records(out, played)
     click.echo(f"Wrote {games:,} {'game' if games == 1 else 'games'} to {out}")

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from addams_agents.cli.progress import tracked
+
 if TYPE_CHECKING:
     from addams_env.records import Record
 
@@ -62,20 +64,15 @@ def _tell(record: "Record", viewer: int | None) -> None:
 
 
 def _write_gif(record: "Record", path: Path, viewer: int | None, fps: float) -> None:
-    from rich.console import Console
-    from rich.progress import track
-
     from addams_env import records, watching
     from addams_env.files import refuse_existing
 
-    frames, console = watching.renderer("frames"), Console(stderr=True)
+    frames = watching.renderer("frames")
     refuse_existing(path)
     scenes = list(watching.film(records.replay(record, events=True), viewer, record.policies))
-    drawn = track(
-        scenes, "Drawing", console=console, transient=True, disable=not console.is_terminal
-    )
-    pictures = (frames.frame(record.game, scene) for scene in drawn)
-    count = watching.renderer("gif").save_gif(path, pictures, fps)
+    with tracked(scenes, len(scenes), "frames") as drawn:
+        pictures = (frames.frame(record.game, scene) for scene in drawn)
+        count = watching.renderer("gif").save_gif(path, pictures, fps)
     click.echo(f"Wrote {count:,} {'frame' if count == 1 else 'frames'} to {path}")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from addams_agents.cli.options import game_options
+from addams_agents.cli.progress import progress_bar
 
 
 @click.command()
@@ -28,9 +29,6 @@ def stats(
     options: dict[str, Any],
 ) -> None:
     """Measure seat advantage, game length, battles and landing frequencies."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from addams_agents.stats.survey import survey
     from addams_agents.stats.wording import describe
     from addams_env.errors import import_extra
@@ -39,16 +37,9 @@ def stats(
     if plot is not None:
         refuse_existing(plot)
         plots = import_extra("addams_agents.stats.plots", "render")
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Playing", total=games)
+    with progress_bar() as show:
         found = survey(
-            game,
-            policy,
-            games=games,
-            seed=seed,
-            on_progress=lambda played: progress.update(task, completed=played),
-            **options,
+            game, policy, games=games, seed=seed, on_progress=lambda n: show(n, games), **options
         )
     click.echo(json.dumps(dataclasses.asdict(found)) if as_json else describe(found))
     if plot is not None:

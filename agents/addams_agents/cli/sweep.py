@@ -4,10 +4,9 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.matches import given, progress_bar, resumable
-from addams_agents.cli.options import game_options
+from addams_agents.cli.options import game_options, given, training_options
+from addams_agents.cli.progress import progress_bar, resumable
 from addams_agents.cli.tournament import print_standings
-from addams_agents.cli.train import training_options
 
 
 @click.command()

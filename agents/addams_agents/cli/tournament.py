@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from addams_agents.cli.matches import given, match_options, progress_bar, resumable
-from addams_agents.cli.options import game_options
+from addams_agents.cli.options import game_options, given, match_options
+from addams_agents.cli.progress import progress_bar, resumable
 
 if TYPE_CHECKING:
     from addams_agents.arena.standings import Standings

@@ -3,30 +3,13 @@
 import json
 import shlex
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from addams_agents.cli.options import game_options
-
-_INTERRUPTED = 130
-_TRAINER = "addams_agents.training.trainer"
-
-
-def training_options(command: Callable[..., None]) -> Callable[..., None]:
-    shared = [
-        click.option("--minutes", type=float, help="How long to train. Default: 10."),
-        click.option("--steps", type=int, help="Or how many decisions to train on."),
-        click.option("--config", type=click.Path(dir_okay=False), help="A TOML recipe."),
-        click.option("--seed", type=int, help="Default: 0."),
-        click.option("--device", help="cpu (the default), cuda, cuda:1, mps, ..."),
-        click.option("--threads", type=int, help="Default: 1."),
-    ]
-    for option in reversed(shared):
-        command = option(command)
-    return command
+from addams_agents.cli.options import game_options, given, training_options
+from addams_agents.cli.progress import resumable
 
 
 @click.command()
@@ -40,28 +23,25 @@ def train(
     out: str | None, resume: str | None, config: str | None, options: dict, **settings: Any
 ) -> None:
     """Train an agent with MaskablePPO. Ctrl-C saves before it stops."""
-    given = _given(settings, options)
-    if resume and (given or out or config):
+    settings = given({**settings, "options": options or None})
+    if resume and (settings or out or config):
         raise click.UsageError("--resume takes nothing else: the run keeps its settings")
-    if not resume and not (config or "game" in given):
+    if not resume and not (config or "game" in settings):
         raise click.UsageError("name a GAME, or give --config or --resume")
 
     from addams_agents.training.config import load_config
     from addams_env.errors import import_extra
 
-    recipe = None if resume else load_config(config, **given)
+    recipe = None if resume else load_config(config, **settings)
     folder = resume or out
     if not folder:
         raise click.UsageError("give --out, a new folder for the run")
-    trainer = import_extra(_TRAINER, "train")
-    try:
+    trainer = import_extra("addams_agents.training.trainer", "train")
+    with resumable(f"To go on: addams train --resume {shlex.quote(folder)}"):
         if recipe is None:
             trainer.resume(folder, show_progress=True)
         else:
             trainer.train(recipe, folder, show_progress=True)
-    except KeyboardInterrupt:
-        click.echo(f"Stopped. To go on: addams train --resume {shlex.quote(folder)}", err=True)
-        raise SystemExit(_INTERRUPTED) from None
     click.echo(f"Finished. Use {shlex.quote(folder)} wherever a policy's NAME goes.")
 
 
@@ -88,8 +68,8 @@ def exploit(
     exploiting = import_extra("addams_agents.training.exploit", "train")
     with tempfile.TemporaryDirectory() as scratch:
         folder = out or Path(scratch, "run")
-        given = _given(settings, options)
-        result = exploiting.exploit(name, folder, games, config, show_progress=True, **given)
+        settings = given({**settings, "options": options or None})
+        result = exploiting.exploit(name, folder, games, config, show_progress=True, **settings)
     if as_json:
         click.echo(json.dumps(result._asdict()))
         return
@@ -99,8 +79,3 @@ def exploit(
         f"player wins {result.fair_share:.1%}.\n"
         "This is a lower bound on exploitability: more training may find a better response."
     )
-
-
-def _given(settings: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-    given = {key: value for key, value in settings.items() if value is not None}
-    return {**given, "options": options} if options else given
