@@ -5,8 +5,6 @@ import os
 import platform
 from pathlib import Path
 
-import click
-
 import addams_env
 from addams_agents import tournament
 from addams_agents.arena import tables, wording
@@ -39,10 +37,10 @@ def markdown(table):
     return f"{table.note}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def section(name, players, games, quick):
+def section(name, players, games):
     game = addams_env.game(name, players=players)
-    everyone = tournament(game, [*quick, SEARCH], games=games)
-    closer = tournament(game, quick, games=QUICK_GAMES)
+    everyone = tournament(game, [*QUICK, SEARCH], games=games)
+    closer = tournament(game, QUICK, games=QUICK_GAMES)
     shown = dataclasses.replace(
         everyone,
         win_matrix={
@@ -60,16 +58,12 @@ def section(name, players, games, quick):
     ]
 
 
-@click.command()
-@click.option("--out", default=PAGE, type=click.Path(dir_okay=False))
-@click.option("--without", multiple=True, type=click.Choice(QUICK), help="Leave a policy out.")
-def main(out, without):
-    quick = [name for name in QUICK if name not in without]
+def main():
     parts = [INTRODUCTION]
     for name, players, games in BOARDS:
-        click.echo(f"{name}, {players} players", err=True)
-        parts += section(name, players, games, quick)
-    with atomic_write(out, replace=True) as scratch:
+        print(f"{name}, {players} players", flush=True)
+        parts += section(name, players, games)
+    with atomic_write(PAGE, replace=True) as scratch:
         scratch.write_text("\n".join(parts), encoding="utf-8")
 
 

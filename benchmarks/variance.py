@@ -4,10 +4,9 @@ python benchmarks/variance.py [NAME] [--against NAME] [--games N]
 """
 
 import click
-import numpy as np
 
 import addams_env
-from addams_agents import evaluate, load_policy
+from addams_agents import evaluate
 
 GAMES = (
     ("family_reunion", 2),
@@ -16,32 +15,19 @@ GAMES = (
     ("card_game_pickup", 2),
     ("card_game", 2),
 )
-NOISY = "noisy"
-NOISE = 0.2  # the share of the noisy heuristic's decisions that are random
-
-
-def noisy_heuristic(game):
-    heuristic = load_policy("heuristic", game, threads=1)
-
-    def policy(observations, masks, rng):
-        choices = (p(observations, masks, rng) for p in (addams_env.random_policy, heuristic))
-        return np.where(rng.random(len(masks)) < NOISE, *choices)
-
-    return policy
 
 
 @click.command()
 @click.argument("name", default="champion")
-@click.option("--against", default="heuristic", help=f"A NAME, or {NOISY} for a noisy heuristic.")
-@click.option("--games", default=40_000)
+@click.option("--against", default="heuristic")
+@click.option("--games", default=20_000)
 def main(name, against, games):
     print("| game | players | plain | luck-adjusted | duplicate play | with luck subtracted |")
     print("|---|---|---|---|---|---|")
     for game_name, players in GAMES:
         game = addams_env.game(game_name, players=players)
-        rival = noisy_heuristic(game) if against == NOISY else against
-        full = evaluate(game, name, rival, games=games, adjust_luck=True, chunk_games=8192)
-        plain = evaluate(game, name, rival, games=games, adjust_luck=False, chunk_games=8192)
+        full = evaluate(game, name, against, games=games, adjust_luck=True, chunk_games=8192)
+        plain = evaluate(game, name, against, games=games, adjust_luck=False, chunk_games=8192)
         rates, ratios = ["", ""], ["", ""]
         for column, result in enumerate([plain, full] if full.luck_adjusted else [plain]):
             rates[column] = f"{result.win_rate:.2%} ± {100 * result.estimate.margin:.2f}"

@@ -14,6 +14,7 @@ import numpy as np
 import pygame
 import pytest
 from pettingzoo.test import render_test
+from play import random_positions
 
 import addams_env
 from addams_env import Table, random_edition, watching
@@ -39,12 +40,7 @@ def shown(monkeypatch):
 
 
 def random_game(name, seed=0, **options):
-    table = Table(addams_env.game(name, **options), events=True)
-    table.reset(seed)
-    yield table
-    while table.is_playing:
-        table.step(table.random_action())
-        yield table
+    return random_positions(addams_env.game(name, **options), seed)
 
 
 @pytest.mark.parametrize("name", addams_env.GAMES)
