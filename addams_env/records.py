@@ -79,7 +79,8 @@ class Record:
         """How the game ended, in words."""
         if self.winner is None:
             return f"{self.result} after {len(self.actions)} steps"
-        who = f"{agent_name(self.winner)} ({self.policies[self.winner]})"
+        name = self.policies[self.winner]
+        who = f"{agent_name(self.winner)} ({name if name.isprintable() else ascii(name)})"
         return f"{who} won after {len(self.actions)} steps"
 
 

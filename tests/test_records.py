@@ -63,6 +63,12 @@ def test_a_table_replays_through_the_same_positions(name, steps, max_cycles, res
     assert [position.view(None) for position in replay(record)] == views
 
 
+def test_a_name_that_cannot_be_printed_is_shown_escaped(tmp_path):
+    record = dataclasses.replace(read_records(SAMPLE)[0], policies=("\ud800\x1b",) * 3)
+    write_records(tmp_path / "game.jsonl", [record])
+    assert r"('\ud800\x1b') won" in addams("replay", tmp_path / "game.jsonl").stdout
+
+
 def test_a_table_with_new_luck_cannot_be_recorded():
     table = Table(addams_env.game("card_game"))
     table.reset(0)

@@ -74,7 +74,7 @@ class Run:
             content = json.loads(path.read_text(encoding="utf-8-sig"))
             is_newer = content["format"] > FORMAT
         except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise AddamsError(f"{path} is damaged: {error!r}") from None
+            raise AddamsError(f"{path} is damaged: {type(error).__name__}: {error}") from None
         if is_newer:
             raise AddamsError(f"{path} has format {content['format']}; upgrade addams-env")
         return cls(folder, validate(_Description, content, path).config)
