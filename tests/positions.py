@@ -7,6 +7,7 @@ import numpy as np
 
 import addams_env
 from addams_env.card_game import state as cards
+from addams_env.card_game.piles import read_pile
 from addams_env.core import luck
 from addams_env.core.contract import NOBODY, NONE
 from addams_env.family_reunion import actions as reunion_actions
@@ -42,6 +43,7 @@ def card_table(name, piles, hands=(), first=0, **options):
         _write_pile(state, seat, _kinds(pile))
         state["unseen"][seat] = len(pile)
         _write_hand(state, seat, _kinds(hand))
+    state["on_table"] = np.bincount(state["table"][: state["table_size"]], minlength=cards.KINDS)
     assert table.as_batch().is_sound().all()
     table._history.clear()
     if name == "card_game_pickup":
@@ -56,14 +58,10 @@ def _kinds(letters):
     return [LETTERS.index(letter) for letter in letters]
 
 
-def _read_pile(state, seat):
-    slots = np.arange(state["pile_size"][seat])
-    return state["pile"][seat, slots].tolist()
-
-
 def _write_pile(state, seat, kinds):
     state["pile_size"][seat] = len(kinds)
-    state["pile"][seat, : len(kinds)] = kinds
+    cards = sum(kind + 1 << 3 * depth for depth, kind in enumerate(kinds))
+    state["pile"][seat] = cards % 2**60, cards >> 60
 
 
 def _write_hand(state, seat, kinds):
@@ -136,7 +134,7 @@ def with_other_secrets(table, viewer, rng):
 def _shuffle_cards(state, players, viewer, rng):
     kinds = np.arange(cards.KINDS)
     others = [seat for seat in range(players) if seat != viewer and state["hand_size"][seat]]
-    piles = [_read_pile(state, seat) for seat in range(players)]
+    piles = [read_pile(state, seat) for seat in range(players)]
     hidden = [card for seat, pile in enumerate(piles) for card in pile[: state["unseen"][seat]]]
     for seat in others:
         hidden += kinds.repeat(state["hand"][seat] - state["known_hand"][seat]).tolist()

@@ -12,7 +12,9 @@ from addams_env.core.game import Game
 from addams_env.core.luck import checked_seed, child_seeds
 from addams_env.core.pickling import OwnsArrays
 from addams_env.engine import arrays
-from addams_env.engine.batch import ON_ILLEGAL, Batch, Observed, Step
+from addams_env.engine.batch import ON_ILLEGAL, Batch
+from addams_env.engine.choosers import is_compiled_for
+from addams_env.engine.results import Observed, Step
 from addams_env.errors import AddamsError, one_of
 from addams_env.policy import random_policy
 
@@ -91,8 +93,18 @@ class LearnerBatch(OwnsArrays):
         if self._replaces_illegal:
             actions, illegal = self._games.replace_illegal(actions)
         endings = _Endings(len(self), self.game)
-        self._play_opponents(self._games.step(actions, observe=False), endings)
-        return LearnerStep(*self._games.observe(), *endings.gather(), illegal)
+        policy, *more = self._policies
+        if more or not (policy is random_policy or is_compiled_for(policy, self.game)):
+            self._play_opponents(self._games.step(actions, observe=False), endings)
+            return LearnerStep(*self._games.observe(), *endings.gather(), illegal)
+        # The batch plays these opponents itself, so only the games that it dealt again are left.
+        others = None if policy is random_policy else policy
+        step = self._games.step(actions, until=self.seats, others=others)
+        dealt = (step.terminated | step.truncated).nonzero()[0]
+        if len(dealt):
+            self._play_opponents(step, endings)
+            step.observation[dealt], step.action_mask[dealt] = self._games.observe(games=dealt)
+        return LearnerStep(step.observation, step.action_mask, *endings.gather(), illegal)
 
     def _play_opponents(self, step: Step, endings: "_Endings | None") -> None:
         """Play until every learner is asked, dealing again wherever a game ends."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from addams_env.card_game.piles import write_pile
 from addams_env.card_game.state import (
     CARDS,
     CHOSEN,
@@ -14,14 +15,12 @@ from addams_env.card_game.state import (
 )
 from addams_env.core import contract
 from addams_env.core.compiler import inlined, kernel
-from addams_env.core.contract import NOBODY, NONE, Play, implements, left_of, places_left
-from addams_env.core.layout import Field, write_level
-from addams_env.core.vectors import counts_writer, level_writer, one_hots_writer
+from addams_env.core.contract import NOBODY, Play, implements, left_of, places_left
+from addams_env.core.fields import write_level, write_one_hot, write_zeros
+from addams_env.core.layout import Field
+from addams_env.core.memory import write_block
 
 MAX_PAIRS = MAX_TABLE // 2
-write_hand = counts_writer(KINDS)
-write_pile_size = level_writer(CARDS)
-write_pile = one_hots_writer(CARDS, KINDS)
 
 
 def observation_fields(players: int, hand_size: int, pickup: int) -> list[Field]:
@@ -67,44 +66,45 @@ def secret_fields(players: int, hand_size: int) -> list[Field]:
 @implements(contract.write_observation, STATE)
 @inlined
 def write_observation(game: Play, viewer: int, out: np.ndarray) -> None:
-    state, at = game.state, game.rules.at
-    out[at.first + places_left(game, viewer, state.first)] = 1
-    out[at.second + places_left(game, viewer, state.second)] = 1
-    if state.taker != NOBODY:
-        out[at.taker + places_left(game, viewer, state.taker)] = 1
-    if state.table_size > 0:
-        write_table(game, out)
+    state, at, players = game.state, game.rules.at, game.rules.players
     if game.rules.hand_size > 0:
         write_hands(game, viewer, out)
-    for place in range(game.rules.players):
+    write_one_hot(out, at.first, players, places_left(game, viewer, state.first))
+    write_one_hot(out, at.second, players, places_left(game, viewer, state.second))
+    if game.rules.pickup == CHOSEN:
+        taker = NOBODY if state.taker == NOBODY else places_left(game, viewer, state.taker)
+        write_one_hot(out, at.taker, players, taker)
+    write_table(game, out)
+    for place in range(players):
+        size = state.pile_size[left_of(game, viewer, place)]
+        write_level(out, at.pile_size + place * CARDS, CARDS, size)
+    for place in range(players):
         seat = left_of(game, viewer, place)
-        size = state.pile_size[seat]
-        write_pile_size(out, at.pile_size + place * CARDS, size)
-        write_pile(out, at.pile + place * CARDS * KINDS, state.pile[seat], state.unseen[seat], size)
-
-
-@inlined
-def write_table(game: Play, out: np.ndarray) -> None:
-    state, at = game.state, game.rules.at
-    if state.battle != NONE:
-        out[at.battle + state.battle] = 1
-    for index in range(state.table_size):
-        out[at.table + state.table[index]] += 1
-    if game.rules.pickup != SHUFFLED:
-        for index in range(state.table_size):
-            out[at.table_order + index * KINDS + state.table[index]] = 1
-        write_level(out, at.left_over, state.left_over // 2)
+        write_pile(out, at.pile + place * CARDS * KINDS, state, seat, state.unseen[seat])
 
 
 @inlined
 def write_hands(game: Play, viewer: int, out: np.ndarray) -> None:
     state, at = game.state, game.rules.at
-    write_hand(out, at.hand, state.hand[viewer])
-    out[at.chosen + max(state.chosen[viewer], 0)] = state.chosen[viewer] != NONE
+    write_block(out, at.hand, KINDS, state.hand[viewer])
+    write_one_hot(out, at.chosen, KINDS, state.chosen[viewer])
     for place in range(game.rules.players):
         seat = left_of(game, viewer, place)
         out[at.hand_size + place] = state.hand_size[seat]
-        write_hand(out, at.known_hand + place * KINDS, state.known_hand[seat])
+        write_block(out, at.known_hand + place * KINDS, KINDS, state.known_hand[seat])
+
+
+@inlined
+def write_table(game: Play, out: np.ndarray) -> None:
+    state, at = game.state, game.rules.at
+    write_one_hot(out, at.battle, KINDS, state.battle)
+    write_block(out, at.table, KINDS, state.on_table)
+    if game.rules.pickup != SHUFFLED:
+        write_zeros(out, at.table_order, MAX_TABLE * KINDS)
+        for index in range(state.table_size):
+            out[at.table_order + index * KINDS + state.table[index]] = 1
+        if game.rules.players > 2:
+            write_level(out, at.left_over, MAX_PAIRS, state.left_over // 2)
 
 
 @implements(contract.write_secrets, STATE)
@@ -113,9 +113,7 @@ def write_secrets(game: Play, out: np.ndarray) -> None:
     state, at = game.state, game.rules.at
     out[at.player + state.player] = 1
     for seat in range(game.rules.players):
-        start = at.all_piles + seat * CARDS * KINDS
-        write_pile(out, start, state.pile[seat], 0, state.pile_size[seat])
+        write_pile(out, at.all_piles + seat * CARDS * KINDS, state, seat, 0)
         if game.rules.hand_size > 0:
-            write_hand(out, at.all_hands + seat * KINDS, state.hand[seat])
-            for kind in range(KINDS):
-                out[at.all_chosen + seat * KINDS + kind] = state.chosen[seat] == kind
+            write_block(out, at.all_hands + seat * KINDS, KINDS, state.hand[seat])
+            write_one_hot(out, at.all_chosen + seat * KINDS, KINDS, state.chosen[seat])

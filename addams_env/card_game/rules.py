@@ -2,6 +2,7 @@
 
 from addams_env.card_game import events
 from addams_env.card_game.actions import FIRST_CHOICE
+from addams_env.card_game.piles import put_under, take_top
 from addams_env.card_game.state import (
     CARDS,
     CHILDREN,
@@ -19,6 +20,7 @@ from addams_env.core import contract
 from addams_env.core.compiler import inlined, kernel
 from addams_env.core.contract import NOBODY, NONE, PLAYING, Play, State, implements, left_of
 from addams_env.core.events import EVERYONE, note, note_secret
+from addams_env.core.fields import write_zeros
 from addams_env.core.luck import shuffle
 
 
@@ -85,10 +87,10 @@ def takes(card: int, other: int) -> bool:
 @inlined
 def wins(card: int, other: int, battle: int) -> bool:
     """In a battle, only the kind that started it counts, and only if one player shows it."""
-    return takes(card, other) if battle == NONE else (card == battle) & (other != battle)
+    return (battle == NONE) & takes(card, other) | (card == battle) & (other != battle)
 
 
-@kernel
+@inlined
 def reveal(game: Play) -> None:
     """Both duellists show a card. Name the taker, if that settles the duel."""
     state = game.state
@@ -100,8 +102,8 @@ def reveal(game: Play) -> None:
         award_table(state, first if first_wins else second)
         return
     if state.battle == NONE:
-        state.battle = first_card
         note(game.log, events.BATTLE, NOBODY, first_card, 0)
+    state.battle = first_card if state.battle == NONE else state.battle
     if is_live(state, first) != is_live(state, second):
         award_table(state, first if is_live(state, first) else second)
     elif not is_live(state, first):
@@ -117,13 +119,20 @@ def play_card(game: Play, seat: int) -> int:
         card = state.chosen[seat]
         state.hand[seat, card] -= 1
         state.hand_size[seat] -= 1
-        state.known_hand[seat, card] = max(state.known_hand[seat, card] - 1, 0)
+        state.known_hand[seat, card] -= state.known_hand[seat, card] > 0
     state.chosen[seat] = NONE
-    state.table[state.table_size] = card
-    state.table_size += 1
+    put_on_table(state, card)
     note(game.log, events.FLIP, seat, card, 0)
-    refill_hand(game, seat)
+    if game.rules.hand_size > 0 and state.pile_size[seat] > 0:
+        draw(game, seat)
     return card
+
+
+@inlined
+def put_on_table(state: State, card: int) -> None:
+    size = state.table_size
+    state.table[size], state.table_size = card, size + 1
+    state.on_table[card] += 1
 
 
 @inlined
@@ -145,7 +154,7 @@ def leave_table(game: Play) -> None:
         end_duel(game)
 
 
-@kernel
+@inlined
 def take_table(game: Play, order: int) -> None:
     """The taker puts the table under their pile, in everyone's sight."""
     state = game.state
@@ -161,16 +170,17 @@ def take_table(game: Play, order: int) -> None:
         take_cards(game, 1, state.left_over, 2)
     refill_hand(game, state.taker)
     state.table_size = state.left_over = 0
+    write_zeros(state.on_table, 0, KINDS)
     state.taker = NOBODY
     end_duel(game)
 
 
 @inlined
 def take_cards(game: Play, start: int, stop: int, stride: int) -> None:
-    state = game.state
+    state, taker = game.state, game.state.taker
     while start < stop:
-        put_under(state, state.taker, state.table[start])
-        note(game.log, events.PUT_UNDER, state.taker, state.table[start], 0)
+        put_under(state, taker, state.table[start])
+        note(game.log, events.PUT_UNDER, taker, state.table[start], 0)
         start += stride
 
 
@@ -209,29 +219,17 @@ def is_live(state: State, seat: int) -> bool:
 
 @inlined
 def refill_hand(game: Play, seat: int) -> None:
+    while game.state.hand_size[seat] < game.rules.hand_size and game.state.pile_size[seat] > 0:
+        draw(game, seat)
+
+
+@inlined
+def draw(game: Play, seat: int) -> None:
     """A card that went under the pile in public stays known when it enters the hand."""
     state = game.state
-    while state.hand_size[seat] < game.rules.hand_size and state.pile_size[seat] > 0:
-        is_known = state.unseen[seat] == 0
-        card = take_top(state, seat)
-        state.hand[seat, card] += 1
-        state.hand_size[seat] += 1
-        state.known_hand[seat, card] += is_known
-        note_secret(game.log, events.DRAW, seat, card, 0, EVERYONE if is_known else 1 << seat)
-
-
-@inlined
-def take_top(state: State, seat: int) -> int:
-    pile = state.pile[seat]
-    card = pile[0]
-    for depth in range(CARDS):
-        pile[depth] = pile[depth + 1]
-    state.pile_size[seat] -= 1
-    state.unseen[seat] = max(state.unseen[seat] - 1, 0)
-    return card
-
-
-@inlined
-def put_under(state: State, seat: int, card: int) -> None:
-    state.pile[seat, state.pile_size[seat]] = card
-    state.pile_size[seat] += 1
+    is_known = state.unseen[seat] == 0
+    state.hand_size[seat] += 1
+    card = take_top(state, seat)
+    state.hand[seat, card] += 1
+    state.known_hand[seat, card] += is_known
+    note_secret(game.log, events.DRAW, seat, card, 0, EVERYONE if is_known else 1 << seat)

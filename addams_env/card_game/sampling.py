@@ -3,7 +3,8 @@
 import numpy as np
 
 from addams_env.card_game.actions import legal_actions
-from addams_env.card_game.rules import is_live, put_under
+from addams_env.card_game.piles import card_at, put_at, put_under
+from addams_env.card_game.rules import is_live, put_on_table
 from addams_env.card_game.state import (
     CARDS,
     CHOSEN,
@@ -16,8 +17,8 @@ from addams_env.card_game.state import (
 )
 from addams_env.core import contract
 from addams_env.core.compiler import kernel
-from addams_env.core.contract import NOBODY, NONE, Play, implements
-from addams_env.core.layout import read_level, read_one_hot
+from addams_env.core.contract import NOBODY, NONE, Play, State, implements
+from addams_env.core.fields import read_level, read_one_hot
 from addams_env.core.luck import TABLE_STREAM, roll
 
 # While a world is built, a tally of the four kinds is packed into one integer, a byte each.
@@ -52,8 +53,7 @@ def read_table(game: Play, observation: np.ndarray) -> bool:
         return False
     for kind in range(KINDS):
         for _ in range(observation[at.table + kind]):
-            state.table[state.table_size] = kind
-            state.table_size += 1
+            put_on_table(state, kind)
     if game.rules.pickup != SHUFFLED:
         for index in range(size):
             card = read_one_hot(observation, at.table_order + index * KINDS, KINDS)
@@ -68,7 +68,7 @@ def read_piles(game: Play, observation: np.ndarray) -> None:
     for seat in range(game.rules.players):
         for depth in range(read_level(observation, at.pile_size + seat * CARDS, CARDS)):
             card = read_one_hot(observation, at.pile + (seat * CARDS + depth) * KINDS, KINDS)
-            put_under(state, seat, max(card, 0))
+            put_under(state, seat, card)
             if card == NONE:
                 state.unseen[seat] = depth + 1
 
@@ -120,7 +120,8 @@ def draw_hidden_cards(game: Play) -> bool:
         return False
     for seat in range(game.rules.players):
         for depth in range(state.unseen[seat]):
-            state.pile[seat, depth], pool = draw_from(game, pool)
+            card, pool = draw_from(game, pool)
+            put_at(state, seat, depth, card)
         for _ in range(state.hand_size[seat] - cards_in(state.hand[seat])):
             card, pool = draw_from(game, pool)
             state.hand[seat, card] += 1
@@ -138,7 +139,7 @@ def tally(game: Play, with_unseen: bool) -> int:
         for kind in range(KINDS):
             cards += state.hand[seat, kind] << _BYTE * kind
         for depth in range(0 if with_unseen else state.unseen[seat], state.pile_size[seat]):
-            cards += 1 << _BYTE * state.pile[seat, depth]
+            cards += 1 << _BYTE * card_at(state, seat, depth)
     return cards
 
 
@@ -167,11 +168,22 @@ def is_sound(game: Play) -> bool:
             return False
     if tally(game, True) != _FULL_DECK or state.first == state.second:
         return False
+    for kind in range(KINDS):
+        if state.on_table[kind] != count_on_table(state, kind):
+            return False
     if state.table_size % 2 or state.left_over > state.table_size:
         return False
     if game.rules.pickup == CHOSEN:
         return state.taker != NOBODY and state.table_size > 0
     return is_live(state, state.first) and is_live(state, state.second)
+
+
+@kernel
+def count_on_table(state: State, kind: int) -> int:
+    count = 0
+    for index in range(state.table_size):
+        count += state.table[index] == kind
+    return count
 
 
 @kernel

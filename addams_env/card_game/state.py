@@ -13,7 +13,6 @@ MAX_TABLE = CARDS - 1  # cards reach the table in pairs
 
 MIN_PLAYERS, MAX_PLAYERS = 2, 4
 MAX_HAND = 6
-PILE_SLOTS = CARDS + 1  # the spare one lets a full pile slide up
 
 PICKUP_NAMES = ("random", "winner_first", "loser_first")
 SHUFFLED, WINNER_FIRST, LOSER_FIRST, CHOSEN = range(4)
@@ -38,8 +37,9 @@ STATE = np.dtype(
         ("hand_size", np.int8, (MAX_PLAYERS,)),
         ("hand", np.int8, (MAX_PLAYERS, KINDS)),
         ("known_hand", np.int8, (MAX_PLAYERS, KINDS)),  # the part of a hand that everyone knows
+        ("on_table", np.int8, (KINDS,)),
         ("table", np.int8, (CARDS,)),  # as played: first's, second's, first's, ...
-        ("pile", np.int8, (MAX_PLAYERS, PILE_SLOTS)),  # from the top
+        ("pile", np.int64, (MAX_PLAYERS, 2)),  # see piles.py
     ],
     align=True,
 )

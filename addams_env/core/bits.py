@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import int64
+from numba import int64, uint64
 from numba.extending import intrinsic
 
 from addams_env.core.compiler import inlined
@@ -25,8 +25,20 @@ def lowest(bits: int) -> int:
 
 
 @inlined
+def only(member: int) -> int:
+    """The set of one member or, for -1, the empty set."""
+    return 1 << member + 1 >> 1
+
+
+@inlined
 def has(bits: int, member: int) -> bool:
     return (bits >> member) & 1 == 1
+
+
+@inlined
+def shifted_down(bits: int, places: int) -> int:
+    """`bits >> places`, without copying the sign."""
+    return int64(uint64(bits) >> uint64(places))
 
 
 @inlined

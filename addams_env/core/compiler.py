@@ -16,10 +16,12 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.registry import CPUDispatcher
 
+from addams_env.core.pipeline import Pipeline, SeparateArrays
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
-KERNEL_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_KERNEL_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 class _Kernel(CPUDispatcher):
@@ -38,10 +40,10 @@ def _widen(kind: Any) -> Any:
     return numba.int64 if is_small else kind
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel(function: Function, pipeline: type[Pipeline] = Pipeline, **options: Any) -> Function:
     """Compile `function` when compiled code first calls it."""
-    settings = {"nopython": True, "forceinline": False, **KERNEL_OPTIONS, **options}
-    return cast(Function, _Kernel(py_func=function, locals={}, targetoptions=settings))
+    settings = {"nopython": True, "forceinline": False, **_KERNEL_OPTIONS, **options}
+    return cast(Function, _Kernel(function, {}, settings, pipeline))
 
 
 def inlined(function: Function) -> Function:
@@ -54,22 +56,38 @@ def inlined(function: Function) -> Function:
 
 
 @functools.cache
-def compiled(function: Function, *uses: Path, variant: str = "", **bound: Any) -> Function:
+def separate(function: Function) -> Function:
+    """An inlined kernel that may assume that the arrays it is given don't overlap."""
+    return kernel(function, SeparateArrays, forceinline=True)
+
+
+def recipe(kernel: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """A kernel's Python function, and the options of `numba.jit` that compile it the same way."""
+    return kernel.py_func, {**kernel.targetoptions, "pipeline_class": Pipeline}
+
+
+def rebound(function: Function, label: str, **names: Any) -> Function:
+    """A copy of `function` with `label` added to its name, and other values for some globals."""
+    name = f"{function.__name__}_{label}"
+    copy = types.FunctionType(function.__code__, function.__globals__ | names, name)
+    copy.__qualname__ = name
+    return cast(Function, copy)
+
+
+@functools.cache
+def compiled(function: Function, *uses: Path, variant: str = "") -> Function:
     """An entry point for `function`, cached on disk and run without the GIL.
 
     Numba's cache doesn't notice an edit to a callee in another file, so the cache entry is named
     after a digest of this folder, the function's own folder and the folders in `uses`. Give each
     set of argument types its own `variant`: processes that add to one entry at once can corrupt it.
-    Each function in `bound` is inlined wherever `function` calls the global of that name.
     """
-    functions = function, *bound.values()
-    folders = (Path(__file__).parent, *(Path(inspect.getfile(f)).parent for f in functions), *uses)
+    folders = Path(__file__).parent, Path(inspect.getfile(function)).parent, *uses
     digest = hashlib.sha256(b"".join(map(_digest_sources, folders))).hexdigest()[:12]
-    scope = function.__globals__ | {name: inlined(callee) for name, callee in bound.items()}
-    named = types.FunctionType(function.__code__, scope, function.__name__)
-    labels = (*(f.__name__ for f in functions), *(folder.name for folder in uses), variant, digest)
-    named.__qualname__ = "_".join(labels)
-    entry = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(named)
+    named = rebound(function, f"{variant}_{digest}")
+    entry = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=Pipeline, **_OPTIONS)(
+        named
+    )
     with contextlib.suppress(RuntimeError):  # no writable folder: compile on every start
         entry.enable_caching()
     return cast(Function, entry)

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numba.extending import overload
 
-from addams_env.core.compiler import KERNEL_OPTIONS, Function, inlined
+from addams_env.core.compiler import Function, inlined, recipe
 from addams_env.core.events import TRUNCATE, WIN, note
 from addams_env.core.luck import LUCK_FIELDS
 
@@ -55,14 +55,13 @@ def truncate(game: Play) -> None:
 @inlined
 def left_of(game: Play, seat: int, places: int) -> int:
     """The seat up to one lap to the left."""
-    total = seat + places
-    return total - game.rules.players if total >= game.rules.players else total
+    return seat + places - game.rules.players * (seat + places >= game.rules.players)
 
 
 @inlined
 def places_left(game: Play, viewer: int, seat: int) -> int:
     """How far to the viewer's left a seat is: its number in the viewer's observation."""
-    return seat - viewer + game.rules.players if seat < viewer else seat - viewer
+    return seat - viewer + game.rules.players * (seat < viewer)
 
 
 def deal(game: Play) -> None:
@@ -79,7 +78,7 @@ def legal_actions(game: Play, seat: int) -> tuple[int, int]:
 
 
 def write_observation(game: Play, viewer: int, out: np.ndarray) -> None:
-    """Write what `viewer` knows into a zeroed row."""
+    """Write what `viewer` knows, setting every value of its observation."""
 
 
 def write_secrets(game: Play, out: np.ndarray) -> None:
@@ -105,12 +104,11 @@ def implements(
     """Mark a kernel as one of the functions above, for games whose state is a `state_type`."""
 
     def register(implementation: Function) -> Function:
-        def call(game: Play, *args: Any) -> Any:
-            return implementation(game, *args)
+        function, options = recipe(implementation)
 
-        @overload(declared, jit_options={**KERNEL_OPTIONS, "forceinline": True}, strict=False)
+        @overload(declared, jit_options=options, strict=False)
         def choose(game: Any, *args: Any) -> Any:
-            return call if game.types[0] == numba.from_dtype(state_type) else None
+            return function if game.types[0] == numba.from_dtype(state_type) else None
 
         return implementation
 

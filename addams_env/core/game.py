@@ -1,7 +1,7 @@
 """`Game`: one game with its options settled. Engines, adapters and policies are built from it."""
 
 import abc
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Game(OwnsArrays, abc.ABC):
     state_type: np.dtype  # of the record that the game's kernels work on
     event_names: tuple[str, ...]
     folders: tuple[Path, ...]  # where those kernels are, for the disk cache
+    is_common = True  # whether these settings are worth compiling a large batch's loops for
     drawing_module: str  # has draw(scene) and moments(view, events); needs the render extra
 
     def __init__(
@@ -40,7 +41,7 @@ class Game(OwnsArrays, abc.ABC):
         observation_fields: Sequence[Field],
         secret_fields: Sequence[Field],
         settings_type: list[Any],
-        settings: Mapping[str, Any],
+        settings: dict[str, Any],
     ) -> None:
         options["max_cycles"] = whole_number(
             "max_cycles", options["max_cycles"], 1, MAX_CYCLES_LIMIT
@@ -53,13 +54,19 @@ class Game(OwnsArrays, abc.ABC):
         self.state_layout = Layout([*observation_fields, *secret_fields])
 
         offsets = self.state_layout.offsets
-        common = [("players", np.uint8), ("max_cycles", np.int32)]
+        common = {
+            "players": self.players,
+            "max_cycles": options["max_cycles"],
+            "action_count": len(self.action_names),
+            "observation_size": self.observation_layout.size,
+        }
         at = np.dtype([(field, np.uint16) for field in offsets])
-        rules_type = np.dtype([*common, ("at", at), *settings_type], align=True)
+        rules_type = np.dtype(
+            [*((key, np.int32) for key in common), ("at", at), *settings_type], align=True
+        )
         self.rules = np.zeros(1, _RULES_TYPES.setdefault(rules_type, rules_type))
-        self.rules["players"], self.rules["max_cycles"] = self.players, options["max_cycles"]
         self.rules["at"] = tuple(offsets.values())
-        for setting, value in settings.items():
+        for setting, value in (common | settings).items():
             if np.ndim(value):
                 self.rules[setting][0, : len(value)] = value
             else:
@@ -99,6 +106,10 @@ class Game(OwnsArrays, abc.ABC):
         is_named = isinstance(action, int | np.integer) and 0 <= action < len(self.action_names)
         shown = f"{action} ({self.action_names[action]})" if is_named else repr(action)  # type: ignore[call-overload]
         return IllegalActionError(f"action {shown} is illegal for {who}; legal actions: {legal}")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.rules = self.rules.view(_RULES_TYPES.setdefault(self.rules.dtype, self.rules.dtype))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Game) and (self.name, self.options) == (other.name, other.options)

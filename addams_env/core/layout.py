@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium.spaces import Box
 
-from addams_env.core.compiler import inlined
 from addams_env.core.contract import NONE
 from addams_env.errors import AddamsError, one_of
 
@@ -84,40 +83,3 @@ def _readable(field: Field, values: np.ndarray) -> Any:
     if field.encoding == "flags":
         return [label for label, flag in zip(field.labels, values, strict=True) if flag]
     return dict(zip(field.labels, values.tolist(), strict=True))
-
-
-@inlined
-def write_level(out: np.ndarray, start: int, level: int) -> None:
-    for step in range(level):
-        out[start + step] = 1
-
-
-@inlined
-def read_level(row: np.ndarray, start: int, width: int) -> int:
-    level = 0
-    for step in range(width):
-        level += row[start + step]
-    return level
-
-
-@inlined
-def write_flags(out: np.ndarray, start: int, width: int, bits: int) -> None:
-    for member in range(width):
-        out[start + member] = (bits >> member) & 1
-
-
-@inlined
-def read_flags(row: np.ndarray, start: int, width: int) -> int:
-    bits = 0
-    for member in range(width):
-        bits |= row[start + member] << member
-    return bits
-
-
-@inlined
-def read_one_hot(row: np.ndarray, start: int, width: int) -> int:
-    """The index that is set, or NONE."""
-    place = 0
-    for index in range(width):
-        place = max(place, row[start + index] * (index + 1))
-    return place - 1

@@ -6,10 +6,10 @@ import numpy as np
 
 from addams_env.core.compiler import compiled
 from addams_env.core.luck import checked_seed
-from addams_env.engine import loops
 from addams_env.errors import AddamsError
 
 _INT64 = np.dtype(np.int64)
+_NO_ROW = -1
 _NO_MARKS = np.zeros(0, np.bool_)
 
 
@@ -35,11 +35,26 @@ def indices(
 ) -> np.ndarray:
     """Integers from 0 to `limit` - 1. With `limit` zeroed `marks`, repeats are refused."""
     array = integers(name, values, length)
-    row = compiled(loops.first_bad_index)(array, limit, marks)
-    if row == loops.NO_ROW:
+    row = compiled(_first_bad_index)(array, limit, marks)
+    if row == _NO_ROW:
         return array
     cause = "is there twice" if 0 <= array[row] < limit else f"is not from 0 to {limit - 1}"
     raise AddamsError(f"{name}: {array[row]} {cause}")
+
+
+def _first_bad_index(indices: np.ndarray, limit: int, marks: np.ndarray) -> int:
+    bad_row = _NO_ROW
+    checked = 0
+    for row in range(len(indices)):
+        if not 0 <= indices[row] < limit or (len(marks) and marks[indices[row]]):
+            bad_row = row
+            break
+        if len(marks):
+            marks[indices[row]] = True
+            checked += 1
+    for row in range(checked):
+        marks[indices[row]] = False
+    return bad_row
 
 
 def seeds(values: Any, length: int) -> np.ndarray:

@@ -2,47 +2,33 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from addams_env import catalog
-from addams_env.core.compiler import compiled
 from addams_env.core.contract import PLAYING, TRUNCATED, WON
 from addams_env.core.game import Game, agent_name
 from addams_env.core.luck import checked_seed, child_seeds
 from addams_env.core.pickling import OwnsArrays
 from addams_env.engine import arrays, loops
+from addams_env.engine.choosers import is_compiled_for
 from addams_env.engine.logs import logged
-from addams_env.engine.threads import checked_threads, share
+from addams_env.engine.results import Observed, Step, step_arrays
+from addams_env.engine.threads import SharedLoop, checked_threads, scratch
 from addams_env.errors import AddamsError, one_of, whole_number
 
 MAX_GAMES = 2**22
 MAX_PLAYOUTS = 10**8
+MIN_GAMES_TO_FIX_RULES = 1024  # from here up, a step is compiled for its own settings
 ON_ILLEGAL = ("raise", "random")
-_STEPS_PER_PLAYOUT, _STEPS_PER_SAMPLE = 20, 5  # rough costs, which decide when threads pay
+# Rough costs, which decide when threads pay.
+_STEPS_PER_PLAYOUT, _STEPS_PER_SAMPLE, _STEPS_PER_CHOICE = 20, 5, 4
 _NO_SEEDS = np.zeros(0, np.uint64)
 _NO_SEATS = np.zeros(0, np.int64)
+_NO_ACTIONS = np.zeros(0, np.int64)
 _NO_TURNS = np.zeros(0, loops.TURN)
-
-
-class Step(NamedTuple):
-    """One row a game. The first three describe the seat to act next."""
-
-    observation: np.ndarray  # int8, games x observation size
-    action_mask: np.ndarray  # int8, games x actions
-    player: np.ndarray  # int64
-    rewards: np.ndarray  # float32, games x players
-    terminated: np.ndarray  # bool
-    truncated: np.ndarray  # bool
-    events: np.ndarray | None = None  # with events=True
-    illegal: np.ndarray | None = None  # bool; with on_illegal="random"
-
-
-class Observed(NamedTuple):
-    observation: np.ndarray
-    action_mask: np.ndarray
 
 
 class Batch(OwnsArrays):
@@ -101,7 +87,7 @@ class Batch(OwnsArrays):
             seeds = arrays.seeds(seeds, len(rows))
         else:
             seeds = _NO_SEEDS if self._is_dealt else child_seeds(self._seed, len(self))[0]
-        events = self._run_logged(loops.reset, rows, seeds)
+        events = self._deal(rows, seeds)
         self._is_dealt = True
         self._finals["status"][rows if self._autoreset else _NO_SEATS] = PLAYING
         return self._describe(rows)._replace(events=events)
@@ -113,21 +99,25 @@ class Batch(OwnsArrays):
         *,
         out: Step | None = None,
         observe: bool = True,
+        until: ArrayLike | None = None,
+        others: Any = None,
     ) -> Step:
         """Play one action in each game, for its seat to act.
 
         `out` is an earlier Step to overwrite. `observe=False` leaves the observations with no
-        columns, for callers that `observe` only the games they need.
+        columns, for callers that `observe` only the games they need. With `until`, each game goes
+        on as in `play_randomly`, or played by `others`, which can be the heuristic.
         """
         rows = self._select(games, distinct=True)
         actions = arrays.integers("actions", actions, len(rows))
-        results = self._allocate(len(rows), observe, out)
+        seats = _NO_SEATS if until is None else self._seats(until, len(rows))
+        if others is not None and (until is None or not is_compiled_for(others, self.game)):
+            raise AddamsError(f"others must be the heuristic for {self.game!r}, and needs until")
+        results = step_arrays(self.game, len(rows), observe, out)
         illegal = None
         if self._on_illegal == "random":
             actions, illegal = self.replace_illegal(actions, games)
-        self._refuse_illegal(actions, rows)
-        events = self._run_logged(loops.step, rows, actions, self._finals, self._turns, *results)
-        return Step._make((*results, events, illegal))
+        return Step._make((*results, self._advance(rows, actions, seats, others, results), illegal))
 
     def play_randomly(self, until: ArrayLike, games: ArrayLike | None = None) -> Step:
         """Play at random in each game until its seat in `until` is to act, or it ends.
@@ -136,11 +126,8 @@ class Batch(OwnsArrays):
         """
         rows = self._select(games, distinct=True)
         seats = self._seats(until, len(rows))
-        results = self._allocate(len(rows), False, None)
-        outputs = self._finals, self._turns, *results
-        return Step._make(
-            (*results, self._run_logged(loops.play_randomly, rows, seats, *outputs), None)
-        )
+        results = step_arrays(self.game, len(rows), False, None)
+        return Step._make((*results, self._advance(rows, _NO_ACTIONS, seats, None, results), None))
 
     def replace_illegal(
         self, actions: ArrayLike, games: ArrayLike | None = None
@@ -224,9 +211,10 @@ class Batch(OwnsArrays):
         is_possible = (seen.view(np.uint8) <= layout.high.view(np.uint8)).all(axis=1)
         if is_possible.all():
             states = np.empty(size, game.state_type)
+            again = scratch(self.threads, (layout.size,), np.int8)
             seeds = np.random.default_rng(rng).integers(0, 2**64, size, dtype=np.uint64)
-            inputs = states, game.rules, seen, seeds, is_possible, np.empty_like(seen)
-            share(loops.imagine, game, size, self.threads, *inputs, cost=_STEPS_PER_SAMPLE)
+            args = game.rules, states, np.arange(size), seen, seeds, is_possible, again
+            SharedLoop(loops.imagine, game)(size, self.threads, args, _STEPS_PER_SAMPLE)
         if not is_possible.all():
             row = np.argmin(is_possible)
             raise AddamsError(f"observation {row} is not a position of {game!r} in progress")
@@ -243,7 +231,7 @@ class Batch(OwnsArrays):
         count = whole_number("count", count, 1, MAX_PLAYOUTS)
         seeds = child_seeds(checked_seed(seed), len(rows))[0]
         totals = np.zeros((len(rows), self.game.players))
-        copies = np.empty(len(rows), self.game.state_type)
+        copies = scratch(self.threads, (), self.game.state_type)
         self._run(
             loops.play_out, rows, copies, seeds, count, totals, cost=count * _STEPS_PER_PLAYOUT
         )
@@ -259,6 +247,9 @@ class Batch(OwnsArrays):
         self._turns = np.zeros(size, loops.TURN) if turns is None else turns
         self._all = np.arange(size, dtype=np.int64)
         self._marks = np.zeros(size, np.bool_)
+        self._has_fixed_rules = size >= MIN_GAMES_TO_FIX_RULES and self.game.is_common
+        self._step = self._step_loop()
+        self._write_views = SharedLoop(loops.observe, self.game, fixed=self._has_fixed_rules)
 
     def _select(self, games: ArrayLike | None, distinct: bool = False) -> np.ndarray:
         if not self._is_dealt:
@@ -273,33 +264,44 @@ class Batch(OwnsArrays):
         seats = np.full(rows, seats) if np.ndim(seats) == 0 else seats
         return arrays.indices("seats", seats, rows, self.game.players)
 
-    def _allocate(self, rows: int, observe: bool, out: Step | None) -> Any:
-        game = self.game
-        forms = (
-            ((rows, game.observation_layout.size if observe else 0), np.int8),
-            ((rows, len(game.action_names)), np.int8),
-            ((rows,), np.int64),
-            ((rows, game.players), np.float32),
-            ((rows,), np.bool_),
-            ((rows,), np.bool_),
-        )
-        if out is None:
-            return [np.empty(shape, dtype) for shape, dtype in forms]
-        if not isinstance(out, Step):
-            raise AddamsError(f"out must be an earlier Step, not {type(out).__name__}")
-        for name, array, (shape, dtype) in zip(Step._fields, out, forms, strict=False):
-            form = isinstance(array, np.ndarray) and (array.shape, array.dtype, array.flags.carray)
-            if form != (shape, dtype, True):
-                wanted = f"writable, contiguous {np.dtype(dtype)} array of shape {shape}"
-                raise AddamsError(f"out.{name} must be a {wanted}")
-        return out[: len(forms)]
+    def _advance(
+        self, rows: np.ndarray, actions: np.ndarray, until: np.ndarray, others: Any, results: Any
+    ) -> np.ndarray | None:
+        """Fills in `results`, and returns any events."""
+        game, loop = self.game, self._step
+        cost = game.players if len(until) else 1
+        if others is not None:
+            choose, tools = others.chooser(self.threads)
+            loop, cost = self._step_loop(choose), cost * _STEPS_PER_CHOICE
+            widths = game.observation_layout.size, len(game.action_names)
+            others = loops.Others(tools, *(scratch(self.threads, (n,), np.int8) for n in widths))
+        args = actions, until, others, self._finals, self._turns, *results
 
-    def _refuse_illegal(self, actions: np.ndarray, rows: np.ndarray) -> None:
-        row = compiled(loops.first_illegal_row)(self._turns, rows, actions)
-        if row != loops.NO_ROW:
-            now = self.current(rows[row : row + 1])
-            who = f"{agent_name(now.player[0])} in game {rows[row]}"
-            raise self.game.illegal_action(int(actions[row]), now.action_mask[0], who)
+        def run(log: np.ndarray | None, threads: int = 1) -> None:
+            if not loop(len(rows), threads, (game.rules, self._states, rows, log, *args), cost):
+                raise self._illegal_action(actions, rows)
+
+        if self._events:
+            return logged(run, self._states, rows)
+        run(None, self.threads)
+        return None
+
+    def _step_loop(self, choose: Any = None) -> SharedLoop:
+        return SharedLoop(
+            loops.step,
+            self.game,
+            guard=loops.actions_are_legal,
+            fixed=self._has_fixed_rules and not self._events,
+            variant="logged" if self._events else "",
+            choose=choose,
+        )
+
+    def _illegal_action(self, actions: np.ndarray, rows: np.ndarray) -> AddamsError:
+        now = self.current(rows)
+        is_action = (actions >= 0) & (actions < len(self.action_names))
+        row = np.argmin(is_action & now.action_mask[np.arange(len(rows)), actions * is_action])
+        who = f"{agent_name(now.player[row])} in game {rows[row]}"
+        return self.game.illegal_action(int(actions[row]), now.action_mask[row], who)
 
     def _describe(self, rows: np.ndarray) -> Step:
         """Also brings those games' turns up to date."""
@@ -318,20 +320,21 @@ class Batch(OwnsArrays):
             np.empty((len(rows), game.observation_layout.size), np.int8),
             np.empty((len(rows), len(game.action_names)), np.int8),
         )
-        inputs = states, game.rules, rows, seats
-        share(loops.observe, game, len(rows), self.threads, *inputs, *observed, turns)
+        args = game.rules, states, rows, seats, *observed, turns
+        self._write_views(len(rows), self.threads, args)
         return observed
 
     def _run(self, loop: Callable[..., None], rows: np.ndarray, *args: Any, cost: int = 1) -> None:
-        inputs = self._states, self.game.rules, rows
-        share(loop, self.game, len(rows), self.threads, *inputs, *args, cost=cost)
+        inputs = self.game.rules, self._states, rows, *args
+        SharedLoop(loop, self.game)(len(rows), self.threads, inputs, cost)
 
-    def _run_logged(self, loop: Any, rows: np.ndarray, *args: Any) -> np.ndarray | None:
+    def _deal(self, rows: np.ndarray, seeds: np.ndarray) -> np.ndarray | None:
         if not self._events:
-            self._run(loop, rows, None, *args)
+            self._run(loops.reset, rows, None, seeds)
             return None
-        inputs = loop, self.game, len(rows), 1, self._states, self.game.rules, rows
-        return logged(lambda log: share(*inputs, log, *args, variant="logged"), self._states, rows)
+        deal = SharedLoop(loops.reset, self.game, variant="logged")
+        inputs = self.game.rules, self._states, rows
+        return logged(lambda log: deal(len(rows), 1, (*inputs, log, seeds)), self._states, rows)
 
 
 def _take(states: np.ndarray, rows: np.ndarray) -> np.ndarray:

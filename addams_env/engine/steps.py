@@ -3,28 +3,19 @@
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from addams_env.core import bits, contract
 from addams_env.core.compiler import inlined
 from addams_env.core.contract import NOBODY, PLAYING, WAIT, WON, Play
 from addams_env.core.events import DEAL, note
+from addams_env.core.fields import MAX_FLAGS, write_flags
 from addams_env.core.luck import RANDOM_PLAY_STREAM, reseed, roll
-
-
-@intrinsic
-def _erase(_context: Any, record: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        cgutils.memset(builder, args[0], context.get_constant(types.intp, record.size), 0)
-
-    return types.void(record), generate
+from addams_env.core.memory import erase
 
 
 @inlined
 def clear(game: Play, seed: Any) -> None:
-    _erase(game.state)
+    erase(game.state)
     reseed(game.state, seed)
 
 
@@ -48,7 +39,7 @@ def mask_of(game: Play, seat: int) -> tuple[int, int]:
 @inlined
 def allows(first: int, legal: int, action: int) -> bool:
     option = action - first
-    return (option >= 0) & (option < 64) & bits.has(legal, option & 63)
+    return (option >> 6 == 0) & bits.has(legal, option & 63)
 
 
 @inlined
@@ -58,37 +49,29 @@ def random_action(game: Play) -> int:
 
 
 @inlined
-def play_randomly(game: Play, until: int) -> None:
-    """Play until the seat `until` is to act, or the game ends."""
-    while game.state.status == PLAYING and game.state.player != until:
-        contract.act(game, random_action(game))
-
-
-@inlined
 def fill_zeros(row: np.ndarray) -> None:
     for index in range(len(row)):
         row[index] = 0
 
 
 @inlined
-def write_mask(first: int, legal: int, out: np.ndarray) -> None:
-    fill_zeros(out)
-    while legal:
-        out[first + bits.lowest(legal)] = 1
-        legal = bits.without_lowest(legal)
+def write_mask(game: Play, first: int, legal: int, out: np.ndarray) -> None:
+    """The mask as a 128-bit set, written a byte of it at a time. `first` is below 64."""
+    low, high = legal << first, bits.shifted_down(bits.shifted_down(legal, 1), 63 - first)
+    count = game.rules.action_count
+    for byte in range(count // MAX_FLAGS):
+        write_flags(out, byte * MAX_FLAGS, MAX_FLAGS, low)
+        low, high = bits.shifted_down(low, MAX_FLAGS) | high << 64 - MAX_FLAGS, high >> MAX_FLAGS
+    write_flags(out, count - count % MAX_FLAGS, count % MAX_FLAGS, low)
 
 
 @inlined
-def write_observation(game: Play, seat: int, out: np.ndarray) -> None:
-    fill_zeros(out)
-    contract.write_observation(game, seat, out)
-
-
-@inlined
-def write_view(game: Play, seat: int, observation: np.ndarray, mask: np.ndarray) -> None:
+def write_view(game: Play, seat: int, observation: np.ndarray, mask: np.ndarray) -> tuple[int, int]:
+    """Returns the seat's `mask_of`."""
     first, legal = mask_of(game, seat)
-    write_mask(first, legal, mask)
-    write_observation(game, seat, observation)
+    write_mask(game, first, legal, mask)
+    contract.write_observation(game, seat, observation)
+    return first, legal
 
 
 @inlined

@@ -1,39 +1,40 @@
-"""Shares a compiled loop among threads.
+"""Compiles loops over rows, and shares their rows among threads.
 
-Numba's own threading layers clash with torch and fork, and waking a Python thread takes as long
-as a thousand steps. So after a job, a helper thread spins in compiled code for a fraction of a
-millisecond in case another follows, and only then sleeps. Rows are claimed a chunk at a time, so
-the caller never waits for a helper that is slow to wake.
+Rows are claimed a chunk at a time, so the caller never waits for a helper that is slow to wake.
 """
 
-import ctypes
 import functools
+import hashlib
+import inspect
 import os
-import sys
-import threading
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64
-from numba.extending import intrinsic
 
-from addams_env.core.compiler import compiled
+from addams_env.core.compiler import compiled, inlined, kernel, rebound, separate
 from addams_env.core.game import Game
+from addams_env.engine import atomics
+from addams_env.engine.crew import MAX_THREADS, claim_rows, crew, work_together
 from addams_env.errors import whole_number
 
-MAX_THREADS = 256
-MIN_STEPS_PER_THREAD = 512  # with less work than this, sharing costs more than it saves
-_STEPS_PER_CHUNK = 64
-_SPINS = 100_000  # looks at a counter before giving up: about 0.3 ms
+MIN_STEPS_PER_THREAD = 256  # with less work than this, sharing costs more than it saves
+_STEPS_PER_CHUNK = 128
+_GUARDED_PER_STEP = 8  # rows that a guard checks in the time of a step
+_SLOTS_PER_THREAD = 2  # of scratch space: the spare one keeps threads off each other's cache lines
+_DONE, _REFUSED = range(2)
+_NO_BOARD = np.zeros(0, np.int64)
 
-# A job's counters have a cache line each: the rows done, then those claimed of each thread's part.
-_LINE = 16
-_DONE = 0
-_NO_BELL = np.zeros(0, np.int64)
+Loop = Callable[..., Any]
+
+
+class Rows(NamedTuple):
+    """A loop's first argument: the rows to do now, and this thread's index into any `scratch`."""
+
+    start: int
+    stop: int
+    slot: int
 
 
 def checked_threads(threads: int | None) -> int:
@@ -44,162 +45,124 @@ def checked_threads(threads: int | None) -> int:
     return min(cores or 1, MAX_THREADS)
 
 
-def share(
-    loop: Callable[..., None],
-    game: Game | None,
-    rows: int,
-    threads: int,
-    *args: Any,
-    variant: str = "",
-    cost: int = 1,
-    scratch: Callable[[], tuple[Any, ...]] = tuple,
-) -> None:
-    """Compile `loop` for `game`, and run `loop(start, stop, *args, *scratch())` over all rows.
+class SharedLoop:
+    """Runs `loop(rows, *args)`, whose arrays must not overlap. `cost` is a row's work in steps.
 
-    `cost` is a row's work, counted in steps. Each thread gets a `scratch()` of its own.
+    A `guard` takes the same arguments, and no row is run unless it is true of them all. A loop
+    whose `args` start with the game's rules may have them `fixed`: compiled in, as constants.
+    Give each set of argument types its own `variant`. The loop's global `choose` can be given.
     """
-    entry = _entry_point(loop, game.folders if game else (), variant)
-    parts = min(threads, rows, rows * cost // MIN_STEPS_PER_THREAD)
-    if parts <= 1 or not (crew := _crew()).busy.acquire(blocking=False):
-        entry(rows, 1, rows, np.zeros(2 * _LINE, np.int64), _NO_BELL, 0, 0, *args, *scratch())
-        return
-    try:
-        crew.run(entry, rows, parts, max(_STEPS_PER_CHUNK // cost, 1), args, scratch)
-    finally:
-        crew.busy.release()
+
+    def __init__(
+        self,
+        loop: Loop,
+        game: Game | None,
+        *,
+        guard: Loop | None = None,
+        fixed: bool = False,
+        variant: str = "",
+        choose: Any = None,
+    ) -> None:
+        self._recipe = functools.partial(
+            SharedLoop, loop, game, guard=guard, fixed=fixed, variant=variant, choose=choose
+        )
+        rules = (game.rules.tobytes(), game.rules.dtype) if game and fixed else None
+        self._entry = _entry_point(
+            loop, guard, game.folders if game else (), rules, variant, choose
+        )
+
+    def __call__(self, rows: int, threads: int, args: tuple[Any, ...], cost: int = 1) -> bool:
+        """False if the guard refused."""
+        if threads > 1 and rows * cost >= 2 * MIN_STEPS_PER_THREAD:
+            threads, helpers = min(threads, rows, rows * cost // MIN_STEPS_PER_THREAD), crew()
+            if helpers.busy.acquire(blocking=False):
+                try:
+                    helpers.wake(threads)
+                    chunk = _STEPS_PER_CHUNK // cost or 1
+                    return self._entry(helpers.board, rows, threads, chunk, *args)
+                finally:
+                    helpers.busy.release()
+        return self._entry(_NO_BOARD, rows, 1, rows, *args)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._recipe, ()
+
+
+def scratch(threads: int, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Working space for a loop, which takes `scratch[rows.slot]`."""
+    return np.empty((_SLOTS_PER_THREAD * threads, *shape), dtype)
 
 
 @functools.cache
-def _entry_point(loop: Callable[..., None], folders: tuple[Path, ...], variant: str) -> Any:
-    return compiled(_work, *folders, variant=variant, _loop=loop)
+def _entry_point(
+    loop: Loop, guard: Loop | None, folders: tuple[Path, ...], rules: Any, variant: str, choose: Any
+) -> Any:
+    label = "_".join([*(folder.name for folder in folders), loop.__name__, variant])
+    folders += (Path(inspect.getfile(loop)).parent,)
+    if choose is not None:
+        label += choose.py_func.__module__.replace(".", "_")
+        folders += (Path(inspect.getfile(choose.py_func)).parent,)
+        loop = rebound(loop, label, choose=choose)
+    names = {"_loop": separate(loop), "_guard": separate(guard or _guard)}
+    if rules is not None:
+        label += hashlib.sha256(rules[0]).hexdigest()[:12]
+        names["_with_rules"] = inlined(
+            rebound(_with_fixed_rules, label, _RULES=np.frombuffer(*rules))
+        )
+    task = kernel(rebound(_task, label, **names))
+    lead = rebound(_lead, label, _task=task, _HAS_GUARD=guard is not None)
+    return compiled(lead, *folders)
 
 
-def _loop(start: int, stop: int, *args: Any) -> None:
-    """Stands for the loop being shared."""
+# `_entry_point` makes copies of the functions below, in which these names have their real values.
+_RULES, _HAS_GUARD = None, False
 
 
-def _work(
-    rows: int,
-    parts: int,
-    chunk: int,
-    counters: np.ndarray,
-    bell: np.ndarray,
-    ticket: int,
-    me: int,
-    *args: Any,
-) -> bool:
-    """One thread's share of a job. Thread 0 is the caller's, and learns if all rows are done.
+def _loop(rows: Rows, *args: Any) -> None:
+    pass
 
-    It rings the bell from here, where it has let go of the GIL, so the helpers find that free.
-    """
-    if me == 0 and len(bell):
-        _add(bell, 0, ticket - _read(bell, 0))
-    finished = 0
-    for offset in range(parts):  # its own part first, which is still in its cache
-        part = (me + offset) % parts
-        first, end = rows * part // parts, rows * (part + 1) // parts
-        while True:
-            start = first + _add(counters, _LINE * (1 + part), chunk)
-            if start >= end:
-                break
+
+def _guard(rows: Rows, *args: Any) -> bool:
+    return True
+
+
+@inlined
+def _with_rules(args: Any) -> Any:
+    return args
+
+
+def _with_fixed_rules(args: Any) -> Any:
+    return (_RULES, *args[1:])
+
+
+def _lead(board: np.ndarray, rows: int, threads: int, chunk: int, *args: Any) -> bool:
+    for is_guarding in range(_HAS_GUARD, -1, -1):
+        size = chunk * _GUARDED_PER_STEP if is_guarding else chunk
+        task, job = atomics.addresses(_task, (board, rows, threads, size, is_guarding, args))
+        if threads > 1:
+            outcome = work_together(board, threads, task, job)
+        else:
+            outcome = atomics.call(task, job, 0)
+        if outcome == atomics.RAISED:
+            raise IndexError("a compiled loop used an index out of bounds")
+        if outcome == _REFUSED:
+            return False
+    return True
+
+
+def _task(job: Any, thread: int) -> int:
+    """Each thread starts on its own part of the rows, which is still in its cache."""
+    board, rows, threads, chunk, is_guarding, args = job[0]
+    for offset in range(threads):
+        part = (thread + offset) % threads
+        first, end = rows * part // threads, rows * (part + 1) // threads
+        stop = first
+        while stop < end:
+            start = first + claim_rows(board, part, chunk) if threads > 1 else stop
             stop = min(start + chunk, end)
-            _loop(start, stop, *args)
-            finished += stop - start
-    _add(counters, _DONE, finished)
-    for _ in range(_SPINS):
-        if _read(counters, _DONE) == rows if me == 0 else _read(bell, 0) > ticket:
-            return True
-    return False
-
-
-@intrinsic
-def _add(_typing: Any, counters: Any, _index: Any, _amount: Any) -> Any:
-    """Add to a counter atomically, and return what it was."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        data = context.make_array(counters)(context, builder, args[0]).data
-        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "acq_rel")
-
-    return int64(counters, int64, int64), generate
-
-
-@intrinsic
-def _read(_typing: Any, counters: Any, _index: Any) -> Any:
-    """Read a counter that other threads write."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        data = context.make_array(counters)(context, builder, args[0]).data
-        return builder.load_atomic(builder.gep(data, [args[1]]), "acquire", 8)
-
-    return int64(counters, int64), generate
-
-
-_NO_CORE = -1
-_core: Callable[[], int] = (
-    ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else lambda: _NO_CORE
-)
-
-
-def _step_aside(callers_core: int) -> None:
-    """Linux may wake a helper on the caller's own core, and leave it there beside an idle one."""
-    if callers_core != _NO_CORE and _core() == callers_core:
-        allowed = os.sched_getaffinity(0)
-        if others := allowed - {callers_core}:
-            os.sched_setaffinity(0, others)
-            os.sched_setaffinity(0, allowed)
-
-
-@dataclass
-class _Job:
-    parts: int
-    work: Callable[[int], bool]  # takes the thread's number
-    core: int  # the caller's
-    error: BaseException | None = None
-
-
-class _Crew:
-    """The process's helper threads. They serve one caller at a time; any other works alone."""
-
-    def __init__(self) -> None:
-        self.busy = threading.Lock()
-        self._bell = np.zeros(_LINE, np.int64)  # the ticket of the newest job
-        self._ticket = 0
-        self._job: _Job | None = None
-        self._alarms: list[threading.Lock] = []  # a helper sleeps while its alarm is locked
-
-    def run(self, entry: Any, rows: int, parts: int, chunk: int, args: Any, scratch: Any) -> None:
-        while len(self._alarms) < parts - 1:
-            self._alarms.append(threading.Lock())
-            helper = len(self._alarms), self._alarms[-1]
-            threading.Thread(target=self._help, args=helper, name="addams", daemon=True).start()
-        self._ticket += 1
-        counters = np.zeros(_LINE * (1 + parts), np.int64)
-        terms = rows, parts, chunk, counters, self._bell, self._ticket
-        job = self._job = _Job(parts, lambda me: entry(*terms, me, *args, *scratch()), _core())
-        for alarm in self._alarms[: parts - 1]:
-            if alarm.locked():
-                alarm.release()
-        try:
-            if not job.work(0):
-                while counters[_DONE] < rows and job.error is None:
-                    time.sleep(1e-5)
-        finally:
-            self._job = None
-        if job.error is not None:
-            raise job.error
-
-    def _help(self, me: int, alarm: threading.Lock) -> None:
-        while alarm.acquire():
-            job = self._job
-            if job is not None and me < job.parts:
-                try:
-                    _step_aside(job.core)
-                    job.work(me)
-                except Exception as error:
-                    job.error = error
-            del job  # and with it the caller's arrays
-
-
-_crew = functools.cache(_Crew)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_crew.cache_clear)  # a child inherits no threads
+            mine = Rows(start, stop, thread * _SLOTS_PER_THREAD)
+            if not is_guarding:
+                _loop(mine, *_with_rules(args))
+            elif not _guard(mine, *args):
+                return _REFUSED
+    return _DONE

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from addams_env.core import contract
-from addams_env.core.compiler import inlined, kernel
+from addams_env.core.compiler import inlined
 from addams_env.core.contract import NONE, Play, State, implements, left_of
 from addams_env.family_reunion.state import (
     BURY,
@@ -85,7 +85,7 @@ def split_pair(option: int) -> tuple[int, int]:
     return 1 + (option - FIRST_PAIR) // GUESTS, (option - FIRST_PAIR) % GUESTS
 
 
-@kernel
+@inlined
 def options_of(game: Play, choice: int) -> int:
     """The set of options that `choice` offers `state.player`."""
     state, rules, seat = game.state, game.rules, game.state.player
@@ -115,7 +115,7 @@ def options_of(game: Play, choice: int) -> int:
     return free_movers
 
 
-@kernel
+@inlined
 def pairs(game: Play, owners: int, guests: int) -> int:
     """Options for each of the set `guests` that another player in the set `owners` holds."""
     options = 0

@@ -30,6 +30,7 @@ class FamilyReunion(Game):
         limits = state.MIN_PLAYERS, state.MAX_PLAYERS
         players = options["players"] = whole_number("players", options["players"], *limits)
         self.edition = edition = options["edition"] = load_edition(options["edition"])
+        self.is_common = edition == load_edition(None)  # trying out editions never compiles
         if len(edition.invitations) < players:
             raise AddamsError(
                 f"edition {edition.name}: invitations: {players} players need {players} "

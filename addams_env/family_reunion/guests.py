@@ -1,7 +1,7 @@
 """The rules for Guest cards and the Food: everything that can win the game."""
 
 from addams_env.core import bits, contract
-from addams_env.core.compiler import inlined, kernel
+from addams_env.core.compiler import inlined
 from addams_env.core.contract import NOBODY, PLAYING, Play, State
 from addams_env.core.events import EVERYONE, note, note_secret
 from addams_env.family_reunion import events
@@ -9,7 +9,7 @@ from addams_env.family_reunion.actions import needed
 from addams_env.family_reunion.state import MAX_CARDS, WRAP
 
 
-@kernel
+@inlined
 def draw_guests(game: Play, seat: int, count: int) -> None:
     """Draw up to `count` cards, keeping those needed and returning the rest to the bottom."""
     state = game.state
@@ -26,14 +26,14 @@ def draw_guests(game: Play, seat: int, count: int) -> None:
             return
 
 
-@kernel
+@inlined
 def look_through_pile(game: Play, seat: int) -> None:
     note(game.log, events.SEARCH, seat, 0, 0)
     for slot in range(MAX_CARDS):
         game.state.seen_by[slot] |= 1 << seat
 
 
-@kernel
+@inlined
 def take_from_pile(game: Play, seat: int, guest: int) -> None:
     """Take the topmost copy of a guest, leaving the other cards in their order."""
     state = game.state

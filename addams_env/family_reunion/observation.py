@@ -5,8 +5,9 @@ import numpy as np
 from addams_env.core import bits, contract
 from addams_env.core.compiler import inlined, kernel
 from addams_env.core.contract import NOBODY, NONE, Play, implements, left_of, places_left
-from addams_env.core.layout import Field, write_flags, write_level
-from addams_env.core.vectors import flags_writer
+from addams_env.core.fields import clear_row, write_flags, write_level, write_one_hot
+from addams_env.core.layout import Field
+from addams_env.core.memory import write_block
 from addams_env.family_reunion.edition import Edition
 from addams_env.family_reunion.guests import slot_at
 from addams_env.family_reunion.state import (
@@ -22,7 +23,6 @@ from addams_env.family_reunion.state import (
 
 GUESTS_AHEAD = RACE_PRIZE
 SPIN_FLAGS = ("used_thing", "used_trap_door", "spin_again")
-write_guests = flags_writer(GUESTS)
 
 
 def observation_fields(players: int, edition: Edition) -> list[Field]:
@@ -77,6 +77,7 @@ def secret_fields(players: int, edition: Edition) -> list[Field]:
 @implements(contract.write_observation, STATE)
 @inlined
 def write_observation(game: Play, viewer: int, out: np.ndarray) -> None:
+    clear_row(out, game.rules.observation_size)
     write_choice(game, viewer, out)
     write_seats(game, viewer, out)
     write_piles(game, viewer, out)
@@ -92,10 +93,11 @@ def write_choice(game: Play, viewer: int, out: np.ndarray) -> None:
     out[at.this_spin] = state.used_thing
     out[at.this_spin + 1] = state.used_trap_door
     out[at.this_spin + 2] = state.spin_again
-    if state.rival != NOBODY:
-        out[at.rival + places_left(game, viewer, state.rival)] = 1
-        write_level(out, at.race_steps, state.race_steps[0])
-        write_level(out, at.race_steps + game.rules.race_length - 1, state.race_steps[1])
+    out[at.rival + places_left(game, viewer, max(state.rival, 0))] = state.rival != NOBODY
+    stairs = game.rules.race_length - 1
+    for side in range(2):
+        write_level(out, at.race_steps + side * stairs, stairs, state.race_steps[side])
+    write_flags(out, at.crowd, game.rules.players, seen_from(game, viewer, state.crowd))
 
 
 @inlined
@@ -104,27 +106,30 @@ def write_seats(game: Play, viewer: int, out: np.ndarray) -> None:
     for place in range(game.rules.players):
         seat = left_of(game, viewer, place)
         out[at.position + place * game.rules.spaces + state.position[seat]] = 1
-        out[at.mover + place * MOVERS + max(state.mover[seat], 0)] = state.mover[seat] != NONE
-        write_guests(out, at.invitation + place * GUESTS, state.invitation[seat])
-        write_guests(out, at.guests + place * GUESTS, state.guests[seat])
-        out[at.food + place] = state.food == seat
-        out[at.nailed + place] = bits.has(state.nailed, seat)
-        out[at.crowd + place] = bits.has(state.crowd, seat)
+        write_one_hot(out, at.mover + place * MOVERS, MOVERS, state.mover[seat])
+        write_flags(out, at.invitation + place * GUESTS, GUESTS, state.invitation[seat])
+        write_flags(out, at.guests + place * GUESTS, GUESTS, state.guests[seat])
+    write_flags(out, at.food, game.rules.players, seen_from(game, viewer, bits.only(state.food)))
+    write_flags(out, at.nailed, game.rules.players, seen_from(game, viewer, state.nailed))
+
+
+@inlined
+def seen_from(game: Play, viewer: int, seats: int) -> int:
+    """A set of seats, renumbered from the viewer. It repeats above the last seat."""
+    return (seats | seats << game.rules.players) >> viewer
 
 
 @inlined
 def write_piles(game: Play, viewer: int, out: np.ndarray) -> None:
     state, at = game.state, game.rules.at
-    for guest in range(GUESTS):
-        out[at.guest_pile + guest] = state.in_pile[guest]
-    for depth in range(min(GUESTS_AHEAD, state.guests_left)):
+    write_block(out, at.guest_pile, GUESTS, state.in_pile)
+    for depth in range(GUESTS_AHEAD):
         slot = slot_at(state, depth)
-        is_seen = bits.has(state.seen_by[slot], viewer)
+        is_seen = bits.has(state.seen_by[slot], viewer) & (depth < state.guests_left)
         out[at.next_guests + depth * GUESTS + state.guest_pile[slot]] = is_seen
-    for kind in range(game.rules.thing_kinds):
-        out[at.unread_things + kind] = state.unread[kind]
-    if state.things_unread == 0 and game.rules.thing_count > 0:
-        out[at.next_thing + state.thing_pile[state.thing_top]] = 1
+    write_block(out, at.unread_things, game.rules.thing_kinds, state.unread)
+    if game.rules.thing_count > 0:
+        out[at.next_thing + state.thing_pile[state.thing_top]] = state.things_unread == 0
 
 
 @implements(contract.write_secrets, STATE)

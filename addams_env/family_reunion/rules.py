@@ -46,7 +46,7 @@ def deal(game: Play) -> None:
 
 
 @implements(contract.act, STATE)
-@kernel
+@inlined
 def play_on(game: Play, action: int) -> None:
     """Carry out an answer, then play until a choice has two or more options."""
     state = game.state
@@ -114,7 +114,7 @@ def take_or_bury(game: Play, choice: int, option: int) -> None:
         state.crowd = 0
 
 
-@kernel
+@inlined
 def pick_mover(game: Play, mover: int) -> None:
     state = game.state
     note(game.log, events.MOVER, state.player, mover, 0)
@@ -174,7 +174,7 @@ def spin_next(game: Play) -> None:
         use_spin(game, value)
 
 
-@kernel
+@inlined
 def use_spin(game: Play, value: int) -> None:
     if game.state.rival != NOBODY:
         run_down_stairs(game, value)
@@ -283,7 +283,7 @@ def obey(game: Play, instruction: int, amount: int) -> None:
         jump_to_next(game, amount)
 
 
-@kernel
+@inlined
 def jump_to_next(game: Play, space: int) -> None:
     square = ahead(game, game.state.position[game.state.turn], 1)
     while game.rules.board[square] != space:

@@ -5,7 +5,7 @@ import numpy as np
 from addams_env.core import bits, contract
 from addams_env.core.compiler import kernel
 from addams_env.core.contract import NOBODY, NONE, Play, implements
-from addams_env.core.layout import read_flags, read_level, read_one_hot
+from addams_env.core.fields import read_flags, read_level, read_one_hot
 from addams_env.core.luck import TABLE_STREAM, roll, shuffle
 from addams_env.family_reunion.actions import options_of
 from addams_env.family_reunion.guests import has_won, return_guest, slot_at

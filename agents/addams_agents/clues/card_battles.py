@@ -8,6 +8,7 @@ pour cards onto the table.
 import numpy as np
 
 from addams_agents.clues.contract import put, put_level
+from addams_env.card_game.piles import card_at
 from addams_env.card_game.sampling import cards_in
 from addams_env.card_game.state import CARDS, KINDS, WILD
 from addams_env.core.compiler import kernel
@@ -37,7 +38,7 @@ def wait_for(state: State, seat: int, kind: int, copy: int) -> int:
     if state.unseen[seat] > 0 or cards_in(state.hand[seat]) < state.hand_size[seat]:
         return _UNKNOWN_WAIT
     for depth in range(state.pile_size[seat]):
-        found += state.pile[seat, depth] == kind
+        found += card_at(state, seat, depth) == kind
         if found == copy:
             return depth + 1
     return NEVER
@@ -72,7 +73,7 @@ def write_battle_summary(state: State, seat: int, out: np.ndarray, at: int) -> i
     wait = wait_for(state, seat, state.battle, 1)
     wilds_on_the_way = state.hand[seat, WILD]
     for depth in range(state.unseen[seat], min(wait, state.pile_size[seat])):
-        wilds_on_the_way += state.pile[seat, depth] == WILD
+        wilds_on_the_way += card_at(state, seat, depth) == WILD
     at = put_level(out, at, _WAIT_LEVELS, wait)
     at = put(out, at, wait == NEVER)
     at = put(out, at, (wait > 0) * wilds_on_the_way / 2)

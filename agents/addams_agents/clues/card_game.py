@@ -14,6 +14,7 @@ from addams_agents.clues.card_pickup import PICKUP_CLUES, measure_orders
 from addams_agents.clues.contract import Knowledge, put, put_level, put_one_hot
 from addams_env import Game
 from addams_env.card_game.actions import FIRST_CHOICE, legal_actions
+from addams_env.card_game.piles import card_at
 from addams_env.card_game.rules import is_live, next_live, wins
 from addams_env.card_game.sampling import cards_in, read_known_cards
 from addams_env.card_game.state import CARDS, CHOSEN, COPIES, KINDS, MAX_PLAYERS, STATE, WILD
@@ -97,7 +98,7 @@ def guess_hand(game: Play, seat: int, holds: np.ndarray, holds_again: np.ndarray
         for kind in range(KINDS):
             holds[kind] -= state.hand[owner, kind]
         for depth in range(state.unseen[owner], state.pile_size[owner]):
-            holds[state.pile[owner, depth]] -= 1
+            holds[card_at(state, owner, depth)] -= 1
     for index in range(state.table_size):
         holds[state.table[index]] -= 1
     unaccounted = max(holds[0] + holds[1] + holds[2] + holds[3], 1)
@@ -116,7 +117,7 @@ def guess_hand(game: Play, seat: int, holds: np.ndarray, holds_again: np.ndarray
 @inlined
 def known_card(state: State, seat: int, depth: int) -> int:
     is_known = state.unseen[seat] <= depth < state.pile_size[seat]
-    return state.pile[seat, depth] if is_known else NONE
+    return card_at(state, seat, depth) if is_known else NONE
 
 
 @implements(contract.write_summary, STATE)
@@ -163,5 +164,5 @@ def add_holdings(state: State, seat: int, out: np.ndarray, at: int) -> None:
     for kind in range(KINDS):
         out[at + kind] += 2 * state.hand[seat, kind] / COPIES[kind]
     for depth in range(state.unseen[seat], state.pile_size[seat]):
-        kind = state.pile[seat, depth]
+        kind = card_at(state, seat, depth)
         out[at + kind] += 2 / COPIES[kind]

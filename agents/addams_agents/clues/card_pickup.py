@@ -3,13 +3,14 @@
 import numpy as np
 
 from addams_env.card_game.actions import FIRST_CHOICE
+from addams_env.card_game.piles import card_at
 from addams_env.card_game.rules import act, is_live, takes
 from addams_env.card_game.sampling import imagine, is_sound
 from addams_env.card_game.state import LOSER_FIRST, WILD, WINNER_FIRST
 from addams_env.core.compiler import inlined, kernel
 from addams_env.core.contract import NONE, PLAYING, WON, Play, State, left_of
 from addams_env.core.luck import RANDOM_PLAY_STREAM, roll
-from addams_env.engine.steps import clear
+from addams_env.engine.steps import clear, fill_zeros
 
 PICKUP_CLUES = {
     "duels": 1.0,  # duels won less duels lost, where the cards that they will meet are known
@@ -29,6 +30,7 @@ _CARDS_SCALE, _WILDS_SCALE = 6, 2
 @kernel
 def measure_orders(game: Play, observation: np.ndarray, is_deep: bool, clues: np.ndarray) -> None:
     for order in (WINNER_FIRST, LOSER_FIRST):
+        fill_zeros(clues[order])  # each is measured against the other, whatever the mask says
         clues[order, IS_WINNER_FIRST] = order == WINNER_FIRST
         line_up(game, order, clues[order])
     if not is_deep:
@@ -57,8 +59,8 @@ def line_up(game: Play, order: int, clue: np.ndarray) -> None:
     ):
         if depth < state.unseen[0]:
             continue
-        mine = state.pile[0, depth] if depth < pile else taken_card(state, order, depth - pile)
-        theirs = state.pile[opponent, depth]
+        mine = card_at(state, 0, depth) if depth < pile else taken_card(state, order, depth - pile)
+        theirs = card_at(state, opponent, depth)
         if battle == NONE:
             outcome = int(takes(mine, theirs)) - int(takes(theirs, mine))
             wilds_at_stake = 0
@@ -93,7 +95,7 @@ def look_ahead(game: Play, order: int, clue: np.ndarray) -> None:
         order = FIRST_CHOICE + roll(state, RANDOM_PLAY_STREAM, 2)
     cards, wilds = np.int64(state.pile_size[0]), 0
     for depth in range(state.pile_size[0]):
-        wilds += state.pile[0, depth] == WILD
+        wilds += card_at(state, 0, depth) == WILD
     if state.taker == 0:
         cards += state.table_size
         for index in range(state.table_size):

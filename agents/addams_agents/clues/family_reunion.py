@@ -18,7 +18,7 @@ from addams_env import Game
 from addams_env.core import bits
 from addams_env.core.compiler import inlined, kernel
 from addams_env.core.contract import NOBODY, NONE, Play, implements
-from addams_env.core.layout import read_one_hot
+from addams_env.core.fields import read_one_hot
 from addams_env.family_reunion import state as pieces
 from addams_env.family_reunion.actions import (
     DECLINE,

@@ -10,7 +10,8 @@ from addams_env import AddamsError, Game
 from addams_env.core.compiler import inlined
 from addams_env.core.contract import Play
 from addams_env.engine import arrays, steps
-from addams_env.engine.threads import share
+from addams_env.engine.choosers import Chooser
+from addams_env.engine.threads import Rows, SharedLoop, scratch
 
 FEATURE_UNIT = 50  # features are stored as int8, in fiftieths
 _KNOWLEDGE = {
@@ -44,43 +45,60 @@ def _to_int8(value: float) -> int:
     return int(np.rint(min(max(value * FEATURE_UNIT, -127), 127)))
 
 
+@inlined
+def _best_action(
+    slot: int, rules: ndarray, observation: ndarray, mask: ndarray, scores: Any, tools: Any
+) -> int:
+    """The heuristic's choice, for an observation in its space. Fills in any `scores`."""
+    weights, states, notes, all_clues = tools
+    game, clues = Play(states[slot], rules[0], None), all_clues[slot]
+    if _read(game, observation, mask, clues):
+        contract.measure_clues(game, observation, False, notes[slot], clues)
+    best, best_score = 0, _ILLEGAL_SCORE
+    for action in range(len(mask)):
+        if mask[action]:
+            score = 0.0
+            for clue in range(len(weights)):
+                score += weights[clue] * clues[action, clue]
+            if scores is not None and len(scores):
+                scores[action] = score
+            if score > best_score:
+                best, best_score = action, score
+    return best
+
+
+@inlined
+def _choose(slot: int, rules: ndarray, observation: ndarray, mask: ndarray, tools: Any) -> int:
+    return _best_action(slot, rules, observation, mask, None, tools)
+
+
 # fmt: off
 def _score(
-    start: int, stop: int, rules: ndarray, high: ndarray, observations: ndarray, masks: ndarray,
-    is_valid: ndarray, weights: ndarray, scores: ndarray, best: ndarray,
-    states: ndarray, scratch: ndarray, clues: ndarray, summary: ndarray,
+    rows: Rows, rules: ndarray, high: ndarray, observations: ndarray, masks: ndarray,
+    is_valid: ndarray, scores: ndarray, best: ndarray, *tools: ndarray,
 ) -> None:
-    game = Play(states[0], rules[0], None)
-    for row in range(start, stop):
+    for row in range(rows.start, rows.stop):
         is_valid[row] = _is_in_space(observations[row], high)
-        if is_valid[row] and _read(game, observations[row], masks[row], clues):
-            contract.measure_clues(game, observations[row], False, scratch, clues)
-        best[row], best_score = 0, _ILLEGAL_SCORE
-        for action in range(masks.shape[1]):
-            if masks[row, action]:
-                score = 0.0
-                for clue in range(len(weights)):
-                    score += weights[clue] * clues[action, clue]
-                if len(scores):
-                    scores[row, action] = score
-                if score > best_score:
-                    best[row], best_score = action, score
+        if is_valid[row]:
+            seen, mask = observations[row], masks[row]
+            best[row] = _best_action(rows.slot, rules, seen, mask, scores[row], tools)
 
 
 def _write_features(
-    start: int, stop: int, rules: ndarray, high: ndarray, observations: ndarray, masks: ndarray,
-    is_valid: ndarray, out: ndarray,
-    states: ndarray, scratch: ndarray, clues: ndarray, summary: ndarray,
+    rows: Rows, rules: ndarray, high: ndarray, observations: ndarray, masks: ndarray,
+    is_valid: ndarray, out: ndarray, summaries: ndarray,
+    weights: ndarray, states: ndarray, notes: ndarray, all_clues: ndarray,
 ) -> None:
-    game = Play(states[0], rules[0], None)
-    for row in range(start, stop):
+    game = Play(states[rows.slot], rules[0], None)
+    summary, clues = summaries[rows.slot], all_clues[rows.slot]
+    for row in range(rows.start, rows.stop):
         steps.fill_zeros(out[row])
         is_valid[row] = _is_in_space(observations[row], high)
         if not (is_valid[row] and _read(game, observations[row], masks[row], clues)):
             continue
         steps.fill_zeros(summary)
         contract.write_summary(game, observations[row], summary)
-        contract.measure_clues(game, observations[row], True, scratch, clues)
+        contract.measure_clues(game, observations[row], True, notes[rows.slot], clues)
         for index in range(len(summary)):
             out[row, index] = _to_int8(summary[index])
         for action in range(masks.shape[1]):
@@ -100,6 +118,9 @@ class ClueReader:
         self.summary_size, self.clue_count = knowledge.summary_size, len(knowledge.clues)
         self.feature_size = self.summary_size + len(game.action_names) * self.clue_count
         self._weights = np.array(list(knowledge.clues.values()), np.float32)
+        self._score, self._write_features = (
+            SharedLoop(loop, game) for loop in (_score, _write_features)
+        )
 
     def checked(self, observations: Any, masks: Any) -> tuple[ndarray, ndarray]:
         seen = arrays.int8_rows("observations", observations, self.game.observation_layout.size)
@@ -109,44 +130,39 @@ class ClueReader:
         """The heuristic's choices."""
         observations, masks = self.checked(observations, masks)
         best = np.empty(len(masks), np.int64)
-        self._run(_score, observations, masks, self._weights, np.empty((0, 0), np.float32), best)
+        self._run(self._score, observations, masks, np.empty((len(masks), 0), np.float32), best)
         return best
 
     def scores(self, observations: Any, masks: Any) -> ndarray:
         """The heuristic's score for each action, and -inf where it is illegal."""
         observations, masks = self.checked(observations, masks)
         scores = np.full(masks.shape, _ILLEGAL_SCORE, np.float32)
-        self._run(
-            _score, observations, masks, self._weights, scores, np.empty(len(masks), np.int64)
-        )
+        self._run(self._score, observations, masks, scores, np.empty(len(masks), np.int64))
         return scores
 
     def features(self, observations: Any, masks: Any) -> ndarray:
         """int8 rows: the summary, then each action's clues."""
         observations, masks = self.checked(observations, masks)
         out = np.empty((len(masks), self.feature_size), np.int8)
-        self._run(_write_features, observations, masks, out)
+        summaries = scratch(self.threads, (self.summary_size,), np.float32)
+        self._run(self._write_features, observations, masks, out, summaries)
         return out
 
-    def _scratch(self) -> tuple[ndarray, ...]:
+    def chooser(self, threads: int) -> Chooser:
+        """`best_actions`, for a batch to run inside its own loop."""
+        return Chooser(_choose, self._tools(threads))
+
+    def _tools(self, threads: int) -> tuple[ndarray, ...]:
         return (
-            np.empty(1, self.game.state_type),
-            np.empty(contract.SCRATCH_SHAPE, np.float32),
-            np.zeros((len(self.game.action_names), self.clue_count), np.float32),
-            np.empty(self.summary_size, np.float32),
+            self._weights,
+            scratch(threads, (), self.game.state_type),
+            scratch(threads, contract.SCRATCH_SHAPE, np.float32),
+            scratch(threads, (len(self.game.action_names), self.clue_count), np.float32),
         )
 
-    def _run(self, loop: Any, observations: ndarray, masks: ndarray, *args: Any) -> None:
+    def _run(self, loop: SharedLoop, observations: ndarray, masks: ndarray, *args: Any) -> None:
         game, is_valid = self.game, np.empty(len(masks), np.bool_)
         inputs = game.rules, game.observation_layout.high, observations, masks, is_valid, *args
-        share(
-            loop,
-            game,
-            len(masks),
-            self.threads,
-            *inputs,
-            cost=_STEPS_PER_ROW,
-            scratch=self._scratch,
-        )
+        loop(len(masks), self.threads, (*inputs, *self._tools(self.threads)), _STEPS_PER_ROW)
         if not is_valid.all():
             raise AddamsError(f"observation {np.argmin(is_valid)} is outside the space of {game!r}")

@@ -4,6 +4,7 @@ import numpy as np
 
 from addams_agents.clues.reader import ClueReader
 from addams_env import Game
+from addams_env.engine.choosers import Chooser
 from addams_env.engine.threads import checked_threads
 
 
@@ -11,9 +12,13 @@ class Heuristic:
     """Deterministic rules of thumb that count cards. The weights stand beside each game's clues."""
 
     def __init__(self, game: Game, threads: int | None = None) -> None:
+        self.game = game
         self._reader = ClueReader(game, checked_threads(threads))
 
     def __call__(
         self, observations: np.ndarray, action_masks: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         return self._reader.best_actions(observations, action_masks)
+
+    def chooser(self, threads: int) -> Chooser:
+        return self._reader.chooser(threads)

@@ -16,7 +16,7 @@ from addams_agents.clues.reader import FEATURE_UNIT, ClueReader
 from addams_agents.policies.weights import Fit, Inputs, WeightsHeader, load_tensors, save_tensors
 from addams_env import AddamsError, Game
 from addams_env.core.compiler import compiled, inlined, kernel
-from addams_env.engine.threads import checked_threads, share
+from addams_env.engine.threads import Rows, SharedLoop, checked_threads, scratch
 from addams_env.files import PathLike
 
 _STEPS_PER_ROW = 8
@@ -60,12 +60,13 @@ def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray) -> None:
 
 # fmt: off
 def _probabilities(
-    start: int, stop: int, inputs: ndarray, unit: float, masks: ndarray,
+    rows: Rows, inputs: ndarray, unit: float, masks: ndarray,
     sizes: ndarray, parameters: ndarray, head: ndarray, head_biases: ndarray, out: ndarray,
-    values: ndarray, clue_weights: ndarray,
+    all_values: ndarray, all_clue_weights: ndarray,
 ) -> None:
-    actions, clues = masks.shape[1], len(clue_weights)
-    for row in range(start, stop):
+    values, clue_weights = all_values[rows.slot], all_clue_weights[rows.slot]
+    actions, clues = masks.shape[1], len(head_biases) - masks.shape[1]
+    for row in range(rows.start, rows.stop):
         for index in range(sizes[0]):
             values[0, index] = inputs[row, index] * unit
         _run_trunk(sizes, parameters, values)
@@ -127,6 +128,7 @@ class Network:
         if not blocks or len(self._head[1]) != len(game.action_names) + self._clues:
             raise AddamsError("its layers don't fit the game's actions")
         self._sizes, self._parameters = np.array(sizes, np.int64), np.concatenate(blocks)
+        self._loop = SharedLoop(_probabilities, None)
 
     @classmethod
     def load(
@@ -154,10 +156,10 @@ class Network:
         out = np.empty(masks.shape, np.float32)
         unit = np.float32(1 / FEATURE_UNIT if self._clues else 1)
         args = inputs, unit, masks, self._sizes, self._parameters, *self._head, out
-        rows, threads = len(masks), self._reader.threads
-        share(
-            _probabilities, None, rows, threads, *args, cost=_STEPS_PER_ROW, scratch=self._scratch
-        )
+        threads = self._reader.threads
+        values = scratch(threads, (len(self._sizes), max(self._sizes.tolist())), np.float32)
+        clue_weights = scratch(threads, (self._clues,), np.float32)
+        self._loop(len(masks), threads, (*args, values, clue_weights), _STEPS_PER_ROW)
         overflowed = np.isnan(out[:, 0])  # then so is the whole row
         if overflowed.any() and masks[overflowed].any():
             raise NotFiniteError("the network's weights are so large that its outputs overflow")
@@ -172,10 +174,6 @@ class Network:
         actions = np.empty(len(probabilities), np.int64)
         compiled(_sample)(probabilities, rng.random(len(actions)), actions)
         return actions
-
-    def _scratch(self) -> tuple[ndarray, ndarray]:
-        values = np.empty((len(self._sizes), max(self._sizes.tolist())), np.float32)
-        return values, np.empty(self._clues, np.float32)
 
     def _layer(self, name: str, inputs: int) -> tuple[ndarray, ndarray]:
         weights, biases = (self.tensors.get(f"{name}.{part}") for part in ("weight", "bias"))

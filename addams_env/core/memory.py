@@ -1,0 +1,64 @@
+"""Operations on whole blocks of memory, which Numba would do a value at a time."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import int64, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_CACHE_LINE = 64
+_INT32 = ir.IntType(32)
+
+
+@intrinsic
+def write_block(_typing: Any, out: Any, _at: Any, _width: Any, source: Any) -> Any:
+    """Copy the first `width` bytes of a contiguous `source` into an int8 row, from `at` on.
+
+    Where `width` is a constant, this is an instruction or two for every 16 bytes.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        at, width = args[1:3]
+        row = context.make_array(out)(context, builder, args[0])
+        block = context.make_array(source)(context, builder, args[3])
+        if context.enable_boundscheck:
+            size = builder.mul(block.nitems, block.itemsize)
+            for end, limit in (at, row.nitems), (builder.add(at, width), row.nitems), (width, size):
+                cgutils.do_boundscheck(context, builder, end, builder.add(limit, limit.type(1)))
+        cgutils.raw_memcpy(builder, builder.gep(row.data, [at]), block.data, width, 1)
+
+    return types.void(out, int64, int64, source), generate
+
+
+@intrinsic
+def copy_record(_typing: Any, target: Any, source: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        cgutils.raw_memcpy(builder, *args, context.get_constant(types.intp, source.size), 1)
+
+    return types.void(target, source), generate
+
+
+@intrinsic
+def erase(_typing: Any, record: Any) -> Any:
+    """Set every byte of a record to zero."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        cgutils.memset(builder, args[0], context.get_constant(types.intp, record.size), 0)
+
+    return types.void(record), generate
+
+
+@intrinsic
+def prefetch(_typing: Any, record: Any) -> Any:
+    """Start moving a record that is about to change into the processor's cache."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_writing, nearest_cache, is_data = _INT32(1), _INT32(3), _INT32(1)
+        for offset in range(0, record.size, _CACHE_LINE):
+            line = cgutils.pointer_add(builder, args[0], offset, cgutils.voidptr_t)
+            builder.call(fetch, [line, for_writing, nearest_cache, is_data])
+
+    return types.void(record), generate
