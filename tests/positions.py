@@ -116,10 +116,11 @@ def _wind(states, stream, sides, wanted):
     start = matched = 0
     while matched < len(wanted):
         start += 1
-        state.draws[stream], matched = start, 0
+        luck.seek(state, stream, start)
+        matched = 0
         while matched < len(wanted) and luck.roll(state, stream, sides) == wanted[matched]:
             matched += 1
-    state.draws[stream] = start
+    luck.seek(state, stream, start)
 
 
 def with_other_secrets(table, viewer, rng):

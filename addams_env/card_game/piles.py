@@ -17,6 +17,8 @@ _PER_WORD = 20
 _PER_BLOCK = 4
 _ONE_BLOCK = (1 << _BITS * _PER_BLOCK) - 1
 
+# The bits of each integer that lie below each number of cards.
+_BELOW = -1 << _BITS * (np.arange(CARDS + 1)[:, None] - (0, _PER_WORD)).clip(0, _PER_WORD)
 _CODES = np.arange(_ONE_BLOCK + 1)[:, None] >> _BITS * np.arange(_PER_BLOCK) & _ONE_CARD
 _ONE_HOTS = (_CODES[..., None] == 1 + np.arange(KINDS)).reshape(len(_CODES), -1).view(np.int64)
 
@@ -61,8 +63,7 @@ def take_top(state: State, seat: int) -> int:
 @inlined
 def write_pile(out: np.ndarray, at: int, state: State, seat: int, hidden: int) -> None:
     """A one-hot for each place, which is all zeros for the `hidden` cards on top."""
-    upper = state.pile[seat, 0] & -1 << _BITS * min(hidden, _PER_WORD)
-    lower = state.pile[seat, 1] & -1 << _BITS * max(hidden - _PER_WORD, 0)
+    upper, lower = state.pile[seat, 0] & _BELOW[hidden, 0], state.pile[seat, 1] & _BELOW[hidden, 1]
     for block in range(0, CARDS, _PER_BLOCK):
         depth = min(block, CARDS - _PER_BLOCK)
         word, bit = _place(depth)

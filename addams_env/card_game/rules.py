@@ -1,6 +1,6 @@
 """The rules of the card game and its two variants."""
 
-from addams_env.card_game import events
+from addams_env.card_game import events, tallies
 from addams_env.card_game.actions import FIRST_CHOICE
 from addams_env.card_game.piles import put_under, take_top
 from addams_env.card_game.state import (
@@ -12,16 +12,25 @@ from addams_env.card_game.state import (
     KINDS,
     LOSER_FIRST,
     MAX_PLAYERS,
+    MORTICIA,
     SHUFFLED,
     STATE,
     WILD,
 )
-from addams_env.core import contract
+from addams_env.core import bits, contract
 from addams_env.core.compiler import inlined, kernel
 from addams_env.core.contract import NOBODY, NONE, PLAYING, Play, State, implements, left_of
 from addams_env.core.events import EVERYONE, note, note_secret
 from addams_env.core.fields import write_zeros
 from addams_env.core.luck import shuffle
+
+PREY = {
+    GOMEZ: [MORTICIA],
+    MORTICIA: [CHILDREN],
+    CHILDREN: [GOMEZ],
+    WILD: [GOMEZ, MORTICIA, CHILDREN],
+}
+_TAKES = sum(1 << card * KINDS + other for card in PREY for other in PREY[card])
 
 
 @implements(contract.deal, STATE)
@@ -54,13 +63,15 @@ def deal(game: Play) -> None:
 @inlined
 def act(game: Play, action: int) -> None:
     state = game.state
-    if state.taker != NOBODY:
+    if game.rules.pickup == CHOSEN:
         take_table(game, action)
         flip_until_taken(game)
         return
-    state.chosen[state.player] = action - FIRST_CHOICE
-    opponent = state.first + state.second - state.player
-    if state.chosen[opponent] == NONE:
+    seat = state.player
+    opponent = state.first + state.second - seat
+    is_waiting = state.chosen[opponent] == NONE
+    state.chosen[seat] = action - FIRST_CHOICE
+    if is_waiting:
         state.player = opponent
         return
     reveal(game)
@@ -79,9 +90,7 @@ def flip_until_taken(game: Play) -> None:
 
 @inlined
 def takes(card: int, other: int) -> bool:
-    """Gomez takes Morticia, who takes the Children, who take Gomez. A Wild takes them all."""
-    prey = GOMEZ if card == CHILDREN else card + 1
-    return (other != WILD) & ((card == WILD) | (other == prey))
+    return bits.has(_TAKES, card * KINDS + other)
 
 
 @inlined
@@ -97,6 +106,8 @@ def reveal(game: Play) -> None:
     first, second = state.first, state.second
     first_card, second_card = play_card(game, first), play_card(game, second)
     state.player = first
+    put_on_table(state, first_card)
+    put_on_table(state, second_card)
     first_wins = wins(first_card, second_card, state.battle)
     if first_wins | wins(second_card, first_card, state.battle):
         award_table(state, first if first_wins else second)
@@ -113,26 +124,22 @@ def reveal(game: Play) -> None:
 @inlined
 def play_card(game: Play, seat: int) -> int:
     state = game.state
-    if game.rules.hand_size == 0:
-        card = take_top(state, seat)
-    else:
-        card = state.chosen[seat]
-        state.hand[seat, card] -= 1
-        state.hand_size[seat] -= 1
-        state.known_hand[seat, card] -= state.known_hand[seat, card] > 0
+    card = state.chosen[seat] if game.rules.hand_size > 0 else take_top(state, seat)
     state.chosen[seat] = NONE
-    put_on_table(state, card)
     note(game.log, events.FLIP, seat, card, 0)
-    if game.rules.hand_size > 0 and state.pile_size[seat] > 0:
-        draw(game, seat)
+    if game.rules.hand_size > 0:
+        is_known = tallies.count(tallies.read(state.known_hand[seat]), card) > 0
+        add_to_hand(state, seat, card, -1, is_known)
+        if state.pile_size[seat] > 0:
+            draw(game, seat)
     return card
 
 
 @inlined
 def put_on_table(state: State, card: int) -> None:
     size = state.table_size
-    state.table[size], state.table_size = card, size + 1
-    state.on_table[card] += 1
+    tallies.add(state.on_table, tallies.one(card))
+    state.table_size, state.table[size] = size + 1, card
 
 
 @inlined
@@ -228,8 +235,13 @@ def draw(game: Play, seat: int) -> None:
     """A card that went under the pile in public stays known when it enters the hand."""
     state = game.state
     is_known = state.unseen[seat] == 0
-    state.hand_size[seat] += 1
     card = take_top(state, seat)
-    state.hand[seat, card] += 1
-    state.known_hand[seat, card] += is_known
+    add_to_hand(state, seat, card, 1, is_known)
     note_secret(game.log, events.DRAW, seat, card, 0, EVERYONE if is_known else 1 << seat)
+
+
+@inlined
+def add_to_hand(state: State, seat: int, card: int, copies: int, is_known: bool) -> None:
+    state.hand_size[seat] += copies
+    tallies.add(state.hand[seat], copies * tallies.one(card))
+    tallies.add(state.known_hand[seat], is_known * copies * tallies.one(card))

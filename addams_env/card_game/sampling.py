@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from addams_env.card_game.actions import legal_actions
+from addams_env.card_game import tallies
+from addams_env.card_game.actions import is_asked
 from addams_env.card_game.piles import card_at, put_at, put_under
 from addams_env.card_game.rules import is_live, put_on_table
 from addams_env.card_game.state import (
     CARDS,
     CHOSEN,
-    COPIES,
     KINDS,
     MAX_PLAYERS,
     MAX_TABLE,
@@ -20,11 +20,6 @@ from addams_env.core.compiler import kernel
 from addams_env.core.contract import NOBODY, NONE, Play, State, implements
 from addams_env.core.fields import read_level, read_one_hot
 from addams_env.core.luck import TABLE_STREAM, roll
-
-# While a world is built, a tally of the four kinds is packed into one integer, a byte each.
-_BYTE = 8
-_FULL_DECK = sum(copies << _BYTE * kind for kind, copies in enumerate(COPIES))
-_OVERDRAWN = sum(0x80 << _BYTE * kind for kind in range(KINDS))
 
 
 @implements(contract.imagine, STATE)
@@ -98,7 +93,7 @@ def read_duel(game: Play, observation: np.ndarray) -> None:
     state.taker = NOBODY
     if game.rules.pickup == CHOSEN:
         state.player = state.taker = read_one_hot(observation, at.taker, players)
-    elif legal_actions(game, 0)[1]:
+    elif is_asked(game, 0):
         state.player = 0
     else:
         state.player = state.second if state.first == 0 else state.first
@@ -115,8 +110,8 @@ def draw_hidden_cards(game: Play) -> bool:
             return False
     if places != CARDS:
         return False
-    pool = _FULL_DECK - tally(game, False)
-    if pool & _OVERDRAWN:
+    pool = tallies.FULL_DECK - tally(game, False)
+    if tallies.is_overdrawn(pool):
         return False
     for seat in range(game.rules.players):
         for depth in range(state.unseen[seat]):
@@ -132,26 +127,30 @@ def draw_hidden_cards(game: Play) -> bool:
 def tally(game: Play, with_unseen: bool) -> int:
     """The cards on the table, in hands and in piles."""
     state = game.state
+    cards = tally_table(state)
+    for seat in range(game.rules.players):
+        cards += tallies.read(state.hand[seat])
+        for depth in range(0 if with_unseen else state.unseen[seat], state.pile_size[seat]):
+            cards += tallies.one(card_at(state, seat, depth))
+    return cards
+
+
+@kernel
+def tally_table(state: State) -> int:
     cards = 0
     for index in range(state.table_size):
-        cards += 1 << _BYTE * state.table[index]
-    for seat in range(game.rules.players):
-        for kind in range(KINDS):
-            cards += state.hand[seat, kind] << _BYTE * kind
-        for depth in range(0 if with_unseen else state.unseen[seat], state.pile_size[seat]):
-            cards += 1 << _BYTE * card_at(state, seat, depth)
+        cards += tallies.one(state.table[index])
     return cards
 
 
 @kernel
 def draw_from(game: Play, pool: int) -> tuple[int, int]:
     """A random card of a tally, and the tally without it."""
-    running_totals = pool * 0x01010101
-    pick = roll(game.state, TABLE_STREAM, (running_totals >> _BYTE * (KINDS - 1)) & 0xFF)
+    pick = roll(game.state, TABLE_STREAM, tallies.count_up_to(pool, KINDS - 1))
     card = 0
     for kind in range(KINDS - 1):
-        card += pick >= (running_totals >> _BYTE * kind) & 0xFF
-    return card, pool - (1 << _BYTE * card)
+        card += pick >= tallies.count_up_to(pool, kind)
+    return card, pool - tallies.one(card)
 
 
 @kernel
@@ -166,24 +165,15 @@ def is_sound(game: Play) -> bool:
     for seat in range(game.rules.players):
         if not hand_is_sound(game, seat):
             return False
-    if tally(game, True) != _FULL_DECK or state.first == state.second:
+    if tally(game, True) != tallies.FULL_DECK or state.first == state.second:
         return False
-    for kind in range(KINDS):
-        if state.on_table[kind] != count_on_table(state, kind):
-            return False
+    if tally_table(state) != tallies.read(state.on_table):
+        return False
     if state.table_size % 2 or state.left_over > state.table_size:
         return False
     if game.rules.pickup == CHOSEN:
         return state.taker != NOBODY and state.table_size > 0
     return is_live(state, state.first) and is_live(state, state.second)
-
-
-@kernel
-def count_on_table(state: State, kind: int) -> int:
-    count = 0
-    for index in range(state.table_size):
-        count += state.table[index] == kind
-    return count
 
 
 @kernel

@@ -25,9 +25,13 @@ SETTINGS = [
 STATE = np.dtype(
     [
         *STATE_FIELDS,
+        ("taker", np.int8),  # who is about to take the table, or NOBODY
+        # These three are tallies, which must start at a multiple of four bytes.
+        ("hand", np.int8, (MAX_PLAYERS, KINDS)),
+        ("known_hand", np.int8, (MAX_PLAYERS, KINDS)),  # the part of a hand that everyone knows
+        ("on_table", np.int8, (KINDS,)),
         ("first", np.int8),  # the duellists
         ("second", np.int8),
-        ("taker", np.int8),  # who is about to take the table, or NOBODY
         ("battle", np.int8),  # the kind that wins the battle, or NONE
         ("table_size", np.int8),
         ("left_over", np.int8),  # cards at the start of `table` from a duel that nobody survived
@@ -35,9 +39,6 @@ STATE = np.dtype(
         ("pile_size", np.int8, (MAX_PLAYERS,)),
         ("unseen", np.int8, (MAX_PLAYERS,)),  # cards on top of a pile that nobody has seen
         ("hand_size", np.int8, (MAX_PLAYERS,)),
-        ("hand", np.int8, (MAX_PLAYERS, KINDS)),
-        ("known_hand", np.int8, (MAX_PLAYERS, KINDS)),  # the part of a hand that everyone knows
-        ("on_table", np.int8, (KINDS,)),
         ("table", np.int8, (CARDS,)),  # as played: first's, second's, first's, ...
         ("pile", np.int64, (MAX_PLAYERS, 2)),  # see piles.py
     ],

@@ -7,6 +7,8 @@ from numba.extending import intrinsic
 
 from addams_env.core.compiler import inlined
 
+EACH_BYTE = 0x0101010101010101  # the lowest bit of each
+
 
 @intrinsic
 def _population(_context: Any, _bits: Any) -> Any:

@@ -55,13 +55,16 @@ def truncate(game: Play) -> None:
 @inlined
 def left_of(game: Play, seat: int, places: int) -> int:
     """The seat up to one lap to the left."""
-    return seat + places - game.rules.players * (seat + places >= game.rules.players)
+    players, total = game.rules.players, seat + places
+    if players & (players - 1) == 0:  # a power of two, for which this is quicker
+        return total & (players - 1)
+    return total - players * (total >= players)
 
 
 @inlined
 def places_left(game: Play, viewer: int, seat: int) -> int:
     """How far to the viewer's left a seat is: its number in the viewer's observation."""
-    return seat - viewer + game.rules.players * (seat < viewer)
+    return left_of(game, seat, game.rules.players - viewer)
 
 
 def deal(game: Play) -> None:
@@ -72,8 +75,16 @@ def act(game: Play, action: int) -> None:
     """Take a legal action of `state.player`, and play to the next decision or the end."""
 
 
+def is_asked(game: Play, seat: int) -> bool:
+    """Whether a seat has a choice to make. `state.player` always has."""
+    raise NotImplementedError
+
+
 def legal_actions(game: Play, seat: int) -> tuple[int, int]:
-    """(first, bits): action `first + n` is legal if bit n is set. No bits if it isn't asked."""
+    """Of a seat that is asked, (first, bits): action `first + n` is legal if bit n is set.
+
+    `first` is below 64.
+    """
     raise NotImplementedError
 
 

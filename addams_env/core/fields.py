@@ -6,7 +6,6 @@ They are quickest where the width is a constant.
 
 import numpy as np
 
-from addams_env.core.bits import only
 from addams_env.core.compiler import inlined
 from addams_env.core.contract import NONE
 from addams_env.core.memory import write_block
@@ -17,6 +16,7 @@ MAX_ZEROS = 256
 _CLEARED_AT_ONCE = 32
 
 _ZEROS = np.zeros(MAX_ZEROS, np.int8)
+_ONE_HOTS = np.eye(MAX_FLAGS + 1, MAX_FLAGS, NONE, np.int8).view(np.int64)
 _LEVELS = np.tri(MAX_LEVEL + 1, MAX_LEVEL, -1, np.int8).view(np.int64)
 _FLAGS = np.unpackbits(np.arange(2**MAX_FLAGS, dtype=np.uint8)[:, None], 1, bitorder="little").view(
     np.int64
@@ -64,7 +64,7 @@ def read_flags(row: np.ndarray, start: int, width: int) -> int:
 @inlined
 def write_one_hot(out: np.ndarray, start: int, width: int, index: int) -> None:
     """For NONE, all zeros."""
-    write_flags(out, start, width, only(index))
+    write_block(out, start, width, _ONE_HOTS[index - NONE])
 
 
 @inlined

@@ -23,6 +23,7 @@ LUCK_FIELDS = [
     ("seed", np.uint64),
     ("key", np.uint64),  # the seed, mixed
     ("draws", np.uint32, (STREAMS,)),  # numbers taken from each stream
+    ("next_number", np.uint32, (STREAMS,)),  # worked out early, so that a rule never waits for it
 ]
 
 # SplitMix64's constants (Steele, Lea and Flood, 2014).
@@ -57,24 +58,45 @@ def reseed(state: Any, seed: Any) -> None:
     state.seed = seed
     state.key = _mix(seed + _GOLDEN)
     for stream in range(STREAMS):
-        state.draws[stream] = 0
+        seek(state, stream, 0)
+
+
+@inlined
+def _number(key: Any, stream: int, index: Any) -> Any:
+    """A stream's `index`-th number, of 32 bits."""
+    return np.int64(_mix(key + np.uint64((stream << 32) + index) * _GOLDEN) >> np.uint64(32))
+
+
+@inlined
+def _scaled(number: Any, sides: int) -> int:
+    return number * sides >> 32
+
+
+@inlined
+def seek(state: Any, stream: int, draws: int) -> None:
+    """Move a stream to where `draws` numbers have been taken."""
+    state.draws[stream], state.next_number[stream] = draws, _number(state.key, stream, draws)
 
 
 @inlined
 def roll(state: Any, stream: int, sides: int) -> int:
     """The stream's next number, from 0 to `sides` - 1."""
-    counter = np.uint64((stream << 32) + state.draws[stream])
-    state.draws[stream] += 1
-    high_bits = np.int64(_mix(state.key + counter * _GOLDEN) >> np.uint64(32))
-    return int(high_bits * sides >> 32)
+    number = state.next_number[stream]
+    seek(state, stream, state.draws[stream] + 1)
+    return _scaled(number, sides)
 
 
 @inlined
 def shuffle(state: Any, cards: np.ndarray, start: int, stop: int) -> None:
-    """Shuffle `cards[start:stop]`."""
+    """Shuffle `cards[start:stop]`. It rolls for each swap, but stores the stream's place once."""
+    key, draws = state.key, np.int64(state.draws[TABLE_STREAM])
+    number = np.int64(state.next_number[TABLE_STREAM])
     for last in range(stop - 1, start, -1):
-        other = start + roll(state, TABLE_STREAM, last - start + 1)
+        other = start + _scaled(number, last - start + 1)
         cards[last], cards[other] = cards[other], cards[last]
+        draws += 1
+        number = _number(key, TABLE_STREAM, draws)
+    state.draws[TABLE_STREAM], state.next_number[TABLE_STREAM] = draws, number
 
 
 def _derive(seeds: np.ndarray, first: int, out: np.ndarray) -> None:

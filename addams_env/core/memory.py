@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 _CACHE_LINE = 64
+_MAX_PREFETCH = 1024  # bytes
 _INT32 = ir.IntType(32)
 
 
@@ -50,15 +51,19 @@ def erase(_typing: Any, record: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_typing: Any, record: Any) -> Any:
-    """Start moving a record that is about to change into the processor's cache."""
+def prefetch(_typing: Any, rows: Any, _row: Any, _width: Any) -> Any:
+    """Start moving a row of `width` items into the cache. The row needn't exist."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_writing, nearest_cache, is_data = _INT32(1), _INT32(3), _INT32(1)
-        for offset in range(0, record.size, _CACHE_LINE):
-            line = cgutils.pointer_add(builder, args[0], offset, cgutils.voidptr_t)
-            builder.call(fetch, [line, for_writing, nearest_cache, is_data])
+        array, row, width = context.make_array(rows)(context, builder, args[0]), args[1], args[2]
+        item = context.get_abi_sizeof(context.get_data_type(rows.dtype))
+        first = builder.gep(array.data, [builder.mul(row, width)])
+        for offset in range(0, _MAX_PREFETCH, _CACHE_LINE):  # LLVM won't unroll a loop of these
+            with builder.if_then(builder.icmp_signed(">", width, width.type(offset // item))):
+                line = builder.gep(builder.bitcast(first, cgutils.voidptr_t), [width.type(offset)])
+                builder.call(fetch, [line, for_writing, nearest_cache, is_data])
 
-    return types.void(record), generate
+    return types.void(rows, int64, int64), generate

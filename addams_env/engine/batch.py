@@ -1,6 +1,7 @@
 """`Batch`: many games of one kind, advanced by one compiled call a step."""
 
 import copy
+import functools
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -14,21 +15,22 @@ from addams_env.core.luck import checked_seed, child_seeds
 from addams_env.core.pickling import OwnsArrays
 from addams_env.engine import arrays, loops
 from addams_env.engine.choosers import is_compiled_for
+from addams_env.engine.hot_loops import HotLoops
 from addams_env.engine.logs import logged
-from addams_env.engine.results import Observed, Step, step_arrays
+from addams_env.engine.results import Observed, Step, StepArrays
+from addams_env.engine.step_loops import TURN
 from addams_env.engine.threads import SharedLoop, checked_threads, scratch
 from addams_env.errors import AddamsError, one_of, whole_number
 
 MAX_GAMES = 2**22
 MAX_PLAYOUTS = 10**8
-MIN_GAMES_TO_FIX_RULES = 1024  # from here up, a step is compiled for its own settings
 ON_ILLEGAL = ("raise", "random")
-# Rough costs, which decide when threads pay.
-_STEPS_PER_PLAYOUT, _STEPS_PER_SAMPLE, _STEPS_PER_CHOICE = 20, 5, 4
+_STEPS_PER_PLAYOUT, _STEPS_PER_SAMPLE = 20, 5  # rough costs, which decide when threads pay
 _NO_SEEDS = np.zeros(0, np.uint64)
 _NO_SEATS = np.zeros(0, np.int64)
 _NO_ACTIONS = np.zeros(0, np.int64)
-_NO_TURNS = np.zeros(0, loops.TURN)
+_NO_TURNS = np.zeros(0, TURN)
+_new_step = functools.partial(tuple.__new__, Step)  # twice as quick as Step(...)
 
 
 class Batch(OwnsArrays):
@@ -60,6 +62,7 @@ class Batch(OwnsArrays):
         self._seed = checked_seed(seed)
         self._is_dealt = False
         self._adopt(np.zeros(whole_number("size", size, 1, MAX_GAMES), game.state_type))
+        self._loops = HotLoops(game, len(self), self._events)
 
     @classmethod
     def _holding(cls, game: Game, states: np.ndarray, threads: int | None = None) -> Self:
@@ -87,7 +90,7 @@ class Batch(OwnsArrays):
             seeds = arrays.seeds(seeds, len(rows))
         else:
             seeds = _NO_SEEDS if self._is_dealt else child_seeds(self._seed, len(self))[0]
-        events = self._deal(rows, seeds)
+        _, events = self._run_logged(self._loops.reset, rows, (seeds,))
         self._is_dealt = True
         self._finals["status"][rows if self._autoreset else _NO_SEATS] = PLAYING
         return self._describe(rows)._replace(events=events)
@@ -110,14 +113,15 @@ class Batch(OwnsArrays):
         """
         rows = self._select(games, distinct=True)
         actions = arrays.integers("actions", actions, len(rows))
-        seats = _NO_SEATS if until is None else self._seats(until, len(rows))
+        seats = None if until is None else self._seats(until, len(rows))
         if others is not None and (until is None or not is_compiled_for(others, self.game)):
             raise AddamsError(f"others must be the heuristic for {self.game!r}, and needs until")
-        results = step_arrays(self.game, len(rows), observe, out)
+        results = self._step_arrays(len(rows), observe, out)
         illegal = None
         if self._on_illegal == "random":
             actions, illegal = self.replace_illegal(actions, games)
-        return Step._make((*results, self._advance(rows, actions, seats, others, results), illegal))
+        events = self._advance(rows, actions, seats, others, results)
+        return _new_step((*results, events, illegal))
 
     def play_randomly(self, until: ArrayLike, games: ArrayLike | None = None) -> Step:
         """Play at random in each game until its seat in `until` is to act, or it ends.
@@ -126,8 +130,8 @@ class Batch(OwnsArrays):
         """
         rows = self._select(games, distinct=True)
         seats = self._seats(until, len(rows))
-        results = step_arrays(self.game, len(rows), False, None)
-        return Step._make((*results, self._advance(rows, _NO_ACTIONS, seats, None, results), None))
+        results = self._step_arrays(len(rows), False, None)
+        return _new_step((*results, self._advance(rows, _NO_ACTIONS, seats, None, results), None))
 
     def replace_illegal(
         self, actions: ArrayLike, games: ArrayLike | None = None
@@ -244,12 +248,10 @@ class Batch(OwnsArrays):
         size = len(states)
         self._states = states
         self._finals = np.zeros(size if self._autoreset else 0, states.dtype)
-        self._turns = np.zeros(size, loops.TURN) if turns is None else turns
+        self._turns = np.zeros(size, TURN) if turns is None else turns
         self._all = np.arange(size, dtype=np.int64)
         self._marks = np.zeros(size, np.bool_)
-        self._has_fixed_rules = size >= MIN_GAMES_TO_FIX_RULES and self.game.is_common
-        self._step = self._step_loop()
-        self._write_views = SharedLoop(loops.observe, self.game, fixed=self._has_fixed_rules)
+        self._step_arrays = StepArrays(self.game)
 
     def _select(self, games: ArrayLike | None, distinct: bool = False) -> np.ndarray:
         if not self._is_dealt:
@@ -265,36 +267,17 @@ class Batch(OwnsArrays):
         return arrays.indices("seats", seats, rows, self.game.players)
 
     def _advance(
-        self, rows: np.ndarray, actions: np.ndarray, until: np.ndarray, others: Any, results: Any
-    ) -> np.ndarray | None:
-        """Fills in `results`, and returns any events."""
-        game, loop = self.game, self._step
-        cost = game.players if len(until) else 1
-        if others is not None:
-            choose, tools = others.chooser(self.threads)
-            loop, cost = self._step_loop(choose), cost * _STEPS_PER_CHOICE
-            widths = game.observation_layout.size, len(game.action_names)
-            others = loops.Others(tools, *(scratch(self.threads, (n,), np.int8) for n in widths))
-        args = actions, until, others, self._finals, self._turns, *results
-
-        def run(log: np.ndarray | None, threads: int = 1) -> None:
-            if not loop(len(rows), threads, (game.rules, self._states, rows, log, *args), cost):
-                raise self._illegal_action(actions, rows)
-
-        if self._events:
-            return logged(run, self._states, rows)
-        run(None, self.threads)
-        return None
-
-    def _step_loop(self, choose: Any = None) -> SharedLoop:
-        return SharedLoop(
-            loops.step,
-            self.game,
-            guard=loops.actions_are_legal,
-            fixed=self._has_fixed_rules and not self._events,
-            variant="logged" if self._events else "",
-            choose=choose,
-        )
+        self, rows: np.ndarray, actions: np.ndarray, until: Any, others: Any, results: Any
+    ) -> Any:
+        """Fill in `results`, and return any events."""
+        loop, cost, args = self._loops.step, 1, (self._finals, self._turns, actions, *results)
+        if until is not None:
+            loop, cost, others = self._loops.step_until(others, self.threads)
+            args = self._finals, self._turns, actions, until, others, *results
+        is_done, events = self._run_logged(loop, rows, args, cost)
+        if not is_done:
+            raise self._illegal_action(actions, rows)
+        return events
 
     def _illegal_action(self, actions: np.ndarray, rows: np.ndarray) -> AddamsError:
         now = self.current(rows)
@@ -321,20 +304,23 @@ class Batch(OwnsArrays):
             np.empty((len(rows), len(game.action_names)), np.int8),
         )
         args = game.rules, states, rows, seats, *observed, turns
-        self._write_views(len(rows), self.threads, args)
+        self._loops.observe(len(rows), self.threads, args)
         return observed
 
     def _run(self, loop: Callable[..., None], rows: np.ndarray, *args: Any, cost: int = 1) -> None:
         inputs = self.game.rules, self._states, rows, *args
         SharedLoop(loop, self.game)(len(rows), self.threads, inputs, cost)
 
-    def _deal(self, rows: np.ndarray, seeds: np.ndarray) -> np.ndarray | None:
+    def _run_logged(
+        self, loop: SharedLoop, rows: np.ndarray, args: Any, cost: int = 1
+    ) -> tuple[bool, np.ndarray | None]:
+        """The loop's answer, and its events if the batch keeps them."""
+        rules, states = self.game.rules, self._states
         if not self._events:
-            self._run(loops.reset, rows, None, seeds)
-            return None
-        deal = SharedLoop(loops.reset, self.game, variant="logged")
-        inputs = self.game.rules, self._states, rows
-        return logged(lambda log: deal(len(rows), 1, (*inputs, log, seeds)), self._states, rows)
+            return loop(len(rows), self.threads, (rules, states, rows, None, *args), cost), None
+        return logged(
+            lambda log: loop(len(rows), 1, (rules, states, rows, log, *args)), states, rows
+        )
 
 
 def _take(states: np.ndarray, rows: np.ndarray) -> np.ndarray:

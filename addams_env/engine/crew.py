@@ -2,7 +2,10 @@
 
 Numba's own threading layers clash with torch and fork, and waking a Python thread takes as long
 as a thousand steps. So a helper watches the board from compiled code, and sleeps only when it has
-had nothing to do for a millisecond or two.
+had nothing to do for about half a millisecond.
+
+On a busy machine a helper may come too late, or take the caller's core. It then sits out the next
+few jobs, and more of them each time, so that threads cost little where they gain nothing.
 """
 
 import contextlib
@@ -27,6 +30,7 @@ _CLAIMED = 2 * _LINE  # then one for each thread's part of the rows
 
 _LOOKS = 256  # at the board, before giving way to other threads
 _IDLE_ROUNDS = 2000  # of those looks, before sleeping
+_MAX_JOBS_SAT_OUT = 64
 
 _current_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
 
@@ -61,9 +65,12 @@ def _wait_for(board: np.ndarray, counter: int, value: int, is_wanted: bool = Tru
     return False
 
 
-def _serve(board: np.ndarray, thread: int, patience: int) -> None:
-    """A helper signs in before it reads the task, so the caller can't leave while it works."""
-    ticket = idle_rounds = 0
+def _serve(board: np.ndarray, thread: int, patience: int) -> bool:
+    """Do tasks until none comes. True if it helped, and the caller went on running meanwhile.
+
+    A helper signs in before it reads the task, so the caller can't leave while it works.
+    """
+    ticket = idle_rounds = tasks = 0
     while idle_rounds < patience:
         idle_rounds += 1
         if not _wait_for(board, _TICKET, ticket, False):
@@ -73,11 +80,12 @@ def _serve(board: np.ndarray, thread: int, patience: int) -> None:
         atomics.add(board, _HELPING, 1)
         task = atomics.read(board, _TASK)
         if task and thread < board[_THREADS]:
-            idle_rounds = 0
+            idle_rounds, tasks = 0, tasks + 1
             outcome = atomics.call(task, board[_JOB], thread)
             if outcome:
                 atomics.write(board, _OUTCOME, outcome)
         atomics.add(board, _HELPING, -1)
+    return tasks > 0 and atomics.read(board, _TASK) == 0
 
 
 class Crew:
@@ -88,30 +96,43 @@ class Crew:
         self.board = np.zeros(_CLAIMED + MAX_THREADS * _LINE, np.int64)
         self._helpers: list[_Helper] = []
 
-    def wake(self, threads: int) -> None:
+    def wake(self, threads: int, is_long_job: bool) -> None:
         while len(self._helpers) < threads - 1:
             self._helpers.append(_Helper(self.board, 1 + len(self._helpers)))
         for helper in self._helpers[: threads - 1]:
-            if helper.alarm.locked():
-                helper.keep_off_this_core()
-                helper.alarm.release()
+            if helper.is_asleep:
+                helper.wake(is_long_job)
 
 
 class _Helper(threading.Thread):
     def __init__(self, board: np.ndarray, number: int) -> None:
         super().__init__(name="addams", daemon=True)
-        self.alarm = threading.Lock()  # it sleeps while this is locked
-        self.alarm.acquire()
+        self.is_asleep = True
+        self._alarm = threading.Lock()
+        self._alarm.acquire()
+        self._jobs_to_sit_out = 0
+        self._avoided = -1
         self._serve = functools.partial(compiled(_serve), board, number)
         self._serve(0)  # compile here, where an error is seen and a fork can't interrupt it
-        self._avoided = -1
         self.start()
 
     def run(self) -> None:
-        while self.alarm.acquire():
-            self._serve(_IDLE_ROUNDS)
+        penalty = 0
+        while self._alarm.acquire():
+            has_helped = self._serve(_IDLE_ROUNDS)
+            self._jobs_to_sit_out = penalty = (
+                0 if has_helped else min(2 * penalty + 1, _MAX_JOBS_SAT_OUT)
+            )
+            self.is_asleep = True
 
-    def keep_off_this_core(self) -> None:
+    def wake(self, is_long_job: bool) -> None:
+        self._jobs_to_sit_out -= 1
+        if self._jobs_to_sit_out < 0 or is_long_job:
+            self._keep_off_this_core()
+            self.is_asleep = False
+            self._alarm.release()
+
+    def _keep_off_this_core(self) -> None:
         """Linux may wake a thread on the waker's core, and leave it there beside an idle one."""
         if _current_core is not None and (core := _current_core()) != self._avoided:
             self._avoided, allowed = core, os.sched_getaffinity(0)

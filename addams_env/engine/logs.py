@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from addams_env.core.compiler import inlined
 from addams_env.core.events import EVENT
 
 _EVENTS_PER_GAME = 64
 
 
-def logged(run: Callable[[np.ndarray], Any], states: np.ndarray, games: Any) -> np.ndarray:
-    """The events of `run(log)`, which changes `states[games]`.
+def logged(
+    run: Callable[[np.ndarray], Any], states: np.ndarray, games: Any
+) -> tuple[Any, np.ndarray]:
+    """The result and the events of `run(log)`, which changes `states[games]`.
 
     A step has no bound on its events, so one that outgrows the log is undone and run again.
     """
@@ -20,8 +23,21 @@ def logged(run: Callable[[np.ndarray], Any], states: np.ndarray, games: Any) -> 
     while True:
         log = np.empty(1 + capacity, EVENT)
         log["game"][0] = 0
-        run(log)
+        result = run(log)
         count = int(log["game"][0])
         if count <= capacity:
-            return log[1 : 1 + count].copy()
+            return result, log[1 : 1 + count].copy()
         states[games], capacity = before, count
+
+
+@inlined
+def events_so_far(log: Any) -> int:
+    return 0 if log is None else log[0].game
+
+
+@inlined
+def label_events(log: Any, earlier: int, index: int) -> None:
+    """Mark the events that follow the first `earlier` as those of game `index`."""
+    if log is not None:
+        for event in range(earlier + 1, min(log[0].game + 1, len(log))):
+            log[event].game = index

@@ -1,89 +1,21 @@
-"""The compiled loops behind `Batch`, which a `SharedLoop` runs.
+"""The compiled loops behind `Batch`, apart from its step. A `SharedLoop` runs each.
 
 `games` gives each row's index into `states`. Nothing here checks an index: `Batch` does that first.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from numpy import ndarray
 
 from addams_env.core import contract
-from addams_env.core.compiler import inlined
-from addams_env.core.contract import NONE, PLAYING, TRUNCATED, WON, Play
+from addams_env.core.contract import PLAYING, Play
 from addams_env.core.luck import child_seed, next_seed, reseed
-from addams_env.core.memory import copy_record, prefetch
+from addams_env.core.memory import copy_record
 from addams_env.engine import steps
+from addams_env.engine.logs import events_so_far, label_events
 from addams_env.engine.threads import Rows
 
-# The legal actions of each game's seat to act, kept compact so that checking a step is quick.
-TURN = np.dtype([("first", np.int64), ("legal", np.int64)])
-_GAMES_AHEAD = 4  # how far to fetch ahead
-
-
-class Others(NamedTuple):
-    """What a `Chooser` plays with: its tools, and scratch for what it sees."""
-
-    tools: tuple[Any, ...]
-    observations: ndarray
-    masks: ndarray
-
-
-choose: Any = None  # a Chooser's kernel, in the copy of `step` that is made for it
-
 # fmt: off
-
-
-def step(
-    rows: Rows, rules: ndarray, states: ndarray, games: ndarray, log: Any,
-    actions: ndarray, until: ndarray, others: Any, finals: ndarray, turns: ndarray,
-    observations: ndarray, masks: ndarray, players: ndarray,
-    rewards: ndarray, terminated: ndarray, truncated: ndarray,
-) -> None:
-    """Play any `actions`. The `others` then play until any seats in `until` are to act."""
-    for row in range(rows.start, rows.stop):
-        prefetch(states[games[min(row + _GAMES_AHEAD, rows.stop - 1)]])
-        index = games[row]
-        game = Play(states[index], rules[0], log)
-        first_event, was_playing = events_so_far(log), game.state.status == PLAYING
-        action = actions[row] if len(actions) else NONE
-        while game.state.status == PLAYING:
-            if action == NONE:
-                if game.state.player == until[row]:
-                    break
-                if others is None:
-                    action = steps.random_action(game)
-                else:
-                    seen, mask = others.observations[rows.slot], others.masks[rows.slot]
-                    steps.write_view(game, game.state.player, seen, mask)
-                    action = choose(rows.slot, rules, seen, mask, others.tools)
-            contract.act(game, action)
-            if not len(until):
-                break
-            action = NONE
-        report_result(game, was_playing, row, rewards, terminated, truncated)
-        if game.state.status != PLAYING and len(finals):
-            copy_record(finals[index], game.state)
-            steps.start(game, next_seed(game.state.seed))
-        label_events(log, first_event, index)
-        seat = players[row] = game.state.player
-        first, legal = steps.mask_of(game, seat)
-        turns[index].first, turns[index].legal = first, legal
-        steps.write_mask(game, first, legal, masks[row])
-        if observations.shape[1]:
-            contract.write_observation(game, seat, observations[row])
-
-
-def actions_are_legal(
-    rows: Rows, rules: ndarray, states: ndarray, games: ndarray, log: Any,
-    actions: ndarray, until: ndarray, others: Any, finals: ndarray, turns: ndarray, *_: ndarray,
-) -> bool:
-    """The guard of `step`."""
-    are_legal = True
-    for row in range(rows.start, min(rows.stop, len(actions))):
-        turn = turns[games[row]]
-        are_legal &= steps.allows(turn.first, turn.legal, actions[row])
-    return are_legal
 
 
 def reset(
@@ -178,31 +110,3 @@ def replace_illegal(
         replaced[row] = not steps.allows(turn.first, turn.legal, actions[row])
         if replaced[row]:
             actions[row] = steps.random_action(Play(states[games[row]], rules[0], None))
-
-
-# fmt: on
-
-
-@inlined
-def report_result(
-    game: Play, is_new: bool, row: int, rewards: ndarray, terminated: ndarray, truncated: ndarray
-) -> None:
-    is_won = terminated[row] = game.state.status == WON
-    truncated[row] = game.state.status == TRUNCATED
-    for seat in range(game.rules.players):
-        rewards[row, seat] = 0
-    if is_won and is_new:
-        for seat in range(game.rules.players):
-            rewards[row, seat] = steps.reward_of(game, seat)
-
-
-@inlined
-def events_so_far(log: Any) -> int:
-    return 0 if log is None else log[0].game
-
-
-@inlined
-def label_events(log: Any, earlier: int, index: int) -> None:
-    if log is not None:
-        for event in range(earlier + 1, min(log[0].game + 1, len(log))):
-            log[event].game = index

@@ -1,5 +1,8 @@
 """What a batch returns, and the arrays that it returns it in."""
 
+import math
+import weakref
+from collections import deque
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -9,6 +12,11 @@ from addams_env.core.game import Game
 from addams_env.errors import AddamsError
 
 _INT8, _INT64, _FLOAT32, _BOOL = map(np.dtype, (np.int8, np.int64, np.float32, np.bool_))
+_MIN_ROWS_TO_LEND = 16384
+_LOANS_KEPT = 2  # the caller usually still holds the last step while the next is made
+
+_Form = tuple[tuple[int, ...], np.dtype]
+_Loan = tuple[np.ndarray, weakref.ref]  # the memory, and the array that it was lent as
 
 
 class Step(NamedTuple):
@@ -29,25 +37,63 @@ class Observed(NamedTuple):
     action_mask: np.ndarray
 
 
-def step_arrays(game: Game, rows: int, observe: bool, out: Step | None) -> Any:
-    """The arrays for a step to fill: new ones, or those of `out` if they fit."""
-    width = game.observation_layout.size if observe else 0
-    forms = (
-        ((rows, width), _INT8),
-        ((rows, len(game.action_names)), _INT8),
-        ((rows,), _INT64),
-        ((rows, game.players), _FLOAT32),
-        ((rows,), _BOOL),
-        ((rows,), _BOOL),
-    )
-    if out is None:
-        return tuple(starmap(np.empty, forms))
+class StepArrays:
+    """Gives each step the arrays to fill, which are then the caller's to keep.
+
+    The system takes about as long to supply a very large array as a step takes to fill it, so the
+    memory of such an array is used again once nothing refers to it.
+    """
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        self._sizes = game.observation_layout.size, len(game.action_names), game.players
+        self._loans = [deque[_Loan](maxlen=_LOANS_KEPT) for _ in self._forms(0, True)]
+
+    def __call__(self, rows: int, observe: bool, out: Step | None) -> Any:
+        forms = self._forms(rows, observe)
+        if out is not None:
+            return _checked(out, forms)
+        if rows < _MIN_ROWS_TO_LEND:
+            return tuple(starmap(np.empty, forms))
+        return tuple(map(_lend, self._loans, forms))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StepArrays, (self._game,)
+
+    def _forms(self, rows: int, observe: bool) -> tuple[_Form, ...]:
+        width, actions, players = self._sizes
+        flags = (rows,), _BOOL
+        return (
+            ((rows, width if observe else 0), _INT8),
+            ((rows, actions), _INT8),
+            ((rows,), _INT64),
+            ((rows, players), _FLOAT32),
+            flags,
+            flags,
+        )
+
+
+def _checked(out: Step, forms: tuple[_Form, ...]) -> tuple[Any, ...]:
     if not isinstance(out, Step):
         raise AddamsError(f"out must be an earlier Step, not {type(out).__name__}")
     for name, array, (shape, dtype) in zip(Step._fields, out, forms, strict=False):
         form = isinstance(array, np.ndarray) and (array.shape, array.dtype, array.flags.carray)
         if form != (shape, dtype, True):
-            raise AddamsError(
-                f"out.{name} must be a writable, contiguous {dtype} array of shape {shape}"
-            )
+            wanted = f"writable, contiguous {dtype} array of shape {shape}"
+            raise AddamsError(f"out.{name} must be a {wanted}")
     return out[: len(forms)]
+
+
+def _lend(loans: deque[_Loan], form: _Form) -> np.ndarray:
+    """Every view of the array that is lent keeps it alive, since it doesn't own its memory."""
+    shape, dtype = form
+    size = math.prod(shape)
+    for place, (memory, lent) in enumerate(loans):
+        if len(memory) == size and lent() is None:
+            del loans[place]
+            break
+    else:
+        memory = np.empty(size, dtype)
+    array = np.asarray(memory.data)
+    loans.append((memory, weakref.ref(array)))
+    return array.reshape(shape)

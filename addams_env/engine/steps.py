@@ -12,6 +12,8 @@ from addams_env.core.fields import MAX_FLAGS, write_flags
 from addams_env.core.luck import RANDOM_PLAY_STREAM, reseed, roll
 from addams_env.core.memory import erase
 
+_ONLY_WAIT = WAIT, 1
+
 
 @inlined
 def clear(game: Play, seed: Any) -> None:
@@ -29,11 +31,15 @@ def start(game: Play, seed: Any) -> None:
 @inlined
 def mask_of(game: Play, seat: int) -> tuple[int, int]:
     """`legal_actions`, with `wait` alone for a seat that isn't asked."""
-    if game.state.status == PLAYING:
-        first, legal = contract.legal_actions(game, seat)
-        if legal:
-            return first, legal
-    return WAIT, 1
+    is_asked = game.state.status == PLAYING and contract.is_asked(game, seat)
+    return contract.legal_actions(game, seat) if is_asked else _ONLY_WAIT
+
+
+@inlined
+def turn_of(game: Play) -> tuple[int, int]:
+    """`mask_of` the seat to act."""
+    is_playing = game.state.status == PLAYING
+    return contract.legal_actions(game, game.state.player) if is_playing else _ONLY_WAIT
 
 
 @inlined
@@ -44,7 +50,7 @@ def allows(first: int, legal: int, action: int) -> bool:
 
 @inlined
 def random_action(game: Play) -> int:
-    first, legal = mask_of(game, game.state.player)
+    first, legal = turn_of(game)
     return first + bits.nth(legal, roll(game.state, RANDOM_PLAY_STREAM, bits.count(legal)))
 
 

@@ -32,7 +32,7 @@ def _reset(states: np.ndarray, rules: np.ndarray, log: Any, is_next: bool) -> in
 
 def _step(states: np.ndarray, rules: np.ndarray, log: Any, action: int) -> int:
     game = Play(states[0], rules[0], log)
-    first, legal = steps.mask_of(game, game.state.player)
+    first, legal = steps.turn_of(game)
     if not steps.allows(first, legal, action):
         return _ILLEGAL
     contract.act(game, action)
@@ -254,16 +254,15 @@ class Table(OwnsArrays):
     def _call(self, entry: Any, actor: int | None, argument: Any) -> int:
         if not self.keeps_events:
             return entry(self._states, self.game.rules, None, argument)
-        positions = []
-        events = logged(
-            lambda log: positions.append(entry(self._states, self.game.rules, log, argument)),
+        position, events = logged(
+            lambda log: entry(self._states, self.game.rules, log, argument),
             self._states,
             _THE_GAME,
         )
-        if positions[-1] != _ILLEGAL:
+        if position != _ILLEGAL:
             events["game"] = 0
             self._history.append((actor, events))
-        return positions[-1]
+        return position
 
     def _settle(self, position: int) -> None:
         status, self.player = divmod(position, _SEATS)

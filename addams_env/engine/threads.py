@@ -20,6 +20,7 @@ from addams_env.engine.crew import MAX_THREADS, claim_rows, crew, work_together
 from addams_env.errors import whole_number
 
 MIN_STEPS_PER_THREAD = 256  # with less work than this, sharing costs more than it saves
+_STEPS_IN_A_LONG_JOB = 50_000  # which is worth waking a helper for, whatever that costs
 _STEPS_PER_CHUNK = 128
 _GUARDED_PER_STEP = 8  # rows that a guard checks in the time of a step
 _SLOTS_PER_THREAD = 2  # of scratch space: the spare one keeps threads off each other's cache lines
@@ -77,7 +78,7 @@ class SharedLoop:
             threads, helpers = min(threads, rows, rows * cost // MIN_STEPS_PER_THREAD), crew()
             if helpers.busy.acquire(blocking=False):
                 try:
-                    helpers.wake(threads)
+                    helpers.wake(threads, rows * cost >= _STEPS_IN_A_LONG_JOB)
                     chunk = _STEPS_PER_CHUNK // cost or 1
                     return self._entry(helpers.board, rows, threads, chunk, *args)
                 finally:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from addams_env.core import contract
 from addams_env.core.compiler import inlined
 from addams_env.core.contract import NONE, Play, State, implements, left_of
@@ -46,7 +48,7 @@ _FIRST_ACTIONS = {
     PICK_RIVAL: RIVAL_ACTIONS,
     PICK_SQUARE: SQUARE_ACTIONS,
 }
-FIRST_ACTION = tuple(_FIRST_ACTIONS[choice] for choice in sorted(_FIRST_ACTIONS))
+FIRST_ACTION = np.array([_FIRST_ACTIONS[choice] for choice in sorted(_FIRST_ACTIONS)])
 _EVERYBODY = -1
 
 
@@ -64,13 +66,16 @@ def action_names(board: Sequence[str]) -> list[str]:
     ]
 
 
+@implements(contract.is_asked, STATE)
+@inlined
+def is_asked(game: Play, seat: int) -> bool:
+    return seat == game.state.player
+
+
 @implements(contract.legal_actions, STATE)
 @inlined
 def legal_actions(game: Play, seat: int) -> tuple[int, int]:
-    state = game.state
-    if seat != state.player:
-        return MOVER_ACTIONS, 0
-    return FIRST_ACTION[state.choice], state.options
+    return FIRST_ACTION[game.state.choice], game.state.options
 
 
 @inlined

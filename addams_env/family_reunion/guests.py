@@ -1,12 +1,14 @@
 """The rules for Guest cards and the Food: everything that can win the game."""
 
+import numpy as np
+
 from addams_env.core import bits, contract
 from addams_env.core.compiler import inlined
 from addams_env.core.contract import NOBODY, PLAYING, Play, State
 from addams_env.core.events import EVERYONE, note, note_secret
 from addams_env.family_reunion import events
 from addams_env.family_reunion.actions import needed
-from addams_env.family_reunion.state import MAX_CARDS, WRAP
+from addams_env.family_reunion.state import WRAP
 
 
 @inlined
@@ -16,12 +18,14 @@ def draw_guests(game: Play, seat: int, count: int) -> None:
     for _ in range(min(count, state.guests_left)):
         seen_by = state.seen_by[state.guest_top] | 1 << seat
         guest = take_top_guest(state)
-        if not bits.has(needed(state, seat), guest):
+        is_kept = bits.has(needed(state, seat), guest)
+        if is_kept:
+            note(game.log, events.KEEP, seat, guest, 0)
+        else:
             note_secret(game.log, events.RETURN, seat, guest, 0, seen_by)
-            return_guest(state, guest, seen_by)
-            continue
-        note(game.log, events.KEEP, seat, guest, 0)
-        welcome(game, seat, guest)
+        state.guests[seat] |= is_kept << guest
+        return_guest(state, guest, seen_by, not is_kept)
+        check_for_win(game, seat)
         if state.status != PLAYING:
             return
 
@@ -29,8 +33,9 @@ def draw_guests(game: Play, seat: int, count: int) -> None:
 @inlined
 def look_through_pile(game: Play, seat: int) -> None:
     note(game.log, events.SEARCH, seat, 0, 0)
-    for slot in range(MAX_CARDS):
-        game.state.seen_by[slot] |= 1 << seat
+    eight_cards = game.state.seen_by.view(np.int64)
+    for index in range(len(eight_cards)):
+        eight_cards[index] |= bits.EACH_BYTE << seat
 
 
 @inlined
@@ -110,9 +115,9 @@ def take_top_guest(state: State) -> int:
 
 
 @inlined
-def return_guest(state: State, guest: int, seen_by: int) -> None:
+def return_guest(state: State, guest: int, seen_by: int, copies: int = 1) -> None:
     bottom = slot_at(state, state.guests_left)
     state.guest_pile[bottom] = guest
     state.seen_by[bottom] = seen_by
-    state.guests_left += 1
-    state.in_pile[guest] += 1
+    state.guests_left += copies
+    state.in_pile[guest] += copies

@@ -210,9 +210,11 @@ def land(game: Play, square: int) -> None:
     state, seat = game.state, game.state.turn
     note(game.log, events.LAND, seat, square, 0)
     space = game.rules.board[square]
-    if (space != pieces.STAIRS) & (space != pieces.CELLAR):
-        for other in range(game.rules.players):
-            state.crowd |= ((state.position[other] == square) & (other != seat)) << other
+    others_here = 0
+    for places in range(1, game.rules.players):
+        other = left_of(game, seat, places)
+        others_here |= (state.position[other] == square) << other
+    state.crowd |= 0 if space in (pieces.STAIRS, pieces.CELLAR) else others_here
     state.position[seat] = square
     state.landed = True
 

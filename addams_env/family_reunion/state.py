@@ -84,6 +84,8 @@ STATE = np.dtype(
         *STATE_FIELDS,
         ("choice", np.int8),  # what `player` is being asked, or NONE
         ("options", np.int64),  # its legal answers, as a set
+        # The set of seats that know each card of `guest_pile`. It starts at a multiple of 8 bytes.
+        ("seen_by", np.int8, (MAX_CARDS,)),
         ("turn", np.int8),  # whose turn it is; `player` differs only in a race
         ("food", np.int8),  # its holder, or NOBODY while Granny has it
         ("nailed", np.int8),  # the set of seats whose next turn is on the Bed of Nails
@@ -107,7 +109,6 @@ STATE = np.dtype(
         ("things_unread", np.int8),
         ("in_pile", np.int8, (GUESTS,)),
         ("guest_pile", np.int8, (MAX_CARDS,)),
-        ("seen_by", np.int8, (MAX_CARDS,)),  # the set of seats that know each Guest card
         ("thing_pile", np.int8, (MAX_CARDS,)),
         ("unread", np.int8, (MAX_CARDS,)),  # by kind of Thing card
     ],

@@ -13,7 +13,7 @@ from addams_agents.clues.card_battles import (
 from addams_agents.clues.card_pickup import PICKUP_CLUES, measure_orders
 from addams_agents.clues.contract import Knowledge, put, put_level, put_one_hot
 from addams_env import Game
-from addams_env.card_game.actions import FIRST_CHOICE, legal_actions
+from addams_env.card_game.actions import FIRST_CHOICE, is_asked
 from addams_env.card_game.piles import card_at
 from addams_env.card_game.rules import is_live, next_live, wins
 from addams_env.card_game.sampling import cards_in, read_known_cards
@@ -48,7 +48,7 @@ def knowledge(game: Game) -> Knowledge:
 @kernel
 def read_position(game: Play, observation: np.ndarray) -> bool:
     has_duel = read_known_cards(game, observation)
-    return has_duel and game.state.player == 0 and legal_actions(game, 0)[1] != 0
+    return has_duel and game.state.player == 0 and is_asked(game, 0)
 
 
 @implements(contract.measure_clues, STATE)

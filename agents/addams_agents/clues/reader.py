@@ -9,6 +9,7 @@ from addams_agents.clues import card_game, contract, family_reunion
 from addams_env import AddamsError, Game
 from addams_env.core.compiler import inlined
 from addams_env.core.contract import Play
+from addams_env.core.memory import erase
 from addams_env.engine import arrays, steps
 from addams_env.engine.choosers import Chooser
 from addams_env.engine.threads import Rows, SharedLoop, scratch
@@ -36,7 +37,7 @@ def _read(game: Play, observation: ndarray, mask: ndarray, clues: ndarray) -> bo
     for action in range(len(mask)):
         if mask[action]:
             steps.fill_zeros(clues[action])
-    steps.clear(game, np.uint64(0))
+    erase(game.state)
     return contract.read_position(game, observation)
 
 
