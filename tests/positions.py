@@ -7,7 +7,7 @@ import numpy as np
 
 import addams_env
 from addams_env.card_game import state as cards
-from addams_env.card_game.piles import read_pile
+from addams_env.card_game.piles import cards_of
 from addams_env.core import luck
 from addams_env.core.contract import NOBODY, NONE
 from addams_env.family_reunion import actions as reunion_actions
@@ -135,7 +135,7 @@ def with_other_secrets(table, viewer, rng):
 def _shuffle_cards(state, players, viewer, rng):
     kinds = np.arange(cards.KINDS)
     others = [seat for seat in range(players) if seat != viewer and state["hand_size"][seat]]
-    piles = [read_pile(state, seat) for seat in range(players)]
+    piles = [cards_of(state, seat) for seat in range(players)]
     hidden = [card for seat, pile in enumerate(piles) for card in pile[: state["unseen"][seat]]]
     for seat in others:
         hidden += kinds.repeat(state["hand"][seat] - state["known_hand"][seat]).tolist()

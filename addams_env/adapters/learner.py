@@ -16,7 +16,7 @@ from addams_env.engine.batch import ON_ILLEGAL, Batch
 from addams_env.engine.choosers import is_compiled_for
 from addams_env.engine.results import Observed, Step
 from addams_env.errors import AddamsError, one_of
-from addams_env.policy import random_policy
+from addams_env.policy import Policy, random_policy
 
 
 class LearnerStep(NamedTuple):
@@ -83,7 +83,7 @@ class LearnerBatch(OwnsArrays):
             self._rng = np.random.default_rng(seeds)
         step = self._games.reset(seeds)
         self._seat_players(self._all)
-        self._play_opponents(step, None)
+        self._play_opponents(step, self._all, None)
         return self._games.observe()
 
     def step(self, actions: ArrayLike) -> LearnerStep:
@@ -92,40 +92,47 @@ class LearnerBatch(OwnsArrays):
         illegal = None
         if self._replaces_illegal:
             actions, illegal = self._games.replace_illegal(actions)
-        endings = _Endings(len(self), self.game)
         policy, *more = self._policies
-        if more or not (policy is random_policy or is_compiled_for(policy, self.game)):
-            self._play_opponents(self._games.step(actions, observe=False), endings)
-            return LearnerStep(*self._games.observe(), *endings.gather(), illegal)
-        # The batch plays these opponents itself, so only the games that it dealt again are left.
+        if not more and (policy is random_policy or is_compiled_for(policy, self.game)):
+            return self._step_compiled(actions, policy, illegal)
+        endings = _Endings(len(self), self.game)
+        self._play_opponents(self._games.step(actions, observe=False), self._all, endings)
+        return LearnerStep(*self._games.observe(), *endings.gather(), illegal)
+
+    def _step_compiled(self, actions: ArrayLike, policy: Policy, illegal: Any) -> LearnerStep:
+        """The batch plays the opponents itself, which leaves only the games that it dealt again."""
         others = None if policy is random_policy else policy
         step = self._games.step(actions, until=self.seats, others=others)
-        dealt = (step.terminated | step.truncated).nonzero()[0]
-        if len(dealt):
-            self._play_opponents(step, endings)
-            step.observation[dealt], step.action_mask[dealt] = self._games.observe(games=dealt)
-        return LearnerStep(step.observation, step.action_mask, *endings.gather(), illegal)
+        ended = (step.terminated | step.truncated).nonzero()[0]
+        reward, views = np.zeros(len(self), np.float32), step.observation[:0]
+        if len(ended):
+            seats = self.seats[ended]
+            reward[ended] = step.rewards[ended, seats]
+            views = self._games.final_observation(seats, ended)
+            theirs = Step(views, *(array.take(ended, 0) for array in step[1:6]))
+            self._play_opponents(theirs, ended, None)
+            step.observation[ended], step.action_mask[ended] = self._games.observe(games=ended)
+        return LearnerStep(*step[:2], reward, *step[4:6], ended, views, illegal)
 
-    def _play_opponents(self, step: Step, endings: "_Endings | None") -> None:
-        """Play until every learner is asked, dealing again wherever a game ends."""
+    def _play_opponents(self, step: Step, games: np.ndarray, endings: "_Endings | None") -> None:
+        """Go on from a step of `games` until each learner is asked, dealing again where needed."""
         self._is_ready = False
-        games = self._all
-        deals = np.zeros(len(self), np.int64)
+        deals = np.zeros(len(games), np.int64)
         while True:
             ended = (step.terminated | step.truncated).nonzero()[0]
             if len(ended):
                 if endings is not None:
-                    first = ended[deals[games[ended]] == 0]  # the learner took no part in the rest
+                    first = ended[deals[ended] == 0]  # the learner took no part in the rest
                     endings.add(self._games, games[first], self.seats[games[first]], step, first)
-                deals[games[ended]] += 1
-                if deals[games[ended]].max() >= seating.MAX_REDEALS:
+                deals[ended] += 1
+                if deals[ended].max() >= seating.MAX_REDEALS:
                     raise AddamsError(seating.NEVER_ASKED)
                 self._seat_players(games[ended])
             is_over = step.action_mask[:, WAIT] == 1  # the deal itself can use up max_cycles
             waiting = ((step.player != self.seats[games]) | is_over).nonzero()[0]
             if not len(waiting):
                 break
-            games = games[waiting]
+            games, deals = games[waiting], deals[waiting]
             if self._policies == [random_policy]:
                 step = self._games.play_randomly(self.seats[games], games)
             else:

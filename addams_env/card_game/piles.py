@@ -7,9 +7,10 @@ no card. Drawing is then a shift, and an observation is copied from a table, fou
 import numpy as np
 
 from addams_env.card_game.state import CARDS, KINDS
+from addams_env.card_game.tallies import only_card
 from addams_env.core.compiler import inlined
-from addams_env.core.contract import State
-from addams_env.core.memory import write_block
+from addams_env.core.contract import NONE, State
+from addams_env.core.memory import read_four_bytes, write_block
 
 _BITS = 3
 _ONE_CARD = (1 << _BITS) - 1
@@ -38,16 +39,16 @@ def card_at(state: State, seat: int, depth: int) -> int:
 
 @inlined
 def put_at(state: State, seat: int, depth: int, card: int) -> None:
-    """Fill a place that holds no card."""
     word, bit = _place(depth)
-    state.pile[seat, word] |= card + 1 << bit
+    state.pile[seat, word] = state.pile[seat, word] & ~(_ONE_CARD << bit) | card + 1 << bit
 
 
 @inlined
 def put_under(state: State, seat: int, card: int) -> None:
     size = state.pile_size[seat]
+    word, bit = _place(size)
     state.pile_size[seat] = size + 1
-    put_at(state, seat, size, card)
+    state.pile[seat, word] |= card + 1 << bit
 
 
 @inlined
@@ -71,7 +72,20 @@ def write_pile(out: np.ndarray, at: int, state: State, seat: int, hidden: int) -
         write_block(out, at + depth * KINDS, _PER_BLOCK * KINDS, _ONE_HOTS[cards])
 
 
-def read_pile(state: np.void, seat: int) -> list[int]:
+@inlined
+def read_pile(row: np.ndarray, at: int, state: State, seat: int, size: int) -> None:
+    """The reverse of `write_pile`. Every card down to the last hidden one counts as unseen."""
+    upper = lower = unseen = 0
+    for depth in range(size - 1, -1, -1):
+        card = only_card(read_four_bytes(row, at + depth * KINDS))
+        upper, lower = upper << _BITS | card + 1, lower << _BITS | upper >> _BITS * (_PER_WORD - 1)
+        upper &= (1 << _BITS * _PER_WORD) - 1
+        unseen = max(unseen, (card == NONE) * (depth + 1))
+    state.pile[seat, 0], state.pile[seat, 1] = upper, lower
+    state.pile_size[seat], state.unseen[seat] = size, unseen
+
+
+def cards_of(state: np.void, seat: int) -> list[int]:
     """A pile's kinds from the top, for code that isn't compiled."""
     upper, lower = state["pile"][seat].tolist()
     cards = upper | lower << _BITS * _PER_WORD

@@ -4,7 +4,7 @@ import numpy as np
 
 from addams_env.card_game import tallies
 from addams_env.card_game.actions import is_asked
-from addams_env.card_game.piles import card_at, put_at, put_under
+from addams_env.card_game.piles import card_at, put_at, read_pile
 from addams_env.card_game.rules import is_live, put_on_table
 from addams_env.card_game.state import (
     CARDS,
@@ -61,11 +61,8 @@ def read_table(game: Play, observation: np.ndarray) -> bool:
 def read_piles(game: Play, observation: np.ndarray) -> None:
     state, at = game.state, game.rules.at
     for seat in range(game.rules.players):
-        for depth in range(read_level(observation, at.pile_size + seat * CARDS, CARDS)):
-            card = read_one_hot(observation, at.pile + (seat * CARDS + depth) * KINDS, KINDS)
-            put_under(state, seat, card)
-            if card == NONE:
-                state.unseen[seat] = depth + 1
+        size = read_level(observation, at.pile_size + seat * CARDS, CARDS)
+        read_pile(observation, at.pile + seat * CARDS * KINDS, state, seat, size)
 
 
 @kernel

@@ -10,6 +10,7 @@ from addams_env.core.compiler import inlined
 
 _BYTE = 8
 _ONE_OF_EACH = sum(1 << _BYTE * kind for kind in range(KINDS))
+_NUMBERED = sum(kind + 1 << _BYTE * (KINDS - 1 - kind) for kind in range(KINDS))
 _GATHER = sum(1 << _BYTE * (KINDS - 1 - kind) + kind for kind in range(KINDS))
 FULL_DECK = sum(copies << _BYTE * kind for kind, copies in enumerate(COPIES))
 
@@ -44,6 +45,12 @@ def count_up_to(tally: int, kind: int) -> int:
 def is_overdrawn(tally: int) -> bool:
     """Whether more of some kind have been taken away than there were."""
     return tally & 0x80 * _ONE_OF_EACH != 0
+
+
+@inlined
+def only_card(tally: int) -> int:
+    """The kind of a tally's one card, or NONE if it has none. Of several cards, it is some kind."""
+    return min(count(tally * _NUMBERED, KINDS - 1), KINDS) - 1
 
 
 @inlined

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from addams_env.card_game.events import CARD_WORDS
-from addams_env.card_game.piles import read_pile
+from addams_env.card_game.piles import cards_of
 from addams_env.card_game.state import KIND_NAMES
 from addams_env.core.contract import NOBODY, NONE, PLAYING, WON
 from addams_env.core.game import agent_name
@@ -101,7 +101,7 @@ def view(state: np.void, players: int, has_hands: bool, viewer: int | None) -> V
 def _seat_view(
     state: np.void, seat: int, played: tuple[str, ...], has_hands: bool, viewer: int | None
 ) -> SeatView:
-    cards = read_pile(state, seat)
+    cards = cards_of(state, seat)
     hidden = 0 if viewer is None else int(state["unseen"][seat])
     pile = (None,) * hidden + tuple(KIND_NAMES[c] for c in cards[hidden:])
     sees_hand = viewer in (None, seat)

@@ -75,8 +75,8 @@ def rebound(function: Function, label: str, **names: Any) -> Function:
 
 
 @functools.cache
-def compiled(function: Function, *uses: Path, variant: str = "") -> Function:
-    """An entry point for `function`, cached on disk and run without the GIL.
+def compiled(function: Function, *uses: Path, variant: str = "", nogil: bool = True) -> Function:
+    """An entry point for `function`, cached on disk and by default run without the GIL.
 
     Numba's cache doesn't notice an edit to a callee in another file, so the cache entry is named
     after a digest of this folder, the function's own folder and the folders in `uses`. Give each
@@ -85,7 +85,7 @@ def compiled(function: Function, *uses: Path, variant: str = "") -> Function:
     folders = Path(__file__).parent, Path(inspect.getfile(function)).parent, *uses
     digest = hashlib.sha256(b"".join(map(_digest_sources, folders))).hexdigest()[:12]
     named = rebound(function, f"{variant}_{digest}")
-    entry = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=Pipeline, **_OPTIONS)(
+    entry = numba.njit(nogil=nogil, no_cfunc_wrapper=True, pipeline_class=Pipeline, **_OPTIONS)(
         named
     )
     with contextlib.suppress(RuntimeError):  # no writable folder: compile on every start

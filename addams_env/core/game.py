@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.core.compiler import Function, compiled
 from addams_env.core.events import DEAL, TRUNCATE, WIN
 from addams_env.core.layout import Field, Layout
 from addams_env.core.pickling import OwnsArrays
@@ -95,10 +94,6 @@ class Game(OwnsArrays, abc.ABC):
     def json_options(self) -> dict[str, Any]:
         """The options as plain data, edition embedded: `game(name, **these)` rebuilds this game."""
         return dict(self.options)
-
-    def compiled(self, function: Function, variant: str = "") -> Function:
-        """An entry point for `function` that runs this game's kernels."""
-        return compiled(function, *self.folders, variant=variant)
 
     def illegal_action(self, action: object, mask: np.ndarray, who: str) -> IllegalActionError:
         """The error for an action outside `mask`."""

@@ -33,6 +33,21 @@ def write_block(_typing: Any, out: Any, _at: Any, _width: Any, source: Any) -> A
 
 
 @intrinsic
+def read_four_bytes(_typing: Any, row: Any, _at: Any) -> Any:
+    """`row[at : at + 4]` of an int8 row as one integer, the first byte lowest."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        array, at = context.make_array(row)(context, builder, args[0]), args[1]
+        if context.enable_boundscheck:
+            for index in at, builder.add(at, at.type(3)):
+                cgutils.do_boundscheck(context, builder, index, array.nitems)
+        first = builder.bitcast(builder.gep(array.data, [at]), _INT32.as_pointer())
+        return builder.zext(builder.load(first, align=1), at.type)
+
+    return int64(row, int64), generate
+
+
+@intrinsic
 def copy_record(_typing: Any, target: Any, source: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
         cgutils.raw_memcpy(builder, *args, context.get_constant(types.intp, source.size), 1)

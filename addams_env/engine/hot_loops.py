@@ -9,7 +9,7 @@ from addams_env.engine import loops, step_loops
 from addams_env.engine.threads import SharedLoop, scratch
 
 MIN_GAMES_TO_FIX_RULES = 1024  # from here up, they are compiled for the game's own settings
-_STEPS_PER_CHOICE = 4  # a rough cost, which decides when threads pay
+_STEPS_PER_CHOICE = 16  # a rough cost, which decides when threads pay
 
 
 class HotLoops:

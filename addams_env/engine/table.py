@@ -1,12 +1,16 @@
 """`Table`: one game, with the least overhead a call. The single-game adapters are built on it."""
 
 import operator
+from collections.abc import Callable
 from typing import Any, Self
 
+import numba
 import numpy as np
+from numba import boolean, float64, int8, int64, uint64
 
 from addams_env import catalog
 from addams_env.core import contract
+from addams_env.core.compiler import compiled
 from addams_env.core.contract import PLAYING, TRUNCATED, WON, Play
 from addams_env.core.events import EVENT
 from addams_env.core.game import Game, agent_name
@@ -22,11 +26,12 @@ _SEATS = 8
 _ILLEGAL = -1
 _NO_EVENTS = np.zeros(0, EVENT)
 _THE_GAME = slice(1)
+_LOG = numba.none  # unless the table keeps events
 
 
-def _reset(states: np.ndarray, rules: np.ndarray, log: Any, is_next: bool) -> int:
+def _reset(states: np.ndarray, rules: np.ndarray, log: Any, is_next: bool, seed: Any) -> int:
     game = Play(states[0], rules[0], log)
-    steps.start(game, next_seed(game.state.seed) if is_next else game.state.seed)
+    steps.start(game, next_seed(game.state.seed) if is_next else seed)
     return game.state.status * _SEATS + game.state.player
 
 
@@ -69,16 +74,50 @@ def _rewards(states: np.ndarray, rules: np.ndarray, out: np.ndarray) -> None:
         out[seat] = steps.reward_of(Play(states[0], rules[0], None), seat)
 
 
-def _reseed(states: np.ndarray, seed: Any) -> None:
+def _reseed(states: np.ndarray, rules: np.ndarray, seed: Any) -> None:
     reseed(states[0], seed)
+
+
+class _Entry:
+    """One of the functions above, compiled for a table's game when it is first used.
+
+    Numba's check of the argument types takes longer than a step, so it is skipped: every call must
+    pass the table's states, its rules and then arguments of the types given here.
+    """
+
+    def __init__(self, function: Callable[..., Any], *types: Any) -> None:
+        self._function, self._types = function, types
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, table: "Table", owner: type) -> Any:
+        if table is None:
+            return self
+        game, types, variant = table.game, self._types, ""
+        if table.keeps_events and types[:1] == (_LOG,):
+            types, variant = (numba.from_dtype(EVENT)[::1], *types[1:]), "logged"
+        entry = compiled(self._function, *game.folders, variant=variant, nogil=False)
+        position = (numba.from_dtype(dtype)[::1] for dtype in (game.state_type, game.rules.dtype))
+        direct = table.__dict__[self._name] = entry.compile((*position, *types))
+        return direct
 
 
 class Table(OwnsArrays):
     """One game, played an action at a time."""
 
+    _reset = _Entry(_reset, _LOG, boolean, uint64)
+    _step = _Entry(_step, _LOG, int64)
+    _allows = _Entry(_allows, int64, int64)
+    _observe = _Entry(_observe, int64, int8[::1], int8[::1])
+    _observe_all = _Entry(_observe_all, int8[:, ::1], int8[:, ::1])
+    _random_action = _Entry(_random_action)
+    _rewards = _Entry(_rewards, float64[::1])
+    _reseed = _Entry(_reseed, uint64)
+
     def __init__(self, game: str | Game, *, events: bool = False) -> None:
         self.game = game = catalog.game(game)
-        self.keeps_events = events
+        self.keeps_events = bool(events)
         self.player = 0  # the seat to act
         self.is_playing = self.terminated = self.truncated = False
         self.actions: list[int] = []  # of this game so far
@@ -87,7 +126,6 @@ class Table(OwnsArrays):
         self._history: list[tuple[int | None, np.ndarray]] = []  # who acted, and what followed
         self._observation_size = game.observation_layout.size
         self._action_count = len(game.action_names)
-        self._bind()
 
     @property
     def seed(self) -> int:
@@ -117,10 +155,9 @@ class Table(OwnsArrays):
     def reset(self, seed: int | None = None) -> None:
         """Deal the game of `seed`, or else the one that comes next, as a batch would."""
         is_next = seed is None and self._is_dealt
-        if not is_next:
-            self._states["seed"] = checked_seed(seed)
+        number = 0 if is_next else checked_seed(seed)
         self.actions, self._history, self._is_dealt = [], [], True
-        self._settle(self._call(self._reset, None, is_next))
+        self._settle(self._call(self._reset, None, is_next, number))
 
     def step(self, action: Any) -> None:
         """Play an action for the seat to act. An illegal one raises and changes nothing."""
@@ -214,26 +251,14 @@ class Table(OwnsArrays):
         twin._states = self._states.view(np.uint8).copy().view(self._states.dtype)
         twin.actions, twin._history = self.actions.copy(), self._history.copy()
         if seed is not None:
-            self.game.compiled(_reseed)(twin._states, checked_seed(seed))
+            self._reseed(twin._states, self.game.rules, checked_seed(seed))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in self.__dict__.items() if not callable(value)}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self._bind()
-
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.clone()
-
-    def _bind(self) -> None:
-        """Look the entry points up once: that takes as long as a step."""
-        compiled, variant = self.game.compiled, "_logged" if self.keeps_events else ""
-        self._reset, self._step = compiled(_reset, variant), compiled(_step, variant)
-        self._observe, self._observe_all = compiled(_observe), compiled(_observe_all)
-        self._random_action, self._rewards = compiled(_random_action), compiled(_rewards)
-        self._allows = compiled(_allows)
 
     def _dealt_states(self) -> np.ndarray:
         if not self._is_dealt:
@@ -251,11 +276,11 @@ class Table(OwnsArrays):
             return _ILLEGAL
         return number if 0 <= number < self._action_count else _ILLEGAL
 
-    def _call(self, entry: Any, actor: int | None, argument: Any) -> int:
+    def _call(self, entry: Any, actor: int | None, *args: Any) -> int:
         if not self.keeps_events:
-            return entry(self._states, self.game.rules, None, argument)
+            return entry(self._states, self.game.rules, None, *args)
         position, events = logged(
-            lambda log: entry(self._states, self.game.rules, log, argument),
+            lambda log: entry(self._states, self.game.rules, log, *args),
             self._states,
             _THE_GAME,
         )

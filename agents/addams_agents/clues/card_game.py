@@ -13,10 +13,11 @@ from addams_agents.clues.card_battles import (
 from addams_agents.clues.card_pickup import PICKUP_CLUES, measure_orders
 from addams_agents.clues.contract import Knowledge, put, put_level, put_one_hot
 from addams_env import Game
+from addams_env.card_game import tallies
 from addams_env.card_game.actions import FIRST_CHOICE, is_asked
 from addams_env.card_game.piles import card_at
 from addams_env.card_game.rules import is_live, next_live, wins
-from addams_env.card_game.sampling import cards_in, read_known_cards
+from addams_env.card_game.sampling import cards_in, read_known_cards, tally
 from addams_env.card_game.state import CARDS, CHOSEN, COPIES, KINDS, MAX_PLAYERS, STATE, WILD
 from addams_env.core.compiler import inlined, kernel
 from addams_env.core.contract import NONE, Play, State, implements
@@ -92,15 +93,9 @@ def measure_hand(game: Play, is_deep: bool, scratch: np.ndarray, clues: np.ndarr
 def guess_hand(game: Play, seat: int, holds: np.ndarray, holds_again: np.ndarray) -> None:
     """By counting cards, the chance that a seat holds each kind, and that it has a second."""
     state = game.state
+    seen = tally(game, False)
     for kind in range(KINDS):
-        holds[kind] = COPIES[kind]
-    for owner in range(game.rules.players):
-        for kind in range(KINDS):
-            holds[kind] -= state.hand[owner, kind]
-        for depth in range(state.unseen[owner], state.pile_size[owner]):
-            holds[card_at(state, owner, depth)] -= 1
-    for index in range(state.table_size):
-        holds[state.table[index]] -= 1
+        holds[kind] = COPIES[kind] - tallies.count(seen, kind)
     unaccounted = max(holds[0] + holds[1] + holds[2] + holds[3], 1)
     hidden = state.hand_size[seat] - cards_in(state.hand[seat])
     drawn = known_card(state, seat, 0)

@@ -1,10 +1,12 @@
 """Clues for choosing a pick-up order. Seat 0 is taking the table."""
 
+from typing import Any
+
 import numpy as np
 
 from addams_env.card_game.actions import FIRST_CHOICE
 from addams_env.card_game.piles import card_at
-from addams_env.card_game.rules import act, is_live, takes
+from addams_env.card_game.rules import act, is_live, wins
 from addams_env.card_game.sampling import imagine, is_sound
 from addams_env.card_game.state import LOSER_FIRST, WILD, WINNER_FIRST
 from addams_env.core.compiler import inlined, kernel
@@ -29,10 +31,7 @@ _CARDS_SCALE, _WILDS_SCALE = 6, 2
 
 @kernel
 def measure_orders(game: Play, observation: np.ndarray, is_deep: bool, clues: np.ndarray) -> None:
-    for order in (WINNER_FIRST, LOSER_FIRST):
-        fill_zeros(clues[order])  # each is measured against the other, whatever the mask says
-        clues[order, IS_WINNER_FIRST] = order == WINNER_FIRST
-        line_up(game, order, clues[order])
+    line_up(game, clues)
     if not is_deep:
         return
     for trial in range(_TRIALS):
@@ -46,34 +45,37 @@ def measure_orders(game: Play, observation: np.ndarray, is_deep: bool, clues: np
 
 
 @kernel
-def line_up(game: Play, order: int, clue: np.ndarray) -> None:
+def line_up(game: Play, clues: np.ndarray) -> None:
     """Set the taken cards against what lies equally deep in the next opponent's pile."""
     state = game.state
     opponent = left_of(game, 0, 1)
     while opponent != 0 and not is_live(state, opponent):
         opponent = left_of(game, opponent, 1)
-    pile = state.pile_size[0]
-    battle, wilds_at_stake = NONE, 0
-    for depth in range(
-        state.unseen[opponent], min(pile + state.table_size, state.pile_size[opponent])
-    ):
-        if depth < state.unseen[0]:
-            continue
-        mine = card_at(state, 0, depth) if depth < pile else taken_card(state, order, depth - pile)
-        theirs = card_at(state, opponent, depth)
-        if battle == NONE:
-            outcome = int(takes(mine, theirs)) - int(takes(theirs, mine))
-            wilds_at_stake = 0
-        else:
-            outcome = int(mine == battle) - int(theirs == battle)
-        wilds_at_stake += int(mine == WILD) + int(theirs == WILD)
-        if outcome == 0:
-            battle = mine if battle == NONE else battle
-        elif depth >= pile:
+    pile, known = state.pile_size[0], max(state.unseen[0], state.unseen[opponent])
+    end = min(pile + state.table_size, state.pile_size[opponent])
+    lead_in = np.int64(NONE), np.int64(0)
+    for depth in range(known, pile if end > pile else 0):
+        _, lead_in = flip(card_at(state, 0, depth), card_at(state, opponent, depth), lead_in)
+    for order in (WINNER_FIRST, LOSER_FIRST):
+        clue, duel = clues[order], lead_in
+        fill_zeros(clue)  # each order is measured against the other, whatever the mask says
+        clue[IS_WINNER_FIRST] = order == WINNER_FIRST
+        for depth in range(max(known, pile), end):
+            was_battle = duel[0] != NONE
+            mine, theirs = taken_card(state, order, depth - pile), card_at(state, opponent, depth)
+            outcome, duel = flip(mine, theirs, duel)
             clue[DUELS] += outcome / 2
-            clue[WILDS] += outcome * wilds_at_stake / 4 * (battle != NONE)
-        if outcome != 0:
-            battle = NONE
+            clue[WILDS] += outcome * duel[1] / 4 * was_battle
+
+
+@inlined
+def flip(mine: int, theirs: int, duel: Any) -> tuple[int, Any]:
+    """1 for a win, -1 for a loss or 0; and the duel's battle and Wilds at stake afterwards."""
+    battle, wilds = duel
+    outcome = int(wins(mine, theirs, battle)) - int(wins(theirs, mine, battle))
+    wilds = wilds * (battle != NONE) + int(mine == WILD) + int(theirs == WILD)
+    battle_if_tied = mine if battle == NONE else battle
+    return outcome, (NONE if outcome else battle_if_tied, wilds)
 
 
 @inlined
