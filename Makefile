@@ -31,8 +31,8 @@ test-slow: $(VENV)
 # Numba doesn't add the checks to code that it has cached, so this run has a cache of its own.
 test-bounds: $(VENV)
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/numba-bounds $(BIN)/pytest -q \
-		tests/rules tests/engine/test_batch.py tests/test_editions.py tests/agents/test_policies.py \
-		-k "not beats"
+		tests/rules tests/test_editions.py tests/agents/test_policies.py \
+		$(addprefix tests/engine/test_,batch.py large_batches.py playing_others.py) -k "not beats"
 
 integrations: $(VENV)
 	$(BIN)/pytest -q tests/integrations/check_examples.py

@@ -51,7 +51,7 @@ _SIZES = [
     for name in addams_env.GAMES
     for game in _games(name, _REUNION if name == "family_reunion" else _CARDS)
 ]
-_OPTIONS = [
+ALL_OPTIONS = [
     *_SIZES,
     *(game for order in _FIXED for game in _games("card_game", _CARDS, pickup=order)),
     *(game for order in _FIXED for game in _games("card_game_hand", _CARDS, pickup=order)),
@@ -71,7 +71,7 @@ def each(games):
     return pytest.mark.parametrize("game", games, ids=label)
 
 
-each_game, each_size, each_option = each(_DEFAULTS), each(_SIZES), each(_OPTIONS)
+each_game, each_size, each_option = each(_DEFAULTS), each(_SIZES), each(ALL_OPTIONS)
 
 
 def short(game, cycles=40):

@@ -16,7 +16,7 @@ from addams_env.engine.batch import ON_ILLEGAL, Batch
 from addams_env.engine.choosers import is_compiled_for
 from addams_env.engine.results import Observed, Step
 from addams_env.errors import AddamsError, one_of
-from addams_env.policy import Policy, random_policy
+from addams_env.policy import random_policy
 
 
 class LearnerStep(NamedTuple):
@@ -71,7 +71,11 @@ class LearnerBatch(OwnsArrays):
         place = {key: index for index, key in enumerate(kept)}
         self._seated = np.array([place.get(id(p), 0) for p in self._policies])[self._seated]
         self._pool = np.array([place[id(policy)] for policy in pool])
-        self._policies = list(kept.values())
+        self._policies = first, *more = list(kept.values())
+        self._others = None if first is random_policy else first
+        self._is_compiled = not more and (
+            first is random_policy or is_compiled_for(first, self.game)
+        )
 
     def reset(self, seed: Any = None) -> Observed:
         """Deal every game: from one seed for the batch, a seed for each, or else the next ones."""
@@ -92,27 +96,16 @@ class LearnerBatch(OwnsArrays):
         illegal = None
         if self._replaces_illegal:
             actions, illegal = self._games.replace_illegal(actions)
-        policy, *more = self._policies
-        if not more and (policy is random_policy or is_compiled_for(policy, self.game)):
-            return self._step_compiled(actions, policy, illegal)
         endings = _Endings(len(self), self.game)
-        self._play_opponents(self._games.step(actions, observe=False), self._all, endings)
+        if self._is_compiled:  # the batch plays the opponents, which leaves only the games that end
+            step = self._games.step(actions, observe=False, until=self.seats, others=self._others)
+            games = (step.terminated | step.truncated).nonzero()[0]
+            if len(games):
+                ends = Step(*(array.take(games, axis=0) for array in step[:6]))
+                self._play_opponents(ends, games, endings)
+        else:
+            self._play_opponents(self._games.step(actions, observe=False), self._all, endings)
         return LearnerStep(*self._games.observe(), *endings.gather(), illegal)
-
-    def _step_compiled(self, actions: ArrayLike, policy: Policy, illegal: Any) -> LearnerStep:
-        """The batch plays the opponents itself, which leaves only the games that it dealt again."""
-        others = None if policy is random_policy else policy
-        step = self._games.step(actions, until=self.seats, others=others)
-        ended = (step.terminated | step.truncated).nonzero()[0]
-        reward, views = np.zeros(len(self), np.float32), step.observation[:0]
-        if len(ended):
-            seats = self.seats[ended]
-            reward[ended] = step.rewards[ended, seats]
-            views = self._games.final_observation(seats, ended)
-            theirs = Step(views, *(array.take(ended, 0) for array in step[1:6]))
-            self._play_opponents(theirs, ended, None)
-            step.observation[ended], step.action_mask[ended] = self._games.observe(games=ended)
-        return LearnerStep(*step[:2], reward, *step[4:6], ended, views, illegal)
 
     def _play_opponents(self, step: Step, games: np.ndarray, endings: "_Endings | None") -> None:
         """Go on from a step of `games` until each learner is asked, dealing again where needed."""
@@ -133,8 +126,8 @@ class LearnerBatch(OwnsArrays):
             if not len(waiting):
                 break
             games, deals = games[waiting], deals[waiting]
-            if self._policies == [random_policy]:
-                step = self._games.play_randomly(self.seats[games], games)
+            if self._is_compiled:
+                step = self._games.play_others(self.seats[games], games, others=self._others)
             else:
                 actions = self._ask_opponents(games, step.player[waiting])
                 step = self._games.step(actions, games, observe=False)
@@ -158,7 +151,8 @@ class LearnerBatch(OwnsArrays):
         self.seats[games], drawn = seating.draw_seating(
             self._games.seeds(games), self.game.players, self._fixed_seat, len(self._pool)
         )
-        self._seated[games] = self._pool[drawn]
+        if len(self._policies) > 1:
+            self._seated[games] = self._pool[drawn]
 
 
 class _Endings:
@@ -167,20 +161,28 @@ class _Endings:
     def __init__(self, size: int, game: Game) -> None:
         self._reward = np.zeros(size, np.float32)
         self._terminated, self._truncated = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
-        self._games = [np.zeros(0, np.int64)]
-        self._views = [np.zeros((0, game.observation_layout.size), np.int8)]
+        self._games: list[np.ndarray] = []
+        self._views: list[np.ndarray] = []
+        self._width = game.observation_layout.size
 
     def add(
         self, batch: Batch, games: np.ndarray, seats: np.ndarray, step: Step, rows: np.ndarray
     ) -> None:
+        if not len(games):
+            return
         self._reward[games] = step.rewards[rows, seats]
-        self._terminated[games], self._truncated[games] = (
-            step.terminated[rows],
-            step.truncated[rows],
-        )
+        self._terminated[games] = step.terminated[rows]
+        self._truncated[games] = step.truncated[rows]
         self._games.append(games)
         self._views.append(batch.final_observation(seats, games))
 
     def gather(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        ended, views = np.concatenate(self._games), np.concatenate(self._views)
+        ended = _joined(self._games, (0,), np.int64)
+        views = _joined(self._views, (0, self._width), np.int8)
         return self._reward, self._terminated, self._truncated, ended, views
+
+
+def _joined(pieces: list[np.ndarray], empty_shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    if len(pieces) > 1:
+        return np.concatenate(pieces)
+    return pieces[0] if pieces else np.empty(empty_shape, dtype)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.core.compiler import compiled
+from addams_env.core.compiler import compiled, inlined
 from addams_env.core.luck import child_seed
 from addams_env.errors import AddamsError, whole_number
 from addams_env.policy import Policy, random_policy
@@ -32,14 +32,17 @@ def checked_seat(seat: int | None, players: int) -> int | None:
     return None if seat is None else whole_number("seat", seat, 0, players - 1)
 
 
+@inlined
+def _pick(seed: Any, index: int, choices: int) -> Any:
+    return np.int64(child_seed(seed, index) >> np.uint64(1)) % choices
+
+
 def _draw(seeds: np.ndarray, pool_size: int, seats: np.ndarray, policies: np.ndarray) -> None:
     players = policies.shape[1]
     for row in range(len(seeds)):
-        seats[row] = np.int64(child_seed(seeds[row], 0) >> np.uint64(1)) % players
-        for seat in range(players):
-            policies[row, seat] = (
-                np.int64(child_seed(seeds[row], 1 + seat) >> np.uint64(1)) % pool_size
-            )
+        seats[row] = _pick(seeds[row], 0, players)
+        for seat in range(players if pool_size > 1 else 0):
+            policies[row, seat] = _pick(seeds[row], 1 + seat, pool_size)
 
 
 def draw_seating(
@@ -47,7 +50,7 @@ def draw_seating(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each game's seed, the learner's seat and each seat's index into the pool."""
     seeds = np.array(seeds, np.uint64, ndmin=1)
-    seats, policies = np.empty(len(seeds), np.int64), np.empty((len(seeds), players), np.int64)
+    seats, policies = np.empty(len(seeds), np.int64), np.zeros((len(seeds), players), np.int64)
     compiled(_draw)(seeds, pool_size, seats, policies)
     if seat is not None:
         seats[:] = seat

@@ -72,8 +72,8 @@ class AddamsVectorEnv(VectorEnv):
     def _final_info(self, step: LearnerStep, seats: np.ndarray, is_final: np.ndarray) -> dict:
         views = np.empty(self.num_envs, object)
         views[step.ended] = np.fromiter(step.final_observation, object, len(step.ended))
-        masks = np.zeros_like(step.action_mask)
-        masks[:, WAIT] = is_final
+        masks = np.zeros(step.action_mask.shape, np.int8)
+        masks[step.ended, WAIT] = 1
         last = _entries(is_final, action_mask=masks, seat=seats * is_final)
         if step.illegal is not None:
             last |= _entries(is_final, illegal_action=step.illegal & is_final)

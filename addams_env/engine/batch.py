@@ -108,30 +108,34 @@ class Batch(OwnsArrays):
         """Play one action in each game, for its seat to act.
 
         `out` is an earlier Step to overwrite. `observe=False` leaves the observations with no
-        columns, for callers that `observe` only the games they need. With `until`, each game goes
-        on as in `play_randomly`, or played by `others`, which can be the heuristic.
+        columns, for callers that `observe` only the games they need. With `until`, the `others`
+        then play on, as in `play_others`.
         """
         rows = self._select(games, distinct=True)
         actions = arrays.integers("actions", actions, len(rows))
-        seats = None if until is None else self._seats(until, len(rows))
-        if others is not None and (until is None or not is_compiled_for(others, self.game)):
-            raise AddamsError(f"others must be the heuristic for {self.game!r}, and needs until")
+        play_on = None if until is None and others is None else self._play_on(until, others, rows)
         results = self._step_arrays(len(rows), observe, out)
         illegal = None
         if self._on_illegal == "random":
             actions, illegal = self.replace_illegal(actions, games)
-        events = self._advance(rows, actions, seats, others, results)
-        return _new_step((*results, events, illegal))
+        return _new_step((*results, self._advance(rows, actions, play_on, results), illegal))
 
-    def play_randomly(self, until: ArrayLike, games: ArrayLike | None = None) -> Step:
-        """Play at random in each game until its seat in `until` is to act, or it ends.
+    def play_others(
+        self, until: ArrayLike, games: ArrayLike | None = None, *, others: Any = None
+    ) -> Step:
+        """Play in each game until its seat in `until` is to act, or it ends.
 
-        The choices follow from each game's seed. The result is as from `step(observe=False)`.
+        `others` may be the heuristic. By default the choices are random, and follow from each
+        game's seed. The result is as from `step(observe=False)`.
         """
         rows = self._select(games, distinct=True)
-        seats = self._seats(until, len(rows))
+        play_on = self._play_on(until, others, rows)
         results = self._step_arrays(len(rows), False, None)
-        return _new_step((*results, self._advance(rows, _NO_ACTIONS, seats, None, results), None))
+        return _new_step((*results, self._advance(rows, _NO_ACTIONS, play_on, results), None))
+
+    def play_randomly(self, until: ArrayLike, games: ArrayLike | None = None) -> Step:
+        """`play_others`, at random."""
+        return self.play_others(until, games)
 
     def replace_illegal(
         self, actions: ArrayLike, games: ArrayLike | None = None
@@ -266,13 +270,19 @@ class Batch(OwnsArrays):
         seats = np.full(rows, seats) if np.ndim(seats) == 0 else seats
         return arrays.indices("seats", seats, rows, self.game.players)
 
-    def _advance(
-        self, rows: np.ndarray, actions: np.ndarray, until: Any, others: Any, results: Any
-    ) -> Any:
+    def _play_on(self, until: Any, others: Any, rows: np.ndarray) -> tuple[np.ndarray, Any]:
+        if until is None:
+            raise AddamsError("others play only until a seat is to act: pass until")
+        if others is not None and not is_compiled_for(others, self.game):
+            raise AddamsError(f"others must be None or the heuristic for {self.game!r}")
+        return self._seats(until, len(rows)), others
+
+    def _advance(self, rows: np.ndarray, actions: np.ndarray, play_on: Any, results: Any) -> Any:
         """Fill in `results`, and return any events."""
         loop, cost, args = self._loops.step, 1, (self._finals, self._turns, actions, *results)
-        if until is not None:
-            loop, cost, others = self._loops.step_until(others, self.threads)
+        if play_on is not None:
+            until, policy = play_on
+            loop, cost, others = self._loops.step_until(policy, self.threads)
             args = self._finals, self._turns, actions, until, others, *results
         is_done, events = self._run_logged(loop, rows, args, cost)
         if not is_done:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StrictInt, field_validator, model_validator
 
-from addams_env.errors import AddamsError, tidy_name, unknown
+from addams_env.errors import AddamsError, quoted, tidy_name, unknown
 from addams_env.family_reunion import state
 from addams_env.family_reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, SPACE_NAMES
 from addams_env.files import PathLike, Schema, read_toml, validate
@@ -52,9 +52,9 @@ def _name_reader(what: str, known: Sequence[str]) -> Callable[[Any], str]:
     """Reads a name however it is capitalised or spaced: `Cousin It`, `TRAP DOOR`, `trap-door`."""
 
     def read(typed: Any) -> str:
-        name = tidy_name(str(typed).replace("&", " and "))
+        name = tidy_name(typed.replace("&", " and ")) if isinstance(typed, str) else ""
         name = _ALIASES.get(name, name)
-        if not isinstance(typed, str) or name not in known:
+        if name not in known:
             raise ValueError(unknown(what, typed, known))
         return name
 
@@ -248,4 +248,4 @@ def load_edition(source: PathLike | Edition | dict[str, Any] | None = None) -> E
         return validate(Edition, source, "edition")
     if isinstance(source, str | os.PathLike):
         return validate(Edition, read_toml(source), source)
-    raise AddamsError(f"edition must be a path, an Edition or a dict, not {source!r}")
+    raise AddamsError(f"edition must be a path, an Edition or a dict, not {quoted(source)}")

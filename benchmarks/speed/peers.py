@@ -20,19 +20,17 @@ import pyspiel  # noqa: E402
 from benchmarks.speed.timing import aec_rate, rate  # noqa: E402
 
 Row = dict[str, Any]
-_PGX_SIZES = (1024, 4096, 16384, 65536)
+_PGX_SIZES = tuple(2**power for power in (12, 14, 16, 17, 18, 19, 20, 21))
 _ENVPOOL_SIZES = (64, 1024, 4096)
 
 
 def row(library: str, game: str, values: Any, rates: dict[str, float]) -> Row:
-    setting = max(rates, key=rates.__getitem__)
     return {
         "library": library,
         "version": importlib.metadata.version(library.lower().replace("openspiel", "open_spiel")),
         "game": game,
         "observation": int(np.prod(values)),
-        "setting": setting,
-        "rate": rates[setting],
+        "rates": rates,
     }
 
 
@@ -131,4 +129,4 @@ def measure() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(list(measure())))
+    print(json.dumps({f"{peer['library']} {peer['game']}": peer for peer in measure()}))

@@ -32,7 +32,7 @@ def publish(results: Results) -> str:
 
 
 def _sections(results: Results) -> Iterator[str]:
-    games = results["games"]
+    games = results["games"].values()
     yield "## Against the peers"
     yield _table(["measure", "result", "aim", "met"], _comparisons(results))
     yield "## The peers"
@@ -41,21 +41,23 @@ def _sections(results: Results) -> Iterator[str]:
             f"{p['library']} {p['version']}",
             p["game"],
             p["observation"],
-            p["setting"],
-            _short(p["rate"]),
+            max(p["rates"], key=p["rates"].get),
+            _short(_rate(p)),
         ]
-        for p in results["peers"]
+        for p in results["peers"].values()
     )
     yield _table(["library", "game", "observation values", "best setting", "steps/s"], peers)
     yield f"Stock MaskablePPO trains on Connect Four at {_short(results['connect_four'])} steps/s."
     yield "## Every interface"
     yield "Steps a second, unless a row says otherwise. A number in brackets is games at once."
-    names = [f"{g['game'].removeprefix('card_game_')}, {g['players']}" for g in games]
+    names = [f"{name.removeprefix('card_game_')}, {players}" for name, players in results["games"]]
     rows = (
         [label, *("" if read(game) is None else show(read(game)) for game in games)]
         for label, read, show in _rows()
     )
     yield _table(["", *(name.replace("family_", "") for name in names)], rows)
+    edition = _short(results["edition"])
+    yield f"A batch of 4,096 on another edition, `midnight_crypt.toml`, makes {edition} steps/s."
     versions = ", ".join(
         f"{n} {importlib.metadata.version(n)}" for n in ("numba", "numpy", "torch")
     )
@@ -71,6 +73,7 @@ def _rows() -> Iterator[tuple[str, Callable[[Results], Any], Callable[[Any], str
     yield "observation bytes", lambda game: game["observation"], str
     yield from sized("batch", "batch")
     yield from sized("batch, one thread", "one_thread")
+    yield "`Table`", lambda game: game["table"], _short
     yield "AEC", lambda game: game["aec"], _short
     yield "Parallel", lambda game: game["parallel"], _short
     yield "`gymnasium.make`", lambda game: game["gym"], _short
@@ -78,13 +81,13 @@ def _rows() -> Iterator[tuple[str, Callable[[Results], Any], Callable[[Any], str
     yield from sized("SB3 VecEnv", "sb3")
     yield from sized("clones/s", "clone")
     yield "evaluation, games/s", lambda game: game["evaluation"], _short
-    yield "`search`, ms a choice", lambda game: game["search"], lambda s: f"{1000 * s:.1f}"
+    yield "`search`, ms a choice", lambda game: game["search"], lambda s: f"{1000 / s:.1f}"
     yield "`addams train`, learner's steps/s", lambda game: game["train"], _short
-    yield "VecEnv's share of stock PPO", lambda game: game["share"], "{:.0%}".format
+    yield "VecEnv's share of stock PPO", lambda game: game["share"], lambda s: f"{s[1]:.0%}"
 
 
 def _comparisons(results: Results) -> Iterator[list[str]]:
-    games = results["games"]
+    games = results["games"].values()
     hand, reunion = _game(results, "card_game_hand", 2), _game(results, "family_reunion", 4)
     pettingzoo = _peer(results, "PettingZoo", "tic-tac-toe")
     learnable = [game for game in games if game["train"]]
@@ -111,6 +114,8 @@ def _comparisons(results: Results) -> Iterator[list[str]]:
         yield line(f"batch, {label} ÷ Pgx {theirs}", [ratio], times, 2)
     scaling = (g["batch"][4096] / g["one_thread"][4096] for g in games)
     yield line("batch of 4,096, all cores ÷ one thread", scaling, "{:.2f}x", 1.7)
+    shared = (g["batch"][n] / g["one_thread"][n] for g in games for n in SIZES if n >= 4096)
+    yield line("batch of 4,096 or 65,536, default ÷ one thread", shared, "{:.2f}x", 1)
     for label, key, aim in (
         ("AEC", "aec", 12),
         ("Parallel", "parallel", 5),
@@ -121,7 +126,7 @@ def _comparisons(results: Results) -> Iterator[list[str]]:
         )
     vector = (g["vector"][4096] / g["batch"][4096] for g in games)
     yield line("`make_vec` ÷ batch, 4,096 games", vector, "{:.2f}x", 0.5)
-    shares = (g["share"] for g in learnable)
+    shares = (g["share"][1] for g in learnable)
     yield line("VecEnv and `heuristic`, share of stock PPO's time", shares, "{:.0%}", 0.1, False)
     training = (g["train"] / results["connect_four"] for g in learnable)
     yield line("`addams train` ÷ stock PPO on Connect Four", training, times, 2)
@@ -132,8 +137,13 @@ def _comparisons(results: Results) -> Iterator[list[str]]:
     yield line("memory a game, at a million", results["bytes"].values(), "{:,.0f} B", 2048, False)
     large = [g["batch"][4096] / g["batch"][65536] for g in games]
     yield line("time a step, 65,536 games ÷ 4,096", large, "{:.2f}x", 1.25, False)
-    million = [reunion["batch"][4096] / results["million"]]
-    yield line("time a step, a million games of Reunion ÷ 4,096", million, "{:.2f}x", 1.25, False)
+    million = (
+        g["batch"][4096] / rate
+        for g, rate in zip((hand, reunion), results["million"].values(), strict=True)
+    )
+    yield line(
+        "time a step, a million games ÷ 4,096 (hand, Reunion)", million, "{:.2f}x", 1.25, False
+    )
 
 
 def _chart(results: Results) -> Figure:
@@ -141,13 +151,16 @@ def _chart(results: Results) -> Figure:
     ours = {"cards with hands, 2 players": hand, "Family Reunion, 4 players": reunion}
     panels = {
         "Many games at once": (("Pgx", "EnvPool"), lambda game: max(game["batch"].values())),
-        "One game at a time": (("OpenSpiel", "PettingZoo"), lambda game: game["aec"]),
+        "One game, through PettingZoo's AEC": (("PettingZoo",), lambda game: game["aec"]),
+        "One game, with no adapter": (("OpenSpiel",), lambda game: game["table"]),
     }
-    figure = Figure(figsize=(11, 3.4), dpi=110, layout="constrained")
-    for axes, (title, (libraries, read)) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+    figure = Figure(figsize=(8, 6.5), dpi=110, layout="constrained")
+    for axes, (title, (libraries, read)) in zip(
+        figure.subplots(len(panels), height_ratios=(3, 2, 2)), panels.items(), strict=True
+    ):
         bars = [(read(game), label, _OURS) for label, game in ours.items()]
-        peers = (peer for peer in results["peers"] if peer["library"] in libraries)
-        bars += [(p["rate"], f"{p['library']} {p['game']}", _THEIRS) for p in peers]
+        peers = (peer for peer in results["peers"].values() if peer["library"] in libraries)
+        bars += [(_rate(p), f"{p['library']} {p['game']}", _THEIRS) for p in peers]
         rates, labels, colours = zip(*sorted(bars), strict=True)
         axes.bar_label(axes.barh(labels, rates, color=colours), list(map(_short, rates)), padding=3)
         axes.set(title=title, xlabel="steps a second", xlim=(0, 1.15 * max(rates)))
@@ -157,11 +170,15 @@ def _chart(results: Results) -> Figure:
 
 
 def _game(results: Results, name: str, players: int) -> Results:
-    return next(g for g in results["games"] if (g["game"], g["players"]) == (name, players))
+    return results["games"][name, players]
 
 
 def _peer(results: Results, library: str, game: str) -> float:
-    return next(p["rate"] for p in results["peers"] if (p["library"], p["game"]) == (library, game))
+    return _rate(results["peers"][f"{library} {game}"])
+
+
+def _rate(peer: Results) -> float:
+    return max(peer["rates"].values())
 
 
 def _short(number: float) -> str:

@@ -39,6 +39,26 @@ def aec(game: Game) -> float:
     return aec_rate(addams_env.env(game))
 
 
+def table(game: Game) -> float:
+    """One game with no adapter: the observation and mask of the seat to act, and its move."""
+    table, script = addams_env.Table(game), []
+    for seed in range(_SCRIPTED_GAMES):
+        table.reset(seed)
+        while table.is_playing:
+            table.step(table.random_action())
+        script.append(table.actions)
+
+    def replay(_: None) -> int:
+        for seed, actions in enumerate(script):
+            table.reset(seed)
+            for action in actions:
+                table.observe(table.player)
+                table.step(action)
+        return sum(map(len, script))
+
+    return rate(replay)
+
+
 def parallel(game: Game) -> float:
     """Only the seats asked send an action. Every seat's observation comes back."""
     env = addams_env.parallel_env(game)
@@ -140,8 +160,8 @@ def evaluation(game: Game) -> float:
     )
 
 
-def search_seconds(game: Game) -> float:
-    """The mean time of a real choice, asked one at a time, in games that `search` plays."""
+def search(game: Game) -> float:
+    """Real choices a second, asked one at a time, in games that `search` plays."""
     policy, env = load_policy("search", game), addams_env.Table(game)
 
     def next_choice() -> tuple[np.ndarray, np.ndarray]:
@@ -157,7 +177,7 @@ def search_seconds(game: Game) -> float:
         env.step(policy(*seen, _RNG)[0])
         return 1
 
-    return 1 / rate(decide, next_choice)
+    return rate(decide, next_choice)
 
 
 def _pick(mask: np.ndarray) -> int:

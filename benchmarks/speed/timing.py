@@ -1,13 +1,14 @@
 """The one stopwatch that times us and the peers. It imports nothing of either."""
 
+import itertools
 import statistics
 import time
 from collections.abc import Callable
 from typing import Any
 
 SIZES = (1, 64, 4096, 65536)
-_WINDOWS = 5
-_WINDOW_SECONDS = 0.06
+_WINDOWS = 3
+_WINDOW_SECONDS = 0.05
 
 
 def rate(timed: Callable[[Any], int], prepare: Callable[[], Any] = lambda: None) -> float:
@@ -18,13 +19,22 @@ def rate(timed: Callable[[Any], int], prepare: Callable[[], Any] = lambda: None)
     rates = []
     for _ in range(1 + _WINDOWS):
         steps, seconds = 0, 0.0
-        while seconds < _WINDOW_SECONDS:
+        for calls in itertools.count():
+            if seconds >= _WINDOW_SECONDS and calls % 2 == 0:  # card games alternate cheap and dear
+                break
             prepared = prepare()
             start = time.perf_counter()
             steps += timed(prepared)
             seconds += time.perf_counter() - start
         rates.append(steps / seconds)
     return statistics.median(rates[1:])
+
+
+def best(passes: list[Any]) -> Any:
+    """The highest of each rate in results of the same form. A busy machine only ever lowers one."""
+    if isinstance(passes[0], dict):
+        return {key: best([one[key] for one in passes]) for key in passes[0]}
+    return None if passes[0] is None else max(passes)
 
 
 def aec_rate(env: Any, games: int = 40) -> float:

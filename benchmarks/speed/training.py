@@ -82,8 +82,8 @@ def connect_four_rate() -> float:
     return _STEPS / _stock_seconds(DummyVecEnv([ConnectFour] * GAMES), network)
 
 
-def environment_share(game: Game) -> float:
-    """Of stock MaskablePPO's time against `heuristic`, the part in the VecEnv and its opponents."""
+def environment_share(game: Game) -> tuple[float, float]:
+    """Stock MaskablePPO's rate against `heuristic`, and the share of its time in the VecEnv."""
     spent: list[float] = []
 
     class Timed(AddamsVecEnv):
@@ -95,7 +95,7 @@ def environment_share(game: Game) -> float:
 
     env = Timed(game, GAMES, opponents=load_policy("heuristic", game))
     seconds = _stock_seconds(env, {"net_arch": LAYERS}, spent.clear)
-    return sum(spent) / seconds
+    return _STEPS / seconds, sum(spent) / seconds
 
 
 def train_rate(game: Game) -> float:
