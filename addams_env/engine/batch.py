@@ -113,6 +113,8 @@ class Batch(OwnsArrays):
         """
         rows = self._select(games, distinct=True)
         actions = arrays.integers("actions", actions, len(rows))
+        if out is not None and until is not None:
+            until = np.array(until)  # it may be `out.player`, which the step overwrites
         play_on = None if until is None and others is None else self._play_on(until, others, rows)
         results = self._step_arrays(len(rows), observe, out)
         illegal = None
@@ -329,7 +331,10 @@ class Batch(OwnsArrays):
         if not self._events:
             return loop(len(rows), self.threads, (rules, states, rows, None, *args), cost), None
         return logged(
-            lambda log: loop(len(rows), 1, (rules, states, rows, log, *args)), states, rows
+            lambda log: loop(len(rows), 1, (rules, states, rows, log, *args)),
+            rows,
+            states,
+            self._turns,  # which the guard reads again if the step is run again
         )
 
 

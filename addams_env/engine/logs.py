@@ -12,14 +12,14 @@ _EVENTS_PER_GAME = 64
 
 
 def logged(
-    run: Callable[[np.ndarray], Any], states: np.ndarray, games: Any
+    run: Callable[[np.ndarray], Any], games: Any, *changed: np.ndarray
 ) -> tuple[Any, np.ndarray]:
-    """The result and the events of `run(log)`, which changes `states[games]`.
+    """The result and the events of `run(log)`, which changes `[games]` of each array given.
 
     A step has no bound on its events, so one that outgrows the log is undone and run again.
     """
-    before = states[games].copy()
-    capacity = _EVENTS_PER_GAME * len(before)
+    before = [array[games].copy() for array in changed]
+    capacity = _EVENTS_PER_GAME * len(before[0])
     while True:
         log = np.empty(1 + capacity, EVENT)
         log["game"][0] = 0
@@ -27,7 +27,9 @@ def logged(
         count = int(log["game"][0])
         if count <= capacity:
             return result, log[1 : 1 + count].copy()
-        states[games], capacity = before, count
+        for array, saved in zip(changed, before, strict=True):
+            array[games] = saved
+        capacity = count
 
 
 @inlined

@@ -281,8 +281,8 @@ class Table(OwnsArrays):
             return entry(self._states, self.game.rules, None, *args)
         position, events = logged(
             lambda log: entry(self._states, self.game.rules, log, *args),
-            self._states,
             _THE_GAME,
+            self._states,
         )
         if position != _ILLEGAL:
             events["game"] = 0

@@ -10,6 +10,7 @@ import addams_env
 from addams_agents import load_policy
 from addams_agents.policies.heuristic import Heuristic
 from addams_env import AddamsError
+from addams_env.engine import logs
 
 TABLES = [
     addams_env.game("card_game_hand", players=4, max_cycles=60),
@@ -34,6 +35,19 @@ def test_step_until_is_a_step_and_then_random_play(game):
         events = np.concatenate([first.events, second.events])
         assert step.events.tolist() == events[np.argsort(events["game"], kind="stable")].tolist()
     assert (step.terminated | step.truncated).any()
+
+
+@pytest.mark.parametrize("until", [lambda step: 0, lambda step: step.player], ids=["0", "player"])
+def test_a_step_that_outgrows_its_event_log_is_the_same_step(until, monkeypatch):
+    monkeypatch.setattr(logs, "_EVENTS_PER_GAME", 1)
+    game = addams_env.game("card_game_hand", players=3, max_cycles=10)
+    plain, logged = (addams_env.batch(game, 3, seed=0, events=on) for on in (False, True))
+    expected, step, rng = plain.reset(), logged.reset(), np.random.default_rng(0)
+    for _ in range(100):
+        actions = random_actions(step.action_mask, rng)
+        expected = plain.step(actions, until=until(expected))
+        step = logged.step(actions, until=until(step), out=step)
+        assert data_equivalence(step[:6], expected[:6], exact=True)
 
 
 @each(TABLES)
