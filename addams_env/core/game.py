@@ -104,7 +104,11 @@ class Game(OwnsArrays, abc.ABC):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self.rules = self.rules.view(_RULES_TYPES.setdefault(self.rules.dtype, self.rules.dtype))
+        # NumPy's copy has junk between its fields, and compiled loops are cached by these bytes.
+        copied = self.rules
+        self.rules = np.zeros(1, _RULES_TYPES.setdefault(copied.dtype, copied.dtype))
+        for setting in copied.dtype.names or ():
+            self.rules[setting] = copied[setting]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Game) and (self.name, self.options) == (other.name, other.options)

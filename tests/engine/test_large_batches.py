@@ -1,8 +1,18 @@
 """What only a large batch does: code compiled for its settings, threads, and reused memory."""
 
+import copy
+
 import numpy as np
 import pytest
-from play import ALL_OPTIONS, each, each_game, random_actions, random_steps
+from play import (
+    ALL_OPTIONS,
+    each,
+    each_game,
+    pickled,
+    pickled_read_only,
+    random_actions,
+    random_steps,
+)
 
 import addams_env
 from addams_env import IllegalActionError
@@ -33,6 +43,14 @@ def test_a_large_batch_plays_as_a_small_one_does(game):
 @each(ALL_OPTIONS)
 def test_a_large_batch_plays_as_a_small_one_does_with_any_options(game):
     assert_plays_as_a_small_batch_does(game)
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, pickled, pickled_read_only])
+def test_a_copy_of_a_game_has_the_same_bytes_to_compile_for(copied):
+    game = addams_env.game("family_reunion")
+    for _ in range(5):
+        np.full(game.rules.nbytes, 0xFF, np.uint8)  # leaves junk where the copy may be put
+        assert copied(game).rules.tobytes() == game.rules.tobytes()
 
 
 @pytest.mark.parametrize("row", [0, 2047, 2048, 4095])
