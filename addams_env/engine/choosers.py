@@ -1,5 +1,6 @@
 """Policies that run inside a batch's compiled loop, with no return to Python between decisions."""
 
+import abc
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,6 +17,17 @@ class Chooser(NamedTuple):
     tools: tuple[Any, ...]
 
 
+class CompiledPolicy(abc.ABC):
+    """A policy that a batch can run for itself."""
+
+    game: Game
+
+    @abc.abstractmethod
+    def chooser(self, threads: int) -> Chooser:
+        """Makes the same choices as calling the policy does."""
+
+
 def is_compiled_for(policy: Any, game: Game) -> bool:
-    """Whether a policy has a `chooser(threads)` that plays this game just as the policy does."""
-    return "chooser" in vars(type(policy)) and policy.game == game  # a subclass may play otherwise
+    """A class that only inherits its `chooser` doesn't count, since it may play otherwise."""
+    is_compiled = isinstance(policy, CompiledPolicy) and "chooser" in vars(type(policy))
+    return is_compiled and policy.game == game

@@ -101,7 +101,7 @@ def _entry_point(
     label = "_".join([*(folder.name for folder in folders), loop.__name__, variant])
     folders += (Path(inspect.getfile(loop)).parent,)
     if choose is not None:
-        label += choose.py_func.__module__.replace(".", "_")
+        label += f"{choose.py_func.__module__}.{choose.py_func.__name__}".replace(".", "_")
         folders += (Path(inspect.getfile(choose.py_func)).parent,)
         loop = rebound(loop, label, choose=choose)
     names = {"_loop": separate(loop), "_guard": separate(guard or _guard)}

@@ -4,11 +4,11 @@ import numpy as np
 
 from addams_agents.clues.reader import ClueReader
 from addams_env import Game
-from addams_env.engine.choosers import Chooser
+from addams_env.engine.choosers import Chooser, CompiledPolicy
 from addams_env.engine.threads import checked_threads
 
 
-class Heuristic:
+class Heuristic(CompiledPolicy):
     """Deterministic rules of thumb that count cards. The weights stand beside each game's clues."""
 
     def __init__(self, game: Game, threads: int | None = None) -> None:
