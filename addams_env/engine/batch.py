@@ -42,7 +42,7 @@ class Batch(OwnsArrays):
 
     _states: np.ndarray
     _finals: np.ndarray  # with autoreset, the last finished game in each place
-    _turns: np.ndarray
+    _turns: np.ndarray  # written along with the states, since actions are checked against it
 
     def __init__(
         self,
@@ -90,7 +90,7 @@ class Batch(OwnsArrays):
             seeds = arrays.seeds(seeds, len(rows))
         else:
             seeds = _NO_SEEDS if self._is_dealt else child_seeds(self._seed, len(self))[0]
-        _, events = self._run_logged(self._loops.reset, rows, (seeds,))
+        _, events = self._run_logged(self._loops.reset, rows, (seeds, self._turns))
         self._is_dealt = True
         self._finals["status"][rows if self._autoreset else _NO_SEATS] = PLAYING
         return self._describe(rows)._replace(events=events)

@@ -92,7 +92,7 @@ class Crew:
     """The helpers serve one caller at a time, which holds `busy`."""
 
     def __init__(self) -> None:
-        self.busy = threading.Lock()
+        self.busy = threading.RLock()  # which only its holder can release
         self.board = np.zeros(_CLAIMED + MAX_THREADS * _LINE, np.int64)
         self._helpers: list[_Helper] = []
 

@@ -19,13 +19,15 @@ from addams_env.engine.threads import Rows
 
 
 def reset(
-    rows: Rows, rules: ndarray, states: ndarray, games: ndarray, log: Any, seeds: ndarray
+    rows: Rows, rules: ndarray, states: ndarray, games: ndarray, log: Any,
+    seeds: ndarray, turns: ndarray,
 ) -> None:
     """With no `seeds`, each game takes the seed that follows its last."""
     for row in range(rows.start, rows.stop):
         game = Play(states[games[row]], rules[0], log)
         first_event = events_so_far(log)
         steps.start(game, seeds[row] if len(seeds) else next_seed(game.state.seed))
+        turns[games[row]].first, turns[games[row]].legal = steps.turn_of(game)
         label_events(log, first_event, games[row])
 
 

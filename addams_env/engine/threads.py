@@ -76,13 +76,16 @@ class SharedLoop:
         """False if the guard refused."""
         if threads > 1 and rows * cost >= 2 * MIN_STEPS_PER_THREAD:
             threads, helpers = min(threads, rows, rows * cost // MIN_STEPS_PER_THREAD), crew()
-            if helpers.busy.acquire(blocking=False):
-                try:
+            try:  # from before the lock is taken, or Ctrl-C could leave it held for good
+                if helpers.busy.acquire(blocking=False):
                     helpers.wake(threads, rows * cost >= _STEPS_IN_A_LONG_JOB)
                     chunk = _STEPS_PER_CHUNK // cost or 1
                     return self._entry(helpers.board, rows, threads, chunk, *args)
-                finally:
+            finally:
+                try:  # noqa: SIM105  (Ctrl-C could land in `suppress`)
                     helpers.busy.release()
+                except RuntimeError:  # another caller has it
+                    pass
         return self._entry(_NO_BOARD, rows, 1, rows, *args)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,6 +1,8 @@
 """What only a large batch does: code compiled for its settings, threads, and reused memory."""
 
 import copy
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from play import (
 
 import addams_env
 from addams_env import IllegalActionError
+from addams_env.engine.crew import crew
 from addams_env.engine.hot_loops import MIN_GAMES_TO_FIX_RULES
 
 
@@ -63,6 +66,39 @@ def test_one_illegal_action_in_any_threads_part_changes_no_game(row, action):
     with pytest.raises(IllegalActionError, match=f"in game {row};"):
         games.step(actions)
     assert np.array_equal(games.state(), before)
+
+
+def interrupt_after(name, call):
+    """Ctrl-C, arriving as the first function of that name returns."""
+
+    def watch(frame, event, function):
+        returning = {"return": frame.f_code.co_name, "c_return": getattr(function, "__name__", "")}
+        if returning.get(event) == name:
+            raise KeyboardInterrupt
+
+    sys.setprofile(watch)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            call()
+    finally:
+        sys.setprofile(None)
+
+
+def test_ctrl_c_leaves_the_helpers_free():
+    games = addams_env.batch("card_game_hand", 4096, seed=0, threads=2)
+    games.reset()
+    interrupt_after("acquire", games.observe)
+    busy = crew().busy
+    with ThreadPoolExecutor(1) as other:
+        assert other.submit(busy.acquire, blocking=False).result()
+        other.submit(busy.release).result()
+
+
+def test_after_ctrl_c_in_a_reset_actions_are_checked_against_the_new_games():
+    games = addams_env.batch("card_game_hand", 100, seed=0)
+    games.reset()
+    interrupt_after("_run_logged", games.reset)
+    assert not games.replace_illegal(games.observe().action_mask.argmax(axis=1))[1].any()
 
 
 @pytest.mark.parametrize(
