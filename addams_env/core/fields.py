@@ -30,7 +30,10 @@ def write_zeros(out: np.ndarray, start: int, width: int) -> None:
 
 @inlined
 def clear_row(out: np.ndarray, width: int) -> None:
-    """Zero the start of a row. The C library's way is slow once a batch outgrows the cache."""
+    """Zero the start of a row, of a `width` of at least `_CLEARED_AT_ONCE`.
+
+    The C library's way is slow once a batch outgrows the cache.
+    """
     for start in range(0, width, _CLEARED_AT_ONCE):
         write_zeros(out, min(start, width - _CLEARED_AT_ONCE), _CLEARED_AT_ONCE)
 

@@ -116,6 +116,7 @@ def take_top_guest(state: State) -> int:
 
 @inlined
 def return_guest(state: State, guest: int, seen_by: int, copies: int = 1) -> None:
+    """`copies` is 1 or 0. With 0 only a spare slot is written, which saves the caller a branch."""
     bottom = slot_at(state, state.guests_left)
     state.guest_pile[bottom] = guest
     state.seen_by[bottom] = seen_by
