@@ -1,6 +1,6 @@
 """Numba's compiler, with one pass added: an index is never counted from the end.
 
-Python's `array[-1]` costs a test at every lookup, which was a fifth of a step. Without it, the
+Python's `array[-1]` costs a test at every lookup, about a twentieth of a step. Without it, the
 bounds checks also catch a NONE or NOBODY that is used as an index. A constant such as `[-1]`, which
 needs no test, still counts from the end.
 """

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from play import each, each_game, pickled, random_actions, random_steps, short
+from play import each, each_game, first_legal, pickled, random_actions, random_steps, short
 
 import addams_env
 from addams_agents import load_policy
@@ -88,7 +88,12 @@ def test_a_users_policy_may_have_a_method_called_chooser():
         def __call__(self, observations, action_masks, rng):
             return self.chooser(action_masks)
 
-    gymnasium.make_vec("addams/card_game_hand-v0", 8, opponents=Own(), seat=1).reset(seed=0)
+    envs = (
+        gymnasium.make_vec("addams/card_game_hand-v0", 8, opponents=policy, seat=1)
+        for policy in (Own(), first_legal)
+    )
+    results = (env.step(env.reset(seed=0)[1]["action_mask"].argmax(axis=1)) for env in envs)
+    assert data_equivalence(*results, exact=True)
 
 
 @pytest.mark.parametrize(
