@@ -42,7 +42,7 @@ class Batch(OwnsArrays):
 
     _states: np.ndarray
     _finals: np.ndarray  # with autoreset, the last finished game in each place
-    _turns: np.ndarray
+    _turns: np.ndarray  # written along with the states, since actions are checked against it
 
     def __init__(
         self,
@@ -90,7 +90,7 @@ class Batch(OwnsArrays):
             seeds = arrays.seeds(seeds, len(rows))
         else:
             seeds = _NO_SEEDS if self._is_dealt else child_seeds(self._seed, len(self))[0]
-        _, events = self._run_logged(self._loops.reset, rows, (seeds,))
+        _, events = self._run_logged(self._loops.reset, rows, (seeds, self._turns))
         self._is_dealt = True
         self._finals["status"][rows if self._autoreset else _NO_SEATS] = PLAYING
         return self._describe(rows)._replace(events=events)
@@ -113,6 +113,8 @@ class Batch(OwnsArrays):
         """
         rows = self._select(games, distinct=True)
         actions = arrays.integers("actions", actions, len(rows))
+        if out is not None and until is not None:
+            until = np.array(until)  # it may be `out.player`, which the step overwrites
         play_on = None if until is None and others is None else self._play_on(until, others, rows)
         results = self._step_arrays(len(rows), observe, out)
         illegal = None
@@ -329,7 +331,10 @@ class Batch(OwnsArrays):
         if not self._events:
             return loop(len(rows), self.threads, (rules, states, rows, None, *args), cost), None
         return logged(
-            lambda log: loop(len(rows), 1, (rules, states, rows, log, *args)), states, rows
+            lambda log: loop(len(rows), 1, (rules, states, rows, log, *args)),
+            rows,
+            states,
+            self._turns,  # which the guard reads again if the step is run again
         )
 
 
