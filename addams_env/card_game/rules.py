@@ -24,7 +24,7 @@ from addams_env.core.events import EVERYONE, note, note_secret
 from addams_env.core.fields import write_zeros
 from addams_env.core.luck import shuffle
 
-PREY = {
+PREY = {  # the kinds that each kind takes
     GOMEZ: [MORTICIA],
     MORTICIA: [CHILDREN],
     CHILDREN: [GOMEZ],

@@ -20,8 +20,8 @@ from addams_env.core.pipeline import Pipeline, SeparateArrays
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_KERNEL_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_KERNEL_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
 
 
 class _Kernel(CPUDispatcher):
@@ -85,9 +85,7 @@ def compiled(function: Function, *uses: Path, variant: str = "", nogil: bool = T
     folders = Path(__file__).parent, Path(inspect.getfile(function)).parent, *uses
     digest = hashlib.sha256(b"".join(map(_digest_sources, folders))).hexdigest()[:12]
     named = rebound(function, f"{variant}_{digest}")
-    entry = numba.njit(nogil=nogil, no_cfunc_wrapper=True, pipeline_class=Pipeline, **_OPTIONS)(
-        named
-    )
+    entry = numba.njit(named, nogil=nogil, pipeline_class=Pipeline, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # no writable folder: compile on every start
         entry.enable_caching()
     return cast(Function, entry)

@@ -15,12 +15,12 @@ MAX_FLAGS = 8
 MAX_ZEROS = 256
 _CLEARED_AT_ONCE = 32
 
+# The rows are viewed as int64 only so that they are aligned.
 _ZEROS = np.zeros(MAX_ZEROS, np.int8)
 _ONE_HOTS = np.eye(MAX_FLAGS + 1, MAX_FLAGS, NONE, np.int8).view(np.int64)
 _LEVELS = np.tri(MAX_LEVEL + 1, MAX_LEVEL, -1, np.int8).view(np.int64)
-_FLAGS = np.unpackbits(np.arange(2**MAX_FLAGS, dtype=np.uint8)[:, None], 1, bitorder="little").view(
-    np.int64
-)
+_SETS = np.arange(2**MAX_FLAGS, dtype=np.uint8)[:, None]
+_FLAGS = np.unpackbits(_SETS, axis=1, bitorder="little").view(np.int64)
 
 
 @inlined

@@ -37,7 +37,7 @@ _current_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else 
 
 @inlined
 def work_together(board: np.ndarray, threads: int, task: int, job: int) -> int:
-    """Run a task here, and on any helpers that come in time. Returns 0 if they all did."""
+    """Run a task here, and on any helpers that come in time. Its result, if any was not 0."""
     for part in range(threads):
         board[_CLAIMED + part * _LINE] = 0
     board[_JOB], board[_THREADS], board[_OUTCOME] = job, threads, 0
@@ -120,10 +120,8 @@ class _Helper(threading.Thread):
         penalty = 0
         while self._alarm.acquire():
             has_helped = self._serve(_IDLE_ROUNDS)
-            self._jobs_to_sit_out = penalty = (
-                0 if has_helped else min(2 * penalty + 1, _MAX_JOBS_SAT_OUT)
-            )
-            self.is_asleep = True
+            penalty = 0 if has_helped else min(2 * penalty + 1, _MAX_JOBS_SAT_OUT)
+            self._jobs_to_sit_out, self.is_asleep = penalty, True
 
     def wake(self, is_long_job: bool) -> None:
         self._jobs_to_sit_out -= 1

@@ -47,7 +47,7 @@ class StepArrays:
     def __init__(self, game: Game) -> None:
         self._game = game
         self._sizes = game.observation_layout.size, len(game.action_names), game.players
-        self._loans = [deque[_Loan](maxlen=_LOANS_KEPT) for _ in self._forms(0, True)]
+        self._loans: list[deque[_Loan]] = []  # for each array of a step, once one is large
 
     def __call__(self, rows: int, observe: bool, out: Step | None) -> Any:
         forms = self._forms(rows, observe)
@@ -55,6 +55,7 @@ class StepArrays:
             return _checked(out, forms)
         if rows < _MIN_ROWS_TO_LEND:
             return tuple(starmap(np.empty, forms))
+        self._loans = self._loans or [deque(maxlen=_LOANS_KEPT) for _ in forms]
         return tuple(map(_lend, self._loans, forms))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -51,7 +51,8 @@ class SharedLoop:
 
     A `guard` takes the same arguments, and no row is run unless it is true of them all. A loop
     whose `args` start with the game's rules may have them `fixed`: compiled in, as constants.
-    Give each set of argument types its own `variant`. The loop's global `choose` can be given.
+    Give each set of argument types its own `variant`.
+    `choose` sets the loop's global of that name.
     """
 
     def __init__(
