@@ -29,8 +29,7 @@ _STEPS_PER_PLAYOUT, _STEPS_PER_SAMPLE = 20, 5  # rough costs, which decide when 
 _NO_SEEDS = np.zeros(0, np.uint64)
 _NO_SEATS = np.zeros(0, np.int64)
 _NO_ACTIONS = np.zeros(0, np.int64)
-_NO_TURNS = np.zeros(0, TURN)
-_new_step = functools.partial(tuple.__new__, Step)  # twice as quick as Step(...)
+_new_step = functools.partial(tuple.__new__, Step)  # quicker than Step(...)
 
 
 class Batch(OwnsArrays):
@@ -69,7 +68,7 @@ class Batch(OwnsArrays):
         """For the engine alone: a batch, without autoreset, of states known to be sound."""
         batch = cls(game, len(states), seed=0, threads=threads, autoreset=False)
         batch._states, batch._is_dealt = states, True
-        batch._describe(batch._all)
+        batch._run(loops.find_turns, batch._all, batch._turns)
         return batch
 
     def __len__(self) -> int:
@@ -223,7 +222,7 @@ class Batch(OwnsArrays):
             states = np.empty(size, game.state_type)
             again = scratch(self.threads, (layout.size,), np.int8)
             seeds = np.random.default_rng(rng).integers(0, 2**64, size, dtype=np.uint64)
-            args = game.rules, states, np.arange(size), seen, seeds, is_possible, again
+            args = game.rules, states, seen, seeds, is_possible, again
             SharedLoop(loops.imagine, game)(size, self.threads, args, _STEPS_PER_SAMPLE)
         if not is_possible.all():
             row = np.argmin(is_possible)
@@ -299,23 +298,20 @@ class Batch(OwnsArrays):
         return self.game.illegal_action(int(actions[row]), now.action_mask[row], who)
 
     def _describe(self, rows: np.ndarray) -> Step:
-        """Also brings those games' turns up to date."""
-        observed = self._observe(self._states, rows, None, self._turns)
+        observed = self._observe(self._states, rows, None)
         status = self._states["status"][rows]
         player = self._states["player"][rows].astype(np.int64)
         rewards = np.zeros((len(rows), self.game.players), np.float32)
         return Step(*observed, player, rewards, status == WON, status == TRUNCATED)
 
-    def _observe(
-        self, states: np.ndarray, rows: np.ndarray, seats: Any, turns: np.ndarray = _NO_TURNS
-    ) -> Observed:
+    def _observe(self, states: np.ndarray, rows: np.ndarray, seats: Any) -> Observed:
         game = self.game
         seats = _NO_SEATS if seats is None else self._seats(seats, len(rows))
         observed = Observed(
             np.empty((len(rows), game.observation_layout.size), np.int8),
             np.empty((len(rows), len(game.action_names)), np.int8),
         )
-        args = game.rules, states, rows, seats, *observed, turns
+        args = game.rules, states, rows, seats, *observed
         self._loops.observe(len(rows), self.threads, args)
         return observed
 

@@ -33,15 +33,22 @@ def reset(
 
 def observe(
     rows: Rows, rules: ndarray, states: ndarray, games: ndarray,
-    seats: ndarray, observations: ndarray, masks: ndarray, turns: ndarray,
+    seats: ndarray, observations: ndarray, masks: ndarray,
 ) -> None:
-    """With no `seats`, each game's seat to act. Fills `turns` too, if there are any."""
+    """With no `seats`, each game's seat to act."""
     for row in range(rows.start, rows.stop):
         game = Play(states[games[row]], rules[0], None)
         seat = seats[row] if len(seats) else game.state.player
-        first, legal = steps.write_view(game, seat, observations[row], masks[row])
-        if len(turns):
-            turns[games[row]].first, turns[games[row]].legal = first, legal
+        steps.write_view(game, seat, observations[row], masks[row])
+
+
+def find_turns(
+    rows: Rows, rules: ndarray, states: ndarray, games: ndarray, turns: ndarray
+) -> None:
+    """For states that no reset or step has dealt."""
+    for row in range(rows.start, rows.stop):
+        turn = turns[games[row]]
+        turn.first, turn.legal = steps.turn_of(Play(states[games[row]], rules[0], None))
 
 
 def write_states(
@@ -55,12 +62,12 @@ def write_states(
 
 
 def imagine(
-    rows: Rows, rules: ndarray, states: ndarray, games: ndarray,
+    rows: Rows, rules: ndarray, states: ndarray,
     observations: ndarray, seeds: ndarray, is_possible: ndarray, scratch: ndarray,
 ) -> None:
     """An observation is possible if the game built from it is sound and yields it again."""
     for row in range(rows.start, rows.stop):
-        game = Play(states[games[row]], rules[0], None)
+        game = Play(states[row], rules[0], None)
         steps.clear(game, seeds[row])
         given, again = observations[row], scratch[rows.slot]
         is_possible[row] = contract.imagine(game, given) and contract.is_sound(game)

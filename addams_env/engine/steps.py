@@ -72,12 +72,10 @@ def write_mask(game: Play, first: int, legal: int, out: np.ndarray) -> None:
 
 
 @inlined
-def write_view(game: Play, seat: int, observation: np.ndarray, mask: np.ndarray) -> tuple[int, int]:
-    """Returns the seat's `mask_of`."""
+def write_view(game: Play, seat: int, observation: np.ndarray, mask: np.ndarray) -> None:
     first, legal = mask_of(game, seat)
     write_mask(game, first, legal, mask)
     contract.write_observation(game, seat, observation)
-    return first, legal
 
 
 @inlined
