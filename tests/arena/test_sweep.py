@@ -39,6 +39,11 @@ def test_a_sweep_rates_its_seeds_as_one_method_and_goes_on_from_finished_runs(sw
         ("--against nobody", "nobody"),
         ("--against self-play", "unknown policy"),
         ("--games 1", "games must"),
+        pytest.param(
+            "--seeds 1000" + "".join(f" --against search@{n}" for n in range(1, 300)),
+            "matches; the limit",
+            id="too many matches",
+        ),
     ],
 )
 def test_a_mistake_is_found_before_any_training(sweep, mistake, cause, tmp_path):

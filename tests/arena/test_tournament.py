@@ -50,6 +50,16 @@ def test_ratings_recover_a_known_order():
     assert result.win_matrix["b"]["c"].value + result.win_matrix["c"]["b"].value == pytest.approx(1)
 
 
+@pytest.mark.parametrize("length", [{"games": 120}, {"precision": 0.1}])
+def test_progress_rises_to_the_games_of_all_the_matches(length):
+    shown, field = [], ["random", "heuristic", FIRST]
+    result = tournament(
+        REUNION, field, chunk_games=40, progress=lambda *counts: shown.append(counts), **length
+    )
+    assert shown[0][0] == 40 and all(done <= total for done, total in shown)
+    assert shown[-1] == (sum(result.lengths.values()),) * 2
+
+
 def test_a_difference_between_two_is_their_win_rate_on_elos_scale():
     result = tournament(REUNION, ["heuristic", "random"], games=8000, adjust_luck=False)
     odds = [400 * math.log10(p / (1 - p)) for p in result.win_matrix["heuristic"]["random"]]
@@ -196,6 +206,9 @@ def test_nothing_of_another_run_or_of_the_users_is_overwritten(tmp_path):
         ({"a\x1b[2J": "random", "b": "random"}, {}, "printable"),
         ({1: "random", "b": "random"}, {}, "printable"),
         (["random", "heuristc"], {}, "Did you mean 'heuristic'"),
+        ([f"unread-{n}" for n in range(708)], {}, "250,278 matches; the limit"),
+        ([f"unread-{n}" for n in range(501)], {"players": 3}, "250,500 matches; the limit"),
+        ({"a": ["unread"] * 501, "b": ["unread"] * 500}, {}, "250,500 matches; the limit"),
         (["random", "heuristic"], {"mixed": True}, "more than two players"),
         (["random", "heuristic"], {"games": 2}, "games must"),
         (["random", "heuristic"], {"ray": "nonsense"}, "HOST:PORT"),

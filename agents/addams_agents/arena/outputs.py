@@ -1,6 +1,7 @@
 """The files that a finished tournament leaves in its folder."""
 
 import csv
+import functools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -45,6 +46,7 @@ def _result_rows(standings: Standings) -> Iterator[Sequence[Any]]:
     """One figure a row. Each row says what it takes to repeat it."""
     policies, run = standings.policies, wording.settings_line(standings.settings)
 
+    @functools.cache
     def identify(name: str | None) -> str:
         members = (p for p in policies.values() if name in (p["name"], p["method"]))
         return "; ".join(map(wording.policy_line, members))

@@ -55,13 +55,17 @@ def run(
     tallies = [Tally(match, precision) for match in matches]
     early: dict[tuple[Tally, int], Chunk] = {}
     playing: dict[Future[Chunk], tuple[Tally, int]] = {}
+    games, expected = 0, sum(tally.expected_games for tally in tallies)
 
     def count(tally: Tally, index: int, chunk: Chunk) -> None:
+        nonlocal games, expected  # running totals, since there may be very many matches
+        games, expected = games - tally.games, expected - tally.expected_games
         early[tally, index] = chunk
         while not tally.is_finished and (tally, tally.chunks) in early:
             tally.add(early.pop((tally, tally.chunks)))
+        games, expected = games + tally.games, expected + tally.expected_games
         if progress:
-            progress(sum(t.games for t in tallies), sum(t.expected_games for t in tallies))
+            progress(games, expected)
 
     def collect(timeout: float | None) -> None:
         done = wait(playing, timeout, FIRST_COMPLETED).done

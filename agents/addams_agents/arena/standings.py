@@ -67,7 +67,7 @@ class Standings:
             {name: mixed[name] for name in names if name in mixed},
             dict(sorted(sum((tally.lengths for tally in tallies), Counter[int]()).items())),
             sum(tally.truncated_games for tally in tallies),
-            {name: _seconds_per_decision(name, tallies) for name in names},
+            _seconds_per_decision(names, tallies),
         )
 
     def scores(self) -> list[tuple[str, str | None, Score]]:
@@ -88,11 +88,10 @@ def _plain(value: Any) -> Any:
     return value._asdict() if isinstance(value, Estimate) else value
 
 
-def _seconds_per_decision(name: str, tallies: Sequence[Tally]) -> float | None:
-    seconds = decisions = 0
+def _seconds_per_decision(names: list[str], tallies: Sequence[Tally]) -> dict[str, float | None]:
+    seconds, decisions = dict.fromkeys(names, 0.0), dict.fromkeys(names, 0)
     for tally in tallies:
         for who, entrant in enumerate(tally.match.entrants):
-            if entrant.name == name:
-                seconds += tally.seconds[who]
-                decisions += tally.decisions[who]
-    return float(seconds / decisions) if decisions else None
+            seconds[entrant.name] += float(tally.seconds[who])
+            decisions[entrant.name] += int(tally.decisions[who])
+    return {name: seconds[name] / decisions[name] if decisions[name] else None for name in names}

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from addams_agents.arena.standings import Standings
 
 MAX_NAME_LENGTH = 200
+MAX_MATCHES = 250_000  # each holds about 20 KB until the tournament ends
 MIN_DEALS = 2  # an interval on a rating needs a spread
 
 Field = Sequence[Source] | Mapping[str, Source | Sequence[Source]]
@@ -58,9 +59,11 @@ def tournament(
     whole_number("games", plan.games, MIN_DEALS * described.players, MAX_GAMES)
     if mixed and described.players == 2:
         raise AddamsError("mixed tables need more than two players")
+    named = _name_policies(policies)
+    refuse_too_many_matches(described, [len(members) for members in named.values()])
     methods = {
         method: [enter(name, source, described, deterministic) for name, source in members.items()]
-        for method, members in _name_policies(policies).items()
+        for method, members in named.items()
     }
     settings = {**plan.describe(), "mixed": bool(mixed)}
     field = {e.name: {**e.describe(), "method": m} for m, team in methods.items() for e in team}
@@ -75,6 +78,17 @@ def tournament(
     return result
 
 
+def refuse_too_many_matches(game: Game, method_sizes: Sequence[int]) -> None:
+    """Counts the pairs that `_schedule` would make, without making them."""
+    policies = sum(method_sizes)
+    ordered_pairs = sum(size * (policies - size) for size in method_sizes)
+    matches = ordered_pairs // 2 if game.players == 2 else ordered_pairs
+    if matches > MAX_MATCHES:
+        raise AddamsError(
+            f"{policies:,} policies would play {matches:,} matches; the limit is {MAX_MATCHES:,}"
+        )
+
+
 def _name_policies(policies: Field) -> dict[str, dict[str, Source]]:
     """Each method's policies by name. They are sorted, so the order given changes nothing."""
     if isinstance(policies, Mapping):
@@ -82,7 +96,7 @@ def _name_policies(policies: Field) -> dict[str, dict[str, Source]]:
     elif isinstance(policies, list | tuple):
         entries = [(default_name(source), source) for source in policies]
     else:
-        raise AddamsError(f"policies must be a list or a dict, not {policies!r}")
+        raise AddamsError(f"policies must be a list or a dict, not {quoted(policies)}")
     _require_good_names(method for method, _ in entries)
     if len(entries) < 2:
         raise AddamsError("a tournament needs at least two policies with different names")
