@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 
 from addams_env.core.game import VERSION, Game
-from addams_env.errors import AddamsError, import_extra, one_of
+from addams_env.errors import AddamsError, import_extra, one_of, quoted
 from addams_env.files import refuse_existing
 from addams_env.records import Record, common_game, replay
 
@@ -37,7 +37,7 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
         namespace = parse_dataset_id(dataset_id)[0]
     except (ValueError, TypeError):  # TypeError is Minari's answer to a missing version
         form = "[NAMESPACE/]NAME-vN, such as addams/heuristic-v0"
-        raise AddamsError(f"a dataset's id must be {form}, not {dataset_id!r}") from None
+        raise AddamsError(f"a dataset's id must be {form}, not {quoted(dataset_id)}") from None
     folder = get_dataset_path(dataset_id)
     refuse_existing(folder)
 

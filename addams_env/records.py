@@ -14,7 +14,7 @@ from pydantic import Field, StrictInt
 from addams_env import catalog
 from addams_env.core.game import VERSION, Game, agent_name
 from addams_env.engine.table import Table
-from addams_env.errors import AddamsError
+from addams_env.errors import AddamsError, quoted
 from addams_env.files import PathLike, Schema, atomic_write, validate
 
 FORMAT = "addams-record"
@@ -69,7 +69,7 @@ class Record:
         game = table.game
         names = tuple(map(agent_name, range(game.players)) if policies is None else policies)
         if len(names) != game.players or not all(isinstance(name, str) for name in names):
-            raise AddamsError(f"policies must be {game.players} names, not {policies!r}")
+            raise AddamsError(f"policies must be {game.players} names, not {quoted(policies)}")
         table.reset(seed)
         checks = "".join(_play(table, a, f"step {n}") for n, a in enumerate(actions, 1))
         return cls(game, table.seed, names, tuple(table.actions), *_outcome(table), checks)

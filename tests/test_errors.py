@@ -4,11 +4,14 @@ import tomllib
 import tracemalloc
 from pathlib import Path
 
+import gymnasium
 import pytest
 import tomli_w
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import addams_env
-from addams_agents import tournament
+from addams_agents import evaluate, load_policy, tournament
 from addams_agents.arena.config import read_config
 from addams_agents.training.config import load_config
 from addams_env import AddamsError, load_edition
@@ -66,9 +69,85 @@ def test_a_long_dotted_key_is_refused_before_it_takes_memory(part, tmp_path):
     assert peak < 1_000_000
 
 
+ARGUMENTS = {
+    "players": lambda value: addams_env.game("card_game", players=value),
+    "pickup": lambda value: addams_env.game("card_game", pickup=value),
+    "opponents": lambda value: gymnasium.make("addams/card_game-v0", opponents=value),
+    "policy": lambda value: load_policy(value, "card_game"),
+    "policies": lambda value: tournament("card_game", value),
+    "precision": lambda value: evaluate("card_game", "random", precision=value),
+    "adjust_luck": lambda value: evaluate("card_game", "random", adjust_luck=value),
+}
+
+
 @pytest.mark.parametrize("value", [10**5000, "x" * 10**6], ids=["digits", "text"])
-def test_an_enormous_value_gets_a_short_message(value):
-    for option in ("players", "pickup"):
-        with pytest.raises(AddamsError, match=option) as refusal:
-            addams_env.game("card_game", **{option: value})
-        assert len(str(refusal.value)) < 400
+@pytest.mark.parametrize("argument", ARGUMENTS)
+def test_an_enormous_value_gets_a_short_message(argument, value):
+    with pytest.raises(AddamsError, match=argument) as refusal:
+        ARGUMENTS[argument](value)
+    assert len(str(refusal.value)) < 400
+
+
+@pytest.mark.parametrize("policies", ['"random"', "[1, 2]", "{ a = 1 }", '{ a = [["random"]] }'])
+def test_policies_of_the_wrong_form_are_told_the_right_ones(policies, tmp_path):
+    (tmp_path / "file.toml").write_text(f'game = "card_game"\npolicies = {policies}')
+    with pytest.raises(AddamsError, match=r"file\.toml: policies: must be a list of names, or"):
+        read_config(tmp_path / "file.toml")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("configs")
+
+
+WORDS = st.sampled_from([*addams_env.GAMES, "random", "players", "edition", "games", "", "."])
+JUNK = st.recursive(
+    WORDS | st.integers(-2, 9) | st.integers() | st.floats() | st.booleans() | st.dates(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),
+    max_leaves=4,
+)
+
+
+def damaged(config, data):
+    """The text of a config with one value, at any depth, removed or replaced."""
+    holder = config
+    while isinstance(holder[key := data.draw(st.sampled_from(list(holder)))], dict):
+        if data.draw(st.integers(0, 3)) == 3:
+            break
+        holder = holder[key]
+    if data.draw(st.integers(0, 3)) == 3:
+        del holder[key]
+    else:
+        holder[key] = data.draw(JUNK)
+    return tomli_w.dumps(config)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.data())
+def test_a_damaged_recipe_is_refused_by_name_or_else_means_the_same_once_saved(folder, data):
+    recipe = load_config(game="card_game_hand").model_dump(exclude_none=True)
+    (folder / "recipe.toml").write_text(damaged(recipe, data))
+    try:
+        config = load_config(folder / "recipe.toml")
+    except AddamsError as error:
+        assert "recipe.toml: " in str(error) or "nothing to learn" in str(error)
+    else:
+        (folder / "recipe.toml").write_text(tomli_w.dumps(config.model_dump(exclude_none=True)))
+        assert load_config(folder / "recipe.toml") == config
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.data())
+def test_a_damaged_tournament_config_is_refused_briefly_or_else_plays(folder, data):
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    config = {
+        **{"game": "family_reunion", "options": {"players": 3, "max_cycles": 20}},
+        **{"policies": {"a": "random", "b": ["random", "heuristic"]}, "mixed": True},
+        **{"games": 9, "precision": 0.2, "seed": 1, "chunk_games": 3, "adjust_luck": False},
+    }
+    (folder / "config.toml").write_text(damaged(config, data))
+    with pytest.raises((AddamsError, KeyboardInterrupt)) as ending:
+        tournament(**read_config(folder / "config.toml"), threads=1, progress=stop)
+    assert len(str(ending.value)) < 1000

@@ -7,7 +7,7 @@ import numpy as np
 
 from addams_env.core.compiler import compiled, inlined
 from addams_env.core.luck import child_seed
-from addams_env.errors import AddamsError, whole_number
+from addams_env.errors import AddamsError, quoted, whole_number
 from addams_env.policy import Policy, random_policy
 
 Opponents = Policy | Sequence[Policy] | None
@@ -22,7 +22,7 @@ def checked_pool(opponents: Opponents) -> list[Policy]:
     pool: list[Any] = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
     if not pool or not all(map(callable, pool)):
         raise AddamsError(
-            f"opponents must be a policy or a list of policies, not {opponents!r}; "
+            f"opponents must be a policy or a list of policies, not {quoted(opponents)}; "
             "addams_agents.load_policy turns a name into a policy"
         )
     return pool

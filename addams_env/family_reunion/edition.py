@@ -135,7 +135,7 @@ class Edition(Schema):
         """The name is printed in terminals and pictures."""
         name = " ".join(name.split())
         if not name.isprintable():
-            raise ValueError(f"must be printable text, not {name!r}")
+            raise ValueError(f"must be printable text, not {quoted(name)}")
         return name
 
     @field_validator("guest_cards", mode="before")

@@ -1,11 +1,13 @@
 """A tournament described in a TOML file."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pydantic import StrictBool, StrictInt
+from pydantic import StrictBool, StrictInt, ValidationError, field_validator
 
 from addams_agents.policies.loader import NEWEST
+from addams_env.errors import quoted
 from addams_env.files import PathLike, Schema, exists, read_toml, validate
 
 
@@ -28,6 +30,16 @@ class _Config(Schema):
     adjust_luck: StrictBool | None = None
     deterministic: StrictBool | None = None
     chunk_games: StrictInt | None = None
+
+    @field_validator("policies", mode="wrap")
+    @classmethod
+    def _explain_policies(cls, given: Any, check: Callable[[Any], Any]) -> Any:
+        """Pydantic would complain once for each type in the union."""
+        try:
+            return check(given)
+        except ValidationError:
+            wanted = "a list of names, or a table of names or lists of names"
+            raise ValueError(f"must be {wanted}, not {quoted(given)}") from None
 
 
 def read_config(path: PathLike) -> dict[str, Any]:

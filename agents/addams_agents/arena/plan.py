@@ -12,7 +12,7 @@ from addams_agents.arena.match import Match
 from addams_env import AddamsError, Game
 from addams_env.core.game import VERSION
 from addams_env.core.luck import checked_seed
-from addams_env.errors import whole_number
+from addams_env.errors import quoted, whole_number
 
 FORMAT = 1  # of results and saved chunks; it changes whenever a seed could give other results
 DEFAULT_GAMES = 10_000
@@ -48,12 +48,12 @@ class Plan:
             is_number = isinstance(precision, numbers.Real)
             if not (is_number and MIN_PRECISION <= precision <= MAX_PRECISION):
                 limits = f"from {MIN_PRECISION} to {MAX_PRECISION}"
-                raise AddamsError(f"precision must be a win rate {limits}, not {precision!r}")
+                raise AddamsError(f"precision must be a win rate {limits}, not {quoted(precision)}")
             precision = float(precision)
         if games is None:
             games = DEFAULT_GAMES if precision is None else MAX_GAMES
         if adjust_luck not in (None, True, False):
-            raise AddamsError(f"adjust_luck must be True, False or None, not {adjust_luck!r}")
+            raise AddamsError(f"adjust_luck must be True, False or None, not {quoted(adjust_luck)}")
         if chunk_games is not None:
             chunk_games = whole_number("chunk_games", chunk_games, 1, MAX_CHUNK_GAMES)
         games = whole_number("games", games, 1, MAX_GAMES)

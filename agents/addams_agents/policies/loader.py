@@ -16,7 +16,7 @@ from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.network import Network
 from addams_agents.policies.search import Search
 from addams_env import AddamsError, Game, Policy
-from addams_env.errors import unknown
+from addams_env.errors import quoted, unknown
 from addams_env.files import PathLike, exists
 
 # What each short name means today. A versioned name plays the same for ever.
@@ -112,7 +112,7 @@ def _versioned(name: PathLike) -> tuple[str, int | None]:
     if isinstance(name, os.PathLike):
         return str(Path(name).absolute()), None
     if not isinstance(name, str):
-        raise AddamsError(f"a policy's name must be text or a path, not {name!r}")
+        raise AddamsError(f"a policy's name must be text or a path, not {quoted(name)}")
     if name.lower() in NEWEST and not exists(name):
         name = name.lower()
     budgeted = _SEARCH_BUDGET.fullmatch(name)
