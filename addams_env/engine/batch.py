@@ -1,6 +1,5 @@
 """`Batch`: many games of one kind, advanced by one compiled call a step."""
 
-import copy
 import functools
 from collections.abc import Callable
 from typing import Any, Self
@@ -60,7 +59,9 @@ class Batch(OwnsArrays):
         self._on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
         self._seed = checked_seed(seed)
         self._is_dealt = False
-        self._adopt(np.zeros(whole_number("size", size, 1, MAX_GAMES), game.state_type))
+        size = whole_number("size", size, 1, MAX_GAMES)
+        finals = np.zeros(size if self._autoreset else 0, game.state_type)
+        self._adopt(np.zeros(size, game.state_type), finals, np.zeros(size, TURN))
         self._loops = HotLoops(game, len(self), self._events)
 
     @classmethod
@@ -188,11 +189,11 @@ class Batch(OwnsArrays):
         """An independent copy. It keeps its future luck unless given a seed. `games` may repeat."""
         rows = self._select(games)
         whole_number("the number of games", len(rows), 1, MAX_GAMES)
-        twin = copy.copy(self)
-        twin._adopt(_take(self._states, rows), self._turns[rows])
-        if self._autoreset:
-            ended = self._finals["status"][rows] != PLAYING
-            twin._finals[ended] = self._finals[rows[ended]]
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        # `take` copies whole records, where indexing would go field by field.
+        finals = self._finals.take(rows) if self._autoreset else self._finals
+        twin._adopt(self._states.take(rows), finals, self._turns.take(rows))
         if seed is not None:
             twin._run(loops.give_seeds, twin._all, child_seeds(checked_seed(seed), len(rows))[0])
         return twin
@@ -249,11 +250,9 @@ class Batch(OwnsArrays):
     def __repr__(self) -> str:
         return f"Batch({self.game!r}, size={len(self)}, autoreset={self._autoreset})"
 
-    def _adopt(self, states: np.ndarray, turns: np.ndarray | None = None) -> None:
+    def _adopt(self, states: np.ndarray, finals: np.ndarray, turns: np.ndarray) -> None:
         size = len(states)
-        self._states = states
-        self._finals = np.zeros(size if self._autoreset else 0, states.dtype)
-        self._turns = np.zeros(size, TURN) if turns is None else turns
+        self._states, self._finals, self._turns = states, finals, turns
         self._all = np.arange(size, dtype=np.int64)
         self._marks = np.zeros(size, np.bool_)
         self._step_arrays = StepArrays(self.game)
@@ -332,10 +331,3 @@ class Batch(OwnsArrays):
             states,
             self._turns,  # which the guard reads again if the step is run again
         )
-
-
-def _take(states: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`states[rows]`, copied as bytes: NumPy would go field by field."""
-    return (
-        states.view(np.uint8).reshape(len(states), -1).take(rows, axis=0).view(states.dtype)[:, 0]
-    )

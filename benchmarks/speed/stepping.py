@@ -19,8 +19,8 @@ _WARM_UP_DECISIONS = 120  # so that games are at every stage, and ending, before
 
 
 def batch(game: Game, size: int, threads: int | None = None) -> float:
-    games = addams_env.batch(game, size, seed=0, threads=threads)
-    step = games.reset()
+    games = _under_way(game, size, threads)
+    step = games.current()
 
     def choose() -> np.ndarray:
         return random_policy(step.observation, step.action_mask, _RNG)
@@ -30,9 +30,15 @@ def batch(game: Game, size: int, threads: int | None = None) -> float:
         step = games.step(actions)
         return size
 
-    for _ in range(_WARM_UP_DECISIONS):
-        step = games.step(choose(), observe=False)
     return rate(advance, choose)
+
+
+def _under_way(game: Game, size: int, threads: int | None = None) -> addams_env.Batch:
+    games = addams_env.batch(game, size, seed=0, threads=threads)
+    step = games.reset()
+    for _ in range(_WARM_UP_DECISIONS):
+        step = games.step(random_policy(step.observation, step.action_mask, _RNG), observe=False)
+    return games
 
 
 def aec(game: Game) -> float:
@@ -147,8 +153,9 @@ def _decisions_per_learner_step(game: Game) -> float:
 
 def clone(game: Game, size: int) -> float:
     """Games copied a second. A single game is an AEC environment."""
-    source: Any = addams_env.env(game) if size == 1 else addams_env.batch(game, size)
-    source.reset()
+    source: Any = addams_env.env(game) if size == 1 else _under_way(game, size)
+    if size == 1:
+        source.reset()
     return rate(lambda _: source.clone() and size)
 
 

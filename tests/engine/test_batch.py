@@ -144,6 +144,20 @@ def test_a_copy_goes_on_identically_and_independently(game, copier):
 
 
 @each_game
+def test_a_clone_keeps_its_own_final_observations(game):
+    games, rng = started(game), np.random.default_rng(0)
+    step = games.current()
+    while not (step.terminated | step.truncated).any():
+        step = games.step(random_actions(step.action_mask, rng))
+    ended = (step.terminated | step.truncated).argmax()
+    last_seen, twins = games.final_observation(0, [ended]), games.clone(games=[ended] * 2)
+    whole = games.clone()
+    games.reset()
+    assert (twins.final_observation(0) == last_seen).all()
+    assert (whole.final_observation(0, [ended]) == last_seen).all()
+
+
+@each_game
 def test_a_snapshot_can_be_restored_again_and_again(game):
     games = started(game)
     snapshot = games.clone()
