@@ -25,7 +25,7 @@ from addams_env.errors import AddamsError, whole_number
 _SEATS = 8
 _ILLEGAL = -1
 _NO_EVENTS = np.zeros(0, EVENT)
-_THE_GAME = slice(1)
+_THE_GAME = np.zeros(1, np.int64)
 _LOG = numba.none  # unless the table keeps events
 
 

@@ -54,6 +54,23 @@ def test_batches_without_a_seed_differ():
     assert first.seeds() != second.seeds()
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int64, ">i4", np.uint64, object])
+def test_seeds_may_be_any_kind_of_integer(dtype):
+    games, seeds = addams_env.batch("family_reunion", 3), [0, 7, 127]
+    games.reset(seeds)
+    expected = games.state()
+    games.reset(np.array(seeds[::-1], dtype)[::-1])
+    assert games.seeds().tolist() == seeds
+    assert same(games.state(), expected)
+
+
+@pytest.mark.parametrize("seeds", [[1, -1], [1.0, 2.0], [True, False]])
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_other_seeds_are_refused(kind, seeds):
+    with pytest.raises(addams_env.AddamsError, match="seed must be a whole number"):
+        addams_env.batch("card_game", 2).reset(kind(seeds))
+
+
 @each_game
 def test_results_depend_on_neither_threads_nor_batch_size(game):
     alone, shared = (started(game, 4700, threads=threads) for threads in (1, 3))
