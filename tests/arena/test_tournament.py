@@ -209,6 +209,7 @@ def test_nothing_of_another_run_or_of_the_users_is_overwritten(tmp_path):
         ([f"unread-{n}" for n in range(708)], {}, "250,278 matches; the limit"),
         ([f"unread-{n}" for n in range(501)], {"players": 3}, "250,500 matches; the limit"),
         ({"a": ["unread"] * 501, "b": ["unread"] * 500}, {}, "250,500 matches; the limit"),
+        ({"a": ["unread"] * 2000, "b": "unread"}, {}, "number of policies .* 2,000, not 2001"),
         (["random", "heuristic"], {"mixed": True}, "more than two players"),
         (["random", "heuristic"], {"games": 2}, "games must"),
         (["random", "heuristic"], {"ray": "nonsense"}, "HOST:PORT"),

@@ -30,15 +30,18 @@ class Ratings:
         # Every match counts alike, however long it ran.
         deals = min(tally.deals for tally in tallies)
         games = deals * tallies[0].match.game.players
-        self._groups = min(deals, GROUPS)
-        wins = np.zeros((1 + self._groups, len(names), len(names)))
-        for tally in tallies:
-            pair = [names.index(entrant.name) for entrant in tally.match.entrants]
-            for who in range(2):
-                rates = tally.jackknife(who)[: len(wins)]
-                wins[:, pair[who], pair[1 - who]] += rates * games + _PRIOR_WINS
-        whole = choix.ilsr_pairwise_dense(wins[0], max_iter=_MAX_ITERATIONS)
-        parts = [choix.ilsr_pairwise_dense(w, 0.0, whole, _MAX_ITERATIONS) for w in wins[1:]]
+        number = {name: index for index, name in enumerate(names)}
+        pairs = np.array([[number[e.name] for e in tally.match.entrants] for tally in tallies])
+        fits = 1 + min(deals, GROUPS)
+        rates = np.array([[tally.jackknife(who)[:fits] for who in range(2)] for tally in tallies])
+
+        def strengths(fit: int, start: np.ndarray | None) -> np.ndarray:
+            wins = np.zeros((len(names), len(names)))
+            np.add.at(wins, (pairs, pairs[:, ::-1]), rates[:, :, fit] * games + _PRIOR_WINS)
+            return choix.ilsr_pairwise_dense(wins, 0.0, start, _MAX_ITERATIONS)
+
+        whole = strengths(0, None)
+        parts = [strengths(fit, whole) for fit in range(1, fits)]
         self._policies = dict(zip(names, POINTS * np.array([whole, *parts]).T, strict=True))
         # As with a win rate, deals that all scored alike leave some doubt: about one deal's worth.
         self._least_variance = (POINTS * 2 / deals) ** 2

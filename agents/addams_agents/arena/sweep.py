@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from addams_agents.arena.plan import MAX_GAMES
 from addams_agents.arena.runner import Progress
-from addams_agents.arena.tournament import MIN_DEALS, refuse_too_many_matches, tournament
+from addams_agents.arena.tournament import MIN_DEALS, refuse_too_large, tournament
 from addams_agents.policies.loader import load_policy
 from addams_agents.training.config import SELF_PLAY, Config
 from addams_agents.training.run import refuse_used
@@ -48,7 +48,7 @@ def sweep(
     # Whatever could fail after the training is checked before it.
     if games is not None:
         whole_number("games", games, MIN_DEALS * game.players, MAX_GAMES)
-    refuse_too_many_matches(game, [seeds, *(1 for _ in set(rivals))])
+    refuse_too_large(game, [seeds, *(1 for _ in set(rivals))])
     for name in {*rivals, config.evaluation_opponent} | ({config.opponents} - {SELF_PLAY}):
         load_policy(name, game)
     if METHOD in rivals:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MAX_NAME_LENGTH = 200
 MAX_MATCHES = 250_000  # each holds about 20 KB until the tournament ends
+MAX_POLICIES = 2_000  # ratings are fitted to a matrix of every pair
 MIN_DEALS = 2  # an interval on a rating needs a spread
 
 Field = Sequence[Source] | Mapping[str, Source | Sequence[Source]]
@@ -60,7 +61,7 @@ def tournament(
     if mixed and described.players == 2:
         raise AddamsError("mixed tables need more than two players")
     named = _name_policies(policies)
-    refuse_too_many_matches(described, [len(members) for members in named.values()])
+    refuse_too_large(described, [len(members) for members in named.values()])
     methods = {
         method: [enter(name, source, described, deterministic) for name, source in members.items()]
         for method, members in named.items()
@@ -78,9 +79,9 @@ def tournament(
     return result
 
 
-def refuse_too_many_matches(game: Game, method_sizes: Sequence[int]) -> None:
+def refuse_too_large(game: Game, method_sizes: Sequence[int]) -> None:
     """Counts the pairs that `_schedule` would make, without making them."""
-    policies = sum(method_sizes)
+    policies = whole_number("the number of policies", sum(method_sizes), 1, MAX_POLICIES)
     ordered_pairs = sum(size * (policies - size) for size in method_sizes)
     matches = ordered_pairs // 2 if game.players == 2 else ordered_pairs
     if matches > MAX_MATCHES:
