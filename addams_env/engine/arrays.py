@@ -60,7 +60,7 @@ def _first_bad_index(indices: np.ndarray, limit: int, marks: np.ndarray) -> int:
 def seeds(values: Any, length: int) -> np.ndarray:
     if np.shape(values) != (length,):
         raise AddamsError(f"seeds must have shape ({length},), not {np.shape(values)}")
-    if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and (values >= 0).all():
+    if type(values) is np.ndarray and values.dtype.kind in "iu" and (values >= 0).all():
         return plain(values, np.dtype(np.uint64))
     # One at a time, since NumPy would round a list of large and small seeds to floats.
     return np.array([checked_seed(seed) for seed in values], np.uint64)

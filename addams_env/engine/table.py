@@ -139,7 +139,7 @@ class Table(OwnsArrays):
     @property
     def events(self) -> np.ndarray:
         """What the last step, or the deal, set off. Empty unless the table keeps events."""
-        return self._history[-1][1] if self._history else _NO_EVENTS
+        return (self._history[-1][1] if self._history else _NO_EVENTS).copy()  # clones share it
 
     def latest_events(self, count: int) -> np.ndarray:
         """The last `count` events of this game, or as many as there are."""

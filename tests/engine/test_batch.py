@@ -65,7 +65,7 @@ def test_seeds_may_be_any_kind_of_integer(dtype):
 
 
 @pytest.mark.parametrize("seeds", [[1, -1], [1.0, 2.0], [True, False]])
-@pytest.mark.parametrize("kind", [list, np.array])
+@pytest.mark.parametrize("kind", [list, np.array, lambda seeds: np.ma.masked_less(seeds, 0)])
 def test_other_seeds_are_refused(kind, seeds):
     with pytest.raises(addams_env.AddamsError, match="seed must be a whole number"):
         addams_env.batch("card_game", 2).reset(kind(seeds))
@@ -217,6 +217,14 @@ def test_events_are_kept_only_when_asked_for_and_change_nothing(game):
     plain, logged = started(game), started(game, events=True)
     assert same(play_on(plain), play_on(logged))
     assert plain.reset().events is None
+
+
+def test_writing_to_a_clones_events_changes_no_table():
+    table = addams_env.Table("family_reunion", events=True)
+    table.reset(0)
+    twin, news = table.clone(), table.news(None)
+    twin.events["kind"] += 1
+    assert news and table.news(None) == twin.news(None) == news
 
 
 @pytest.mark.parametrize(
