@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import int64, uint64
+from numba import int64
 from numba.extending import intrinsic
 
 from addams_env.core.compiler import inlined
@@ -35,12 +35,6 @@ def only(member: int) -> int:
 @inlined
 def has(bits: int, member: int) -> bool:
     return (bits >> member) & 1 == 1
-
-
-@inlined
-def shifted_down(bits: int, places: int) -> int:
-    """`bits >> places`, without copying the sign."""
-    return int64(uint64(bits) >> uint64(places))
 
 
 @inlined

@@ -81,10 +81,7 @@ def is_asked(game: Play, seat: int) -> bool:
 
 
 def legal_actions(game: Play, seat: int) -> tuple[int, int]:
-    """Of a seat that is asked, (first, bits): action `first + n` is legal if bit n is set.
-
-    `first` is below 64.
-    """
+    """Of a seat that is asked, (first, bits): action `first + n` is legal if bit n is set."""
     raise NotImplementedError
 
 

@@ -2,7 +2,7 @@
 
 Numba's own threading layers clash with torch and fork, and waking a Python thread takes as long
 as a thousand steps. So a helper watches the board from compiled code, and sleeps only when it has
-had nothing to do for about half a millisecond.
+had nothing to do for about a millisecond, which outlasts a vector environment's own Python.
 
 On a busy machine a helper may come too late, or take the caller's core. It then sits out the next
 few jobs, and more of them each time, so that threads cost little where they gain nothing.
@@ -29,7 +29,7 @@ _HELPING, _OUTCOME = _LINE, _LINE + 1
 _CLAIMED = 2 * _LINE  # then one for each thread's part of the rows
 
 _LOOKS = 256  # at the board, before giving way to other threads
-_IDLE_ROUNDS = 2000  # of those looks, before sleeping
+_IDLE_ROUNDS = 4000  # of those looks, before sleeping
 _MAX_JOBS_SAT_OUT = 64
 
 _current_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None

@@ -13,6 +13,7 @@ from addams_env.core.luck import child_seed, next_seed, reseed
 from addams_env.core.memory import copy_record
 from addams_env.engine import steps
 from addams_env.engine.logs import events_so_far, label_events
+from addams_env.engine.prefetching import prefetch_output, prefetch_state
 from addams_env.engine.threads import Rows
 
 # fmt: off
@@ -37,6 +38,9 @@ def observe(
 ) -> None:
     """With no `seats`, each game's seat to act."""
     for row in range(rows.start, rows.stop):
+        prefetch_state(states, games, row)
+        prefetch_output(observations, row, rules[0].observation_size)
+        prefetch_output(masks, row, rules[0].action_count)
         game = Play(states[games[row]], rules[0], None)
         seat = seats[row] if len(seats) else game.state.player
         steps.write_view(game, seat, observations[row], masks[row])

@@ -13,14 +13,14 @@ from addams_env.core import contract
 from addams_env.core.compiler import inlined
 from addams_env.core.contract import NONE, PLAYING, TRUNCATED, WON, Play
 from addams_env.core.luck import next_seed
-from addams_env.core.memory import copy_record, prefetch
+from addams_env.core.memory import copy_record
 from addams_env.engine import steps
 from addams_env.engine.logs import events_so_far, label_events
+from addams_env.engine.prefetching import prefetch_output, prefetch_state
 from addams_env.engine.threads import Rows
 
 # The legal actions of each game's seat to act, kept compact so that checking a step is quick.
 TURN = np.dtype([("first", np.int64), ("legal", np.int64)])
-_GAMES_AHEAD = 4  # how far ahead to fetch memory
 
 
 class Others(NamedTuple):
@@ -55,7 +55,7 @@ def step(
     _report_no_endings(rows, rules, results)
     for row in range(rows.start, rows.stop):
         index = games[row]
-        prefetch(states, index + _GAMES_AHEAD, 1)
+        prefetch_state(states, games, row)
         game = Play(states[index], rules[0], log)
         first_event, was_playing = events_so_far(log), game.state.status == PLAYING
         if was_playing:
@@ -73,7 +73,7 @@ def step_until(
     _report_no_endings(rows, rules, results)
     for row in range(rows.start, rows.stop):
         index = games[row]
-        prefetch(states, index + _GAMES_AHEAD, 1)
+        prefetch_state(states, games, row)
         game = Play(states[index], rules[0], log)
         first_event, was_playing = events_so_far(log), game.state.status == PLAYING
         action = actions[row] if len(actions) else NONE
@@ -121,7 +121,8 @@ def _report(
     seat = players[row] = state.player
     first, legal = steps.turn_of(game)
     turns[index].first, turns[index].legal = first, legal
+    prefetch_output(masks, row, game.rules.action_count)
     steps.write_mask(game, first, legal, masks[row])
     if observations.shape[1]:
-        prefetch(observations, row + _GAMES_AHEAD, game.rules.observation_size)
+        prefetch_output(observations, row, game.rules.observation_size)
         contract.write_observation(game, seat, observations[row])

@@ -8,11 +8,12 @@ from addams_env.core import bits, contract
 from addams_env.core.compiler import inlined
 from addams_env.core.contract import NOBODY, PLAYING, WAIT, WON, Play
 from addams_env.core.events import DEAL, note
-from addams_env.core.fields import MAX_FLAGS, write_flags
+from addams_env.core.fields import MAX_FLAGS, write_flags, write_zeros
 from addams_env.core.luck import RANDOM_PLAY_STREAM, reseed, roll
 from addams_env.core.memory import erase
 
 _ONLY_WAIT = WAIT, 1
+_SET_SIZE = 64  # the bits of an integer
 
 
 @inlined
@@ -62,13 +63,18 @@ def fill_zeros(row: np.ndarray) -> None:
 
 @inlined
 def write_mask(game: Play, first: int, legal: int, out: np.ndarray) -> None:
-    """The mask as a 128-bit set, written a byte of it at a time. `first` is below 64."""
-    low, high = legal << first, bits.shifted_down(bits.shifted_down(legal, 1), 63 - first)
+    """Writes the set `legal` a byte of it at a time, and zeros on either side."""
     count = game.rules.action_count
-    for byte in range(count // MAX_FLAGS):
-        write_flags(out, byte * MAX_FLAGS, MAX_FLAGS, low)
-        low, high = bits.shifted_down(low, MAX_FLAGS) | high << 64 - MAX_FLAGS, high >> MAX_FLAGS
-    write_flags(out, count - count % MAX_FLAGS, count % MAX_FLAGS, low)
+    width = min(count, _SET_SIZE)
+    start = min(first, count - width)
+    if count > width:
+        write_zeros(out, 0, count - width)
+        write_zeros(out, width, count - width)
+    legal <<= first - start
+    for byte in range(width // MAX_FLAGS):
+        write_flags(out, start + byte * MAX_FLAGS, MAX_FLAGS, legal)
+        legal >>= MAX_FLAGS
+    write_flags(out, start + width - width % MAX_FLAGS, width % MAX_FLAGS, legal)
 
 
 @inlined

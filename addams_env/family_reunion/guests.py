@@ -42,15 +42,15 @@ def look_through_pile(game: Play, seat: int) -> None:
 def take_from_pile(game: Play, seat: int, guest: int) -> None:
     """Take the topmost copy of a guest, leaving the other cards in their order."""
     state = game.state
-    depth = 0
-    while state.guest_pile[slot_at(state, depth)] != guest:
+    depth, top = 0, state.guest_top
+    card, seen_by = state.guest_pile[top], state.seen_by[top]
+    while card != guest:  # each card above it moves down one place
         depth += 1
+        slot = (top + depth) & WRAP
+        card, state.guest_pile[slot] = state.guest_pile[slot], card
+        seen_by, state.seen_by[slot] = state.seen_by[slot], seen_by
     note(game.log, events.FIND, seat, guest, depth)
-    for gap in range(depth, 0, -1):
-        lower, upper = slot_at(state, gap), slot_at(state, gap - 1)
-        state.guest_pile[lower] = state.guest_pile[upper]
-        state.seen_by[lower] = state.seen_by[upper]
-    state.guest_pile[state.guest_top] = guest
+    state.guest_pile[top] = guest
     welcome(game, seat, take_top_guest(state))
 
 

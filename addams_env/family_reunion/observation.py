@@ -5,7 +5,7 @@ import numpy as np
 from addams_env.core import bits, contract
 from addams_env.core.compiler import inlined, kernel
 from addams_env.core.contract import NOBODY, NONE, Play, implements, left_of, places_left
-from addams_env.core.fields import clear_row, write_flags, write_level, write_one_hot
+from addams_env.core.fields import MAX_FLAGS, clear_row, write_flags, write_level, write_one_hot
 from addams_env.core.layout import Field
 from addams_env.core.memory import write_block
 from addams_env.family_reunion.edition import Edition
@@ -102,15 +102,24 @@ def write_choice(game: Play, viewer: int, out: np.ndarray) -> None:
 
 @inlined
 def write_seats(game: Play, viewer: int, out: np.ndarray) -> None:
+    """Eight flags are quicker to write than six. The next write covers the two spare zeros."""
     state, at = game.state, game.rules.at
     for place in range(game.rules.players):
         seat = left_of(game, viewer, place)
         out[at.position + place * game.rules.spaces + state.position[seat]] = 1
-        write_one_hot(out, at.mover + place * MOVERS, MOVERS, state.mover[seat])
-        write_flags(out, at.invitation + place * GUESTS, GUESTS, state.invitation[seat])
-        write_flags(out, at.guests + place * GUESTS, GUESTS, state.guests[seat])
+        write_one_hot(out, at.mover + place * MOVERS, MAX_FLAGS, state.mover[seat])
+    write_guest_sets(game, viewer, out, at.invitation, state.invitation)
+    write_guest_sets(game, viewer, out, at.guests, state.guests)
     write_flags(out, at.food, game.rules.players, seen_from(game, viewer, bits.only(state.food)))
     write_flags(out, at.nailed, game.rules.players, seen_from(game, viewer, state.nailed))
+
+
+@inlined
+def write_guest_sets(
+    game: Play, viewer: int, out: np.ndarray, start: int, sets: np.ndarray
+) -> None:
+    for place in range(game.rules.players):
+        write_flags(out, start + place * GUESTS, MAX_FLAGS, sets[left_of(game, viewer, place)])
 
 
 @inlined

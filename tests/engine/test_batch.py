@@ -219,6 +219,22 @@ def test_events_are_kept_only_when_asked_for_and_change_nothing(game):
     assert plain.reset().events is None
 
 
+@pytest.mark.parametrize("spaces", [8, 13, 14, 33, 64])  # from 59 actions to 115
+def test_a_step_sets_every_value_and_its_mask_is_what_it_accepts(spaces):
+    board = ["start", "stairs", "cellar", "granny", *["trap_door", "gomez", "bury_guest"] * 20]
+    edition = {**LARGEST, "board": board[:spaces], "thing_cards": []}
+    games = started(addams_env.game("family_reunion", edition=edition), 100)
+    step, rng = games.current(), np.random.default_rng(0)
+    for _ in range(10):
+        actions = random_actions(step.action_mask, rng)
+        step.observation[:] = step.action_mask[:] = -1
+        step = games.step(actions, out=step)
+        assert step.observation.min() == 0 and same(step[:2], games.observe())
+        for action, column in enumerate(step.action_mask.T):
+            _, is_refused = games.replace_illegal(np.full(len(games), action))
+            assert np.array_equal(column, ~is_refused)
+
+
 def test_writing_to_a_clones_events_changes_no_table():
     table = addams_env.Table("family_reunion", events=True)
     table.reset(0)
