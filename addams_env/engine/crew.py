@@ -112,6 +112,7 @@ class _Helper(threading.Thread):
         self._alarm.acquire()
         self._jobs_to_sit_out = 0
         self._avoided = -1
+        self._board = board
         self._serve = functools.partial(compiled(_serve), board, number)
         self._serve(0)  # compile here, where an error is seen and a fork can't interrupt it
         self.start()
@@ -120,6 +121,9 @@ class _Helper(threading.Thread):
         penalty = 0
         while self._alarm.acquire():
             has_helped = self._serve(_IDLE_ROUNDS)
+            # A job that began while this thread waited for the GIL took it to be awake.
+            while has_helped and self._board[_TASK]:
+                has_helped = self._serve(_IDLE_ROUNDS)
             penalty = 0 if has_helped else min(2 * penalty + 1, _MAX_JOBS_SAT_OUT)
             self._jobs_to_sit_out, self.is_asleep = penalty, True
 
