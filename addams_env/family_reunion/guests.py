@@ -46,7 +46,7 @@ def take_from_pile(game: Play, seat: int, guest: int) -> None:
     card, seen_by = state.guest_pile[top], state.seen_by[top]
     while card != guest:  # each card above it moves down one place
         depth += 1
-        slot = (top + depth) & WRAP
+        slot = slot_at(state, depth)
         card, state.guest_pile[slot] = state.guest_pile[slot], card
         seen_by, state.seen_by[slot] = state.seen_by[slot], seen_by
     note(game.log, events.FIND, seat, guest, depth)
