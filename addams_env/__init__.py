@@ -12,13 +12,13 @@ import pettingzoo
 from addams_env.adapters.aec import AddamsAECEnv
 from addams_env.adapters.parallel import AddamsParallelEnv
 from addams_env.catalog import GAMES, game
-from addams_env.core.game import VERSION, Game
-from addams_env.editions import random_edition, save_edition
 from addams_env.engine.batch import Batch
 from addams_env.engine.results import Step
 from addams_env.engine.table import Table
 from addams_env.errors import AddamsError, IllegalActionError
-from addams_env.family_reunion.edition import Edition, load_edition
+from addams_env.game import VERSION, Game
+from addams_env.games.reunion.edition import Edition, load_edition
+from addams_env.games.reunion.generator import random_edition, save_edition
 from addams_env.policy import Policy, random_policy
 
 __all__ = [

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from addams_env.card_game import game as cards
-from addams_env.core.game import Game
-from addams_env.errors import AddamsError, one_of, tidy_name, unknown
-from addams_env.family_reunion import game as reunion
+from addams_env.checks import one_of, tidy_name, unknown
+from addams_env.errors import AddamsError
+from addams_env.game import Game
+from addams_env.games.cards import game as cards
+from addams_env.games.reunion import game as reunion
 
 _FAMILIES = (
     (cards.CardGame, cards.DEFAULT_OPTIONS),

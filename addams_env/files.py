@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 import pydantic
 
-from addams_env.errors import AddamsError, quoted, unknown
+from addams_env.checks import quoted, unknown
+from addams_env.errors import AddamsError
 
 PathLike = str | os.PathLike[str]
 MAX_TOML_BYTES = 100_000

@@ -10,9 +10,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from addams_env.core.game import VERSION, Game
-from addams_env.errors import AddamsError, import_extra, one_of, quoted
+from addams_env.checks import one_of, quoted
+from addams_env.errors import AddamsError
+from addams_env.extras import import_extra
 from addams_env.files import refuse_existing
+from addams_env.game import VERSION, Game
 from addams_env.records import Record, common_game, replay
 
 

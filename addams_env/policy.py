@@ -1,14 +1,32 @@
 """What a policy is, and the one that the environments use when given no opponents."""
 
+import hashlib
+import json
 from collections.abc import Callable
 
 import numpy as np
 
-from addams_env.core.compiler import compiled
 from addams_env.engine import arrays
+from addams_env.engine.compile import compiled
+from addams_env.errors import AddamsError
+from addams_env.game import Game
 
 # (observations, action masks, rng) -> actions, with one row a decision.
 Policy = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
+
+
+def require_fit(policy: object, game: Game, name: str) -> None:
+    """Refuse a policy whose `game` is another game, or has other options but for `max_cycles`."""
+    made_for = getattr(policy, "game", None)
+    if isinstance(made_for, Game) and made_for.fit != game.fit:
+        key = next(key for key, value in game.fit.items() if made_for.fit.get(key) != value)
+        raise AddamsError(f"{name} was made for {key} {made_for.fit.get(key)}, not {game.fit[key]}")
+
+
+def policy_rng(*seeds: int) -> np.random.Generator:
+    """A policy's generator. It follows from `seeds` one way, so it gives away no deal."""
+    digest = hashlib.sha256(json.dumps(["policy", *map(int, seeds)]).encode()).digest()
+    return np.random.default_rng(int.from_bytes(digest))
 
 
 def _pick_evenly(masks: np.ndarray, chances: np.ndarray, actions: np.ndarray) -> None:

@@ -12,10 +12,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, StrictInt
 
 from addams_env import catalog
-from addams_env.core.game import VERSION, Game, agent_name
+from addams_env.checks import quoted
 from addams_env.engine.table import Table
-from addams_env.errors import AddamsError, quoted
+from addams_env.errors import AddamsError
 from addams_env.files import PathLike, Schema, atomic_write, validate
+from addams_env.game import VERSION, Game, agent_name
 
 FORMAT = "addams-record"
 FORMAT_VERSION = 1

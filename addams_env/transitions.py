@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from addams_env.core.contract import WAIT
 from addams_env.engine.batch import Batch
+from addams_env.engine.contract import WAIT
 from addams_env.engine.results import Step
 from addams_env.errors import AddamsError
 

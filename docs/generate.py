@@ -12,13 +12,13 @@ import numpy as np
 
 import addams_env
 from addams_env import Game
-from addams_env.card_game import state as cards
-from addams_env.core.events import EVENT, EVERYONE
-from addams_env.core.game import MAX_CYCLES_LIMIT
-from addams_env.core.layout import Field
-from addams_env.family_reunion import state as reunion
-from addams_env.family_reunion.actions import FIRST_ACTION
+from addams_env.engine.events import EVENT, EVERYONE
+from addams_env.engine.layout import Field
 from addams_env.files import atomic_write
+from addams_env.game import MAX_CYCLES_LIMIT
+from addams_env.games.cards import state as cards
+from addams_env.games.reunion import state as reunion
+from addams_env.games.reunion.actions import FIRST_ACTION
 
 FOLDER = Path(__file__).parent
 SHOWN_PLAYERS = 4  # in the tables of fields; with fewer, some fields are left out

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import addams_env
-from addams_env.family_reunion.state import GUEST_NAMES, SPACE_NAMES
+from addams_env.games.reunion.state import GUEST_NAMES, SPACE_NAMES
 
 # The limits of an edition: the longest board and decks, laps in one spin, the longest race.
 LARGEST = {

@@ -6,12 +6,12 @@ import numba
 import numpy as np
 
 import addams_env
-from addams_env.card_game import state as cards
-from addams_env.card_game.piles import cards_of
-from addams_env.core import luck
-from addams_env.core.contract import NOBODY, NONE
-from addams_env.family_reunion import actions as reunion_actions
-from addams_env.family_reunion import state as reunion
+from addams_env.engine import chance
+from addams_env.engine.contract import NOBODY, NONE
+from addams_env.games.cards import state as cards
+from addams_env.games.cards.piles import cards_of
+from addams_env.games.reunion import actions as reunion_actions
+from addams_env.games.reunion import state as reunion
 
 LETTERS = "GMCW"  # Gomez, Morticia, Children, Wild
 DECK = collections.Counter(G=11, M=11, C=11, W=6)
@@ -86,8 +86,10 @@ def reunion_table(game, *, squares, guests, food, nailed, top_guests, spins, coi
         state["invitation"][seat] = _guest_set(edition.invitations[seat])
         state["guests"][seat] = _guest_set(held)
         wanted = [edition.spinner.index(value) for value in spins.get(seat, ())]
-        _wind(table._states, luck.FIRST_SEAT_STREAM + seat, len(edition.spinner), np.int64(wanted))
-    _wind(table._states, luck.TABLE_STREAM, 2, np.int64(coins) - 1)
+        _wind(
+            table._states, chance.FIRST_SEAT_STREAM + seat, len(edition.spinner), np.int64(wanted)
+        )
+    _wind(table._states, chance.TABLE_STREAM, 2, np.int64(coins) - 1)
     state["in_pile"] = [pile[guest] for guest in reunion.GUEST_NAMES]
     pile.subtract(top_guests)
     assert min(pile.values()) >= 0
@@ -116,11 +118,11 @@ def _wind(states, stream, sides, wanted):
     start = matched = 0
     while matched < len(wanted):
         start += 1
-        luck.seek(state, stream, start)
+        chance.seek(state, stream, start)
         matched = 0
-        while matched < len(wanted) and luck.roll(state, stream, sides) == wanted[matched]:
+        while matched < len(wanted) and chance.roll(state, stream, sides) == wanted[matched]:
             matched += 1
-    luck.seek(state, stream, start)
+    chance.seek(state, stream, start)
 
 
 def with_other_secrets(table, viewer, rng):

@@ -13,8 +13,8 @@ import addams_env
 from addams_agents import load_policy
 from addams_agents.cli import main
 from addams_env import AddamsError, load_edition, random_edition, save_edition
-from addams_env.family_reunion.events import title
-from addams_env.family_reunion.state import GUEST_NAMES, SPACE_NAMES
+from addams_env.games.reunion.events import title
+from addams_env.games.reunion.state import GUEST_NAMES, SPACE_NAMES
 
 CRYPT = Path(__file__).parents[1] / "configs/midnight_crypt.toml"
 TEXT = CRYPT.read_text(encoding="utf-8")

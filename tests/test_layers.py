@@ -7,11 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    ("addams_env.errors", "addams_env.files"),
-    ("addams_env.core", "addams_env.rendering"),
-    ("addams_env.card_game", "addams_env.family_reunion"),
-    ("addams_env.catalog", "addams_env.engine"),
-    ("addams_env.policy", "addams_env.watching", "addams_env.adapters"),
+    ("addams_env.errors", "addams_env.checks", "addams_env.extras", "addams_env.files"),
     ("addams_env",),
     ("addams_agents",),
     ("addams_agents.cli",),
@@ -46,4 +42,4 @@ def test_no_module_imports_from_a_layer_above_it():
 def test_the_engine_and_adapters_name_no_game(generic):
     used = [name for module in MODULES if module.startswith(generic) for name in imports(module)]
     assert used
-    assert not [name for name in used if layer(name) == layer("addams_env.card_game")]
+    assert not [name for name in used if name.startswith("addams_env.games")]

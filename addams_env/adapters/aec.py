@@ -6,7 +6,7 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from addams_env.adapters.single import ManyAgents
-from addams_env.core.game import Game
+from addams_env.game import Game
 
 
 class AddamsAECEnv(ManyAgents, AECEnv):

@@ -8,10 +8,10 @@ import numpy as np
 
 from addams_env.adapters import seating
 from addams_env.adapters.single import METADATA, SingleGame
-from addams_env.core.game import Game
-from addams_env.core.luck import checked_seed
 from addams_env.engine import arrays
+from addams_env.engine.seeds import checked_seed
 from addams_env.errors import AddamsError
+from addams_env.game import Game
 from addams_env.policy import random_policy
 
 

@@ -7,15 +7,16 @@ from numpy.typing import ArrayLike
 
 from addams_env import catalog
 from addams_env.adapters import seating
-from addams_env.core.contract import WAIT
-from addams_env.core.game import Game
-from addams_env.core.luck import checked_seed, child_seeds
-from addams_env.core.pickling import OwnsArrays
+from addams_env.checks import one_of
 from addams_env.engine import arrays
 from addams_env.engine.batch import ON_ILLEGAL, Batch
 from addams_env.engine.choosers import is_compiled_for
+from addams_env.engine.contract import WAIT
+from addams_env.engine.pickling import OwnsArrays
 from addams_env.engine.results import Observed, Step
-from addams_env.errors import AddamsError, one_of
+from addams_env.engine.seeds import checked_seed, child_seeds
+from addams_env.errors import AddamsError
+from addams_env.game import Game
 from addams_env.policy import random_policy
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from pettingzoo import ParallelEnv
 
 from addams_env.adapters.single import ManyAgents
-from addams_env.core.contract import WAIT
-from addams_env.core.game import Game
+from addams_env.engine.contract import WAIT
 from addams_env.errors import AddamsError
+from addams_env.game import Game
 
 Observations = dict[str, dict[str, np.ndarray]]
 Infos = dict[str, dict[str, Any]]

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.core.compiler import compiled, inlined
-from addams_env.core.luck import child_seed
-from addams_env.errors import AddamsError, quoted, whole_number
+from addams_env.checks import quoted, whole_number
+from addams_env.engine.compile import compiled, inlined
+from addams_env.engine.seeds import child_seed
+from addams_env.errors import AddamsError
 from addams_env.policy import Policy, random_policy
 
 Opponents = Policy | Sequence[Policy] | None

@@ -7,11 +7,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from addams_env import catalog, watching
-from addams_env.core.game import VERSION, Game, agent_name
+from addams_env import catalog
+from addams_env.checks import one_of
 from addams_env.engine.batch import ON_ILLEGAL, Batch
 from addams_env.engine.table import Table
-from addams_env.errors import AddamsError, one_of
+from addams_env.errors import AddamsError
+from addams_env.game import VERSION, Game, agent_name
+from addams_env.rendering import watching
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}

@@ -9,9 +9,9 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from addams_env.adapters.learner import LearnerBatch, LearnerStep
-from addams_env.core.contract import WAIT
-from addams_env.core.game import Game
+from addams_env.engine.contract import WAIT
 from addams_env.errors import AddamsError
+from addams_env.game import Game
 
 
 class AddamsVectorEnv(VectorEnv):

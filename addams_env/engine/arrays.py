@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.core.compiler import compiled
-from addams_env.core.luck import checked_seed
+from addams_env.engine.compile import compiled
+from addams_env.engine.seeds import checked_seed
 from addams_env.errors import AddamsError
 
 _INT64 = np.dtype(np.int64)

@@ -8,18 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from addams_env import catalog
-from addams_env.core.contract import PLAYING, TRUNCATED, WON
-from addams_env.core.game import Game, agent_name
-from addams_env.core.luck import checked_seed, child_seeds
-from addams_env.core.pickling import OwnsArrays
+from addams_env.checks import one_of, whole_number
 from addams_env.engine import arrays, loops
 from addams_env.engine.choosers import is_compiled_for
+from addams_env.engine.contract import PLAYING, TRUNCATED, WON
 from addams_env.engine.hot_loops import HotLoops
 from addams_env.engine.logs import logged
+from addams_env.engine.pickling import OwnsArrays
 from addams_env.engine.results import Observed, Step, StepArrays
+from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.engine.step_loops import TURN
 from addams_env.engine.threads import SharedLoop, checked_threads, scratch
-from addams_env.errors import AddamsError, one_of, whole_number
+from addams_env.errors import AddamsError
+from addams_env.game import Game, agent_name
 
 MAX_GAMES = 2**22
 MAX_PLAYOUTS = 10**8

@@ -4,7 +4,7 @@ import abc
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from addams_env.core.game import Game
+from addams_env.game import Game
 
 
 class Chooser(NamedTuple):

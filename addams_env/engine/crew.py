@@ -17,8 +17,8 @@ import threading
 
 import numpy as np
 
-from addams_env.core.compiler import compiled, inlined
 from addams_env.engine import atomics
+from addams_env.engine.compile import compiled, inlined
 
 MAX_THREADS = 256
 

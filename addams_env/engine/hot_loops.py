@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.core.game import Game
 from addams_env.engine import loops, step_loops
 from addams_env.engine.threads import SharedLoop, scratch
+from addams_env.game import Game
 
 MIN_GAMES_TO_FIX_RULES = 1024  # from here up, they are compiled for the game's own settings
 _STEPS_PER_CHOICE = 16  # a rough cost, which decides when threads pay

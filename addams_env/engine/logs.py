@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.core.compiler import inlined
-from addams_env.core.events import EVENT
+from addams_env.engine.compile import inlined
+from addams_env.engine.events import EVENT
 
 _EVENTS_PER_GAME = 64
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from numpy import ndarray
 
-from addams_env.core import contract
-from addams_env.core.contract import PLAYING, Play
-from addams_env.core.luck import child_seed, next_seed, reseed
-from addams_env.core.memory import copy_record
-from addams_env.engine import steps
+from addams_env.engine import contract, steps
+from addams_env.engine.chance import reseed
+from addams_env.engine.compile.memory import copy_record
+from addams_env.engine.contract import PLAYING, Play
 from addams_env.engine.logs import events_so_far, label_events
 from addams_env.engine.prefetching import prefetch_output, prefetch_state
+from addams_env.engine.seeds import child_seed, next_seed
 from addams_env.engine.threads import Rows
 
 # fmt: off

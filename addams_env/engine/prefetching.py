@@ -2,8 +2,8 @@
 
 from numpy import ndarray
 
-from addams_env.core.compiler import inlined
-from addams_env.core.memory import prefetch
+from addams_env.engine.compile import inlined
+from addams_env.engine.compile.memory import prefetch
 
 _ROWS_AHEAD = 4
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from addams_env.core.game import Game
 from addams_env.errors import AddamsError
+from addams_env.game import Game
 
 _INT8, _INT64, _FLOAT32, _BOOL = map(np.dtype, (np.int8, np.int64, np.float32, np.bool_))
 _MIN_ROWS_TO_LEND = 16384

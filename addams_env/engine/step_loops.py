@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from addams_env.core import contract
-from addams_env.core.compiler import inlined
-from addams_env.core.contract import NONE, PLAYING, TRUNCATED, WON, Play
-from addams_env.core.luck import next_seed
-from addams_env.core.memory import copy_record
-from addams_env.engine import steps
+from addams_env.engine import contract, steps
+from addams_env.engine.compile import inlined
+from addams_env.engine.compile.memory import copy_record
+from addams_env.engine.contract import NONE, PLAYING, TRUNCATED, WON, Play
 from addams_env.engine.logs import events_so_far, label_events
 from addams_env.engine.prefetching import prefetch_output, prefetch_state
+from addams_env.engine.seeds import next_seed
 from addams_env.engine.threads import Rows
 
 # The legal actions of each game's seat to act, kept compact so that checking a step is quick.

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.core import bits, contract
-from addams_env.core.compiler import inlined
-from addams_env.core.contract import NOBODY, PLAYING, WAIT, WON, Play
-from addams_env.core.events import DEAL, note
-from addams_env.core.fields import MAX_FLAGS, write_flags, write_zeros
-from addams_env.core.luck import RANDOM_PLAY_STREAM, reseed, roll
-from addams_env.core.memory import erase
+from addams_env.engine import bits, contract
+from addams_env.engine.chance import RANDOM_PLAY_STREAM, reseed, roll
+from addams_env.engine.compile import inlined
+from addams_env.engine.compile.memory import erase
+from addams_env.engine.contract import NOBODY, PLAYING, WAIT, WON, Play
+from addams_env.engine.events import DEAL, note
+from addams_env.engine.fields import MAX_FLAGS, write_flags, write_zeros
 
 _ONLY_WAIT = WAIT, 1
 _SET_SIZE = 64  # the bits of an integer

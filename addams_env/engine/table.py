@@ -9,17 +9,18 @@ import numpy as np
 from numba import boolean, float64, int8, int64, uint64
 
 from addams_env import catalog
-from addams_env.core import contract
-from addams_env.core.compiler import compiled
-from addams_env.core.contract import PLAYING, TRUNCATED, WON, Play
-from addams_env.core.events import EVENT
-from addams_env.core.game import Game, agent_name
-from addams_env.core.luck import checked_seed, next_seed, reseed
-from addams_env.core.pickling import OwnsArrays
-from addams_env.engine import steps
+from addams_env.checks import whole_number
+from addams_env.engine import contract, steps
 from addams_env.engine.batch import Batch
+from addams_env.engine.chance import reseed
+from addams_env.engine.compile import compiled
+from addams_env.engine.contract import PLAYING, TRUNCATED, WON, Play
+from addams_env.engine.events import EVENT
 from addams_env.engine.logs import logged
-from addams_env.errors import AddamsError, whole_number
+from addams_env.engine.pickling import OwnsArrays
+from addams_env.engine.seeds import checked_seed, next_seed
+from addams_env.errors import AddamsError
+from addams_env.game import Game, agent_name
 
 # A compiled call reports the position as one integer: status * _SEATS + player.
 _SEATS = 8

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from addams_env.core.compiler import compiled, inlined, kernel, rebound, separate
-from addams_env.core.game import Game
+from addams_env.checks import whole_number
 from addams_env.engine import atomics
+from addams_env.engine.compile import compiled, inlined, kernel, rebound, separate
 from addams_env.engine.crew import MAX_THREADS, claim_rows, crew, work_together
-from addams_env.errors import whole_number
+from addams_env.game import Game
 
 MIN_STEPS_PER_THREAD = 256  # with less work than this, sharing costs more than it saves
 _STEPS_IN_A_LONG_JOB = 50_000  # which is worth waking a helper for, whatever that costs

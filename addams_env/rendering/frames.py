@@ -7,8 +7,8 @@ import numpy as np
 import pygame
 from PIL import Image
 
-from addams_env.core.game import Game
 from addams_env.files import PathLike, atomic_write
+from addams_env.game import Game
 from addams_env.rendering.scene import Scene
 from addams_env.rendering.theme import FRAME
 

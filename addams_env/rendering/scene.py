@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from addams_env.core.game import Game
+from addams_env.game import Game
 
 REMEMBERED_EVENTS = 160  # enough for the longest duel, with its draws and its pick-up
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pygame import Rect, Surface
 
-from addams_env.core.game import agent_name
+from addams_env.game import agent_name
 from addams_env.rendering import theme
 from addams_env.rendering.lettering import BOLD, GOTHIC, clipped, label, paragraph, text
 from addams_env.rendering.scene import Scene, Witnessed

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from unittest import mock
 
-from addams_env.errors import import_extra
+from addams_env.extras import import_extra
 
 _OBJECT_STORE_BYTES = 500_000_000
 

@@ -8,8 +8,8 @@ import numpy as np
 import addams_env
 from addams_agents.policies.loader import identify_policy, load_guarded
 from addams_env import AddamsError, Game, Policy
-from addams_env.core.luck import checked_seed, child_seeds
-from addams_env.errors import whole_number
+from addams_env.checks import whole_number
+from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.records import Record
 
 MAX_RECORDED_GAMES = 1_000_000

@@ -12,7 +12,7 @@ import numpy as np
 
 from addams_agents.policies.loader import identify_policy, load_guarded, load_policy
 from addams_env import AddamsError, Game, Table
-from addams_env.core.game import agent_name
+from addams_env.game import agent_name
 from addams_env.records import Record, write_records
 
 HUMAN = "human"

@@ -7,7 +7,8 @@ import addams_env
 from addams_agents import survey
 from addams_agents.recording import record_games
 from addams_agents.stats.plots import save_plot
-from addams_env import records, watching
+from addams_env import records
+from addams_env.rendering import watching
 from addams_env.rendering.frames import frame, save_png
 from addams_env.rendering.gif import save_gif
 from addams_env.rendering.scene import Scene

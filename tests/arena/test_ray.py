@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from addams_agents import tournament
-from addams_agents.arena.sweep import sweep
 from addams_agents.training.config import load_config
+from addams_agents.training.sweep import sweep
 from addams_env import AddamsError
 
 pytestmark = pytest.mark.slow

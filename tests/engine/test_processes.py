@@ -50,7 +50,7 @@ def install(tmp_path):
 def test_import_compiles_nothing_a_second_start_is_cached_and_an_edited_callee_is_noticed(install):
     assert run(SCRIPT, install) == ["False", "20", "True"]
     assert run(SCRIPT, install) == ["False", "20", "False"]
-    callee = install / PACKAGE.name / "card_game" / "state.py"
+    callee = install / PACKAGE.name / "games" / "cards" / "state.py"
     callee.write_text(callee.read_text().replace("(11, 11, 11, 6)", "(11, 11, 11, 4)"))
     assert run(SCRIPT, install) == ["False", "19", "True"]
 

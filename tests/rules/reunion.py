@@ -4,7 +4,7 @@ from play import Scene
 from positions import reunion_table
 
 import addams_env
-from addams_env.family_reunion.state import GUEST_NAMES, MOVER_NAMES
+from addams_env.games.reunion.state import GUEST_NAMES, MOVER_NAMES
 
 DEXTER, LUMPY, IT, ARM, LOIS, OPHELIA = GUEST_NAMES
 # Seat 0 plays Gomez and needs DEXTER, LUMPY, IT and ARM.

@@ -1,7 +1,7 @@
 """A stored game of each kind, so that any change of behaviour shows as a diff.
 
 `make playthroughs` writes them again. If a seed now plays out differently, raise
-`core.game.VERSION` too.
+the game's `version` too.
 """
 
 import hashlib

@@ -17,12 +17,12 @@ from pettingzoo.test import render_test
 from play import random_positions
 
 import addams_env
-from addams_env import Table, random_edition, watching
-from addams_env.card_game.drawing.duel import shown_duel
-from addams_env.family_reunion.drawing import board, geometry
-from addams_env.family_reunion.drawing.moments import after
-from addams_env.family_reunion.state import SPACE_NAMES
-from addams_env.rendering import window
+from addams_env import Table, random_edition
+from addams_env.games.cards.drawing.duel import shown_duel
+from addams_env.games.reunion.drawing import board, geometry
+from addams_env.games.reunion.drawing.moments import after
+from addams_env.games.reunion.state import SPACE_NAMES
+from addams_env.rendering import watching, window
 from addams_env.rendering.frames import frame
 from addams_env.rendering.scene import witness
 
@@ -145,7 +145,7 @@ def test_a_cleared_table_still_shows_the_duel_that_cleared_it(name):
                 flips.setdefault(event.seat, []).append(event.value)
             if table.view(0).duels > duels:
                 duel = shown_duel(watching.scene(table, 0))
-                kinds = addams_env.card_game.state.KIND_NAMES
+                kinds = addams_env.games.cards.state.KIND_NAMES
                 assert duel.played == {s: tuple(kinds[k] for k in f) for s, f in flips.items()}
                 assert duel.taker == next((e.seat for e in events if e.kind == "take"), None)
                 flips, duels = {}, duels + 1
@@ -201,6 +201,6 @@ def test_the_longest_possible_battle_stays_on_the_table():
     seats = [dataclasses.replace(seat, played=("wild",) * 19) for seat in scene.view.seats]
     battle = scene._replace(view=dataclasses.replace(scene.view, seats=seats, battle="wild"))
     rows, columns = (frame(table.game, battle) != frame(table.game, scene))[:, :800, 0].nonzero()
-    assert addams_env.card_game.drawing.duel.TABLE.contains(
+    assert addams_env.games.cards.drawing.duel.TABLE.contains(
         columns.min(), rows.min(), np.ptp(columns), np.ptp(rows)
     )

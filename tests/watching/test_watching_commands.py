@@ -12,8 +12,8 @@ from PIL import Image
 import addams_env
 from addams_agents import load_policy, survey
 from addams_agents.cli import main
-from addams_env import records, watching
-from addams_env.rendering import window
+from addams_env import records
+from addams_env.rendering import watching, window
 
 MASHING = "1\n2\n" * 3000  # one of the two is always a choice
 

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import StrictBool, StrictInt, ValidationError, field_validator
 
 from addams_agents.policies.loader import NEWEST
-from addams_env.errors import quoted
+from addams_env.checks import quoted
 from addams_env.files import PathLike, Schema, exists, read_toml, validate
 
 

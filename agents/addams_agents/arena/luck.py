@@ -15,7 +15,7 @@ import scipy.sparse
 from scipy.special import log_softmax, softmax
 
 import addams_env
-from addams_agents.arena.standing import categories
+from addams_agents.games.reunion.luck import categories
 from addams_agents.policies.loader import load_policy
 from addams_env import Batch, Game, Step
 

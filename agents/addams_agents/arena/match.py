@@ -13,8 +13,8 @@ from addams_agents.arena.entrants import Entrant
 from addams_agents.arena.luck import ValueFunction
 from addams_agents.policies.asking import PolicyError, ask_policy
 from addams_env import Batch, Game, IllegalActionError
-from addams_env.core.contract import NOBODY
-from addams_env.core.luck import child_seeds
+from addams_env.engine.contract import NOBODY
+from addams_env.engine.seeds import child_seeds
 
 _SPARE_SEED_BITS = np.uint64(15)  # leaves 15 digits, which a spreadsheet keeps exactly
 _SEATING, _REDRAWS, _FIRST_POLICY = range(3)  # a chunk's random streams

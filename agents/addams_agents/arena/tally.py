@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from addams_agents.arena.match import Chunk, Match
-from addams_env.core.contract import NOBODY
+from addams_env.engine.contract import NOBODY
 
 CONFIDENCE = 0.95
 GROUPS = 100  # deal d belongs to group d % GROUPS; ratings are jackknifed over the groups

@@ -14,7 +14,8 @@ from addams_agents.arena.match import Match
 from addams_agents.arena.plan import MAX_GAMES, Plan
 from addams_agents.arena.runner import Progress, local_workers, run
 from addams_env import AddamsError, Game
-from addams_env.errors import import_extra, quoted, whole_number
+from addams_env.checks import quoted, whole_number
+from addams_env.extras import import_extra
 from addams_env.files import PathLike
 
 if TYPE_CHECKING:

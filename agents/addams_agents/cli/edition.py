@@ -15,8 +15,9 @@ def edition() -> None:
 @click.option("--picture", type=click.Path(path_type=Path), help="Draw the board in a new PNG.")
 def check(file: Path | None, picture: Path | None) -> None:
     """Check an edition, by default ours, and list what it holds."""
-    from addams_env import load_edition, watching
-    from addams_env.editions import describe_edition
+    from addams_env import load_edition
+    from addams_env.games.reunion.generator import describe_edition
+    from addams_env.rendering import watching
 
     checked = load_edition(file)
     click.echo(describe_edition(checked))
@@ -32,8 +33,8 @@ def check(file: Path | None, picture: Path | None) -> None:
 def new(file: Path, seed: int | None, spaces: int | None) -> None:
     """Write a copy of our edition to edit, or a generated one."""
     from addams_env import AddamsError, random_edition, save_edition
-    from addams_env.family_reunion.edition import DEFAULT_EDITION
     from addams_env.files import atomic_write
+    from addams_env.games.reunion.edition import DEFAULT_EDITION
 
     if seed is not None:
         save_edition(file, random_edition(seed, spaces=spaces))

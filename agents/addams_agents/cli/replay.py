@@ -29,8 +29,8 @@ def replay(
     names another.
     """
     from addams_env import AddamsError, records
-    from addams_env.core.game import agent_name
-    from addams_env.errors import one_of, whole_number
+    from addams_env.checks import one_of, whole_number
+    from addams_env.game import agent_name
 
     if not _SLOWEST_FPS <= fps <= _FASTEST_FPS:
         raise AddamsError(f"--fps must be from {_SLOWEST_FPS} to {_FASTEST_FPS}, not {fps}")
@@ -64,8 +64,9 @@ def _tell(record: "Record", viewer: int | None) -> None:
 
 
 def _write_gif(record: "Record", path: Path, viewer: int | None, fps: float) -> None:
-    from addams_env import records, watching
+    from addams_env import records
     from addams_env.files import refuse_existing
+    from addams_env.rendering import watching
 
     frames = watching.renderer("frames")
     refuse_existing(path)
@@ -77,7 +78,8 @@ def _write_gif(record: "Record", path: Path, viewer: int | None, fps: float) -> 
 
 
 def _watch(record: "Record", title: str, viewer: int | None, fps: float) -> None:
-    from addams_env import AddamsError, records, watching
+    from addams_env import AddamsError, records
+    from addams_env.rendering import watching
 
     frames, window = watching.renderer("frames"), watching.renderer("window")
     if not window.has_screen():

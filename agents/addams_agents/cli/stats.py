@@ -31,7 +31,7 @@ def stats(
     """Measure seat advantage, game length, battles and landing frequencies."""
     from addams_agents.stats.survey import survey
     from addams_agents.stats.wording import describe
-    from addams_env.errors import import_extra
+    from addams_env.extras import import_extra
     from addams_env.files import refuse_existing
 
     if plot is not None:

@@ -33,8 +33,8 @@ def sweep(
     if not (config or settings["game"]):
         raise click.UsageError("name a GAME, or give --config")
 
-    from addams_agents.arena.sweep import results_folder, sweep
     from addams_agents.training.config import load_config
+    from addams_agents.training.sweep import results_folder, sweep
 
     recipe = load_config(config, **given(settings), options=options)
     with resumable(), progress_bar("runs") as show:

@@ -30,7 +30,7 @@ def train(
         raise click.UsageError("name a GAME, or give --config or --resume")
 
     from addams_agents.training.config import load_config
-    from addams_env.errors import import_extra
+    from addams_env.extras import import_extra
 
     recipe = None if resume else load_config(config, **settings)
     folder = resume or out
@@ -63,7 +63,7 @@ def exploit(
     **settings: Any,
 ) -> None:
     """Train a best response to a frozen policy, and report how often it wins."""
-    from addams_env.errors import import_extra
+    from addams_env.extras import import_extra
 
     exploiting = import_extra("addams_agents.training.exploit", "train")
     with tempfile.TemporaryDirectory() as scratch:

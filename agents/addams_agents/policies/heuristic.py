@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from addams_agents.clues.reader import ClueReader
+from addams_agents.policies.clues import ClueReader
 from addams_env import Game
 from addams_env.engine.choosers import Chooser, CompiledPolicy
 from addams_env.engine.threads import checked_threads

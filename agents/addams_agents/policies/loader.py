@@ -16,7 +16,7 @@ from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.network import Network
 from addams_agents.policies.search import Search
 from addams_env import AddamsError, Game, Policy
-from addams_env.errors import quoted, unknown
+from addams_env.checks import quoted, unknown
 from addams_env.files import PathLike, exists
 
 # What each short name means today. A versioned name plays the same for ever.

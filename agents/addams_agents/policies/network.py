@@ -12,10 +12,10 @@ import numpy as np
 from numpy import ndarray
 
 import addams_env
-from addams_agents.clues.reader import FEATURE_UNIT, ClueReader
+from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
 from addams_agents.policies.weights import Fit, Inputs, WeightsHeader, load_tensors, save_tensors
 from addams_env import AddamsError, Game
-from addams_env.core.compiler import compiled, inlined, kernel
+from addams_env.engine.compile import compiled, inlined, kernel
 from addams_env.engine.threads import Rows, SharedLoop, checked_threads, scratch
 from addams_env.files import PathLike
 

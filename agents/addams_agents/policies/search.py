@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from addams_agents.clues.reader import ClueReader
+from addams_agents.policies.clues import ClueReader
 from addams_env import Batch, Game, Step, random_policy
-from addams_env.card_game.state import CARDS, COPIES, WILD
+from addams_env.checks import whole_number
 from addams_env.engine.threads import checked_threads
-from addams_env.errors import whole_number
+from addams_env.games.cards.state import CARDS, COPIES, WILD
 
 MAX_SIMULATIONS = 10**6
 _WORLDS_AT_ONCE = 8192

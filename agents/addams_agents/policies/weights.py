@@ -11,8 +11,8 @@ import safetensors
 import safetensors.numpy
 
 from addams_env import AddamsError, Game
-from addams_env.core.game import VERSION
 from addams_env.files import Model, PathLike, Schema, atomic_write, validate
+from addams_env.game import VERSION
 
 FORMAT = 1
 MAX_BYTES = 2**30

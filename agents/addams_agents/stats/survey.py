@@ -12,12 +12,12 @@ import addams_env
 from addams_agents.policies.loader import identify_policy, load_guarded
 from addams_agents.stats.counting import COUNTED_EVENTS, Counts
 from addams_env import Game, Policy
-from addams_env.core.events import EVENT
-from addams_env.core.game import agent_name
-from addams_env.core.luck import checked_seed
-from addams_env.errors import whole_number
-from addams_env.family_reunion.events import title
-from addams_env.family_reunion.state import MOVER_NAMES
+from addams_env.checks import whole_number
+from addams_env.engine.events import EVENT
+from addams_env.engine.seeds import checked_seed
+from addams_env.game import agent_name
+from addams_env.games.reunion.events import title
+from addams_env.games.reunion.state import MOVER_NAMES
 
 MAX_GAMES = 100_000_000
 _MOST_GAMES_AT_ONCE = 4096

@@ -8,9 +8,9 @@ from pydantic import Field, StrictInt, model_validator
 import addams_env
 from addams_agents.policies.weights import Inputs
 from addams_env import AddamsError, Game
-from addams_env.core.luck import MAX_SEED
-from addams_env.engine.crew import MAX_THREADS
-from addams_env.errors import tidy_name
+from addams_env.checks import tidy_name
+from addams_env.engine.seeds import MAX_SEED
+from addams_env.engine.threads import MAX_THREADS
 from addams_env.files import PathLike, Schema, read_toml, validate
 
 SELF_PLAY = "self-play"

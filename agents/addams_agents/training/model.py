@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import Tensor, nn
 
-from addams_agents.clues.reader import FEATURE_UNIT, ClueReader
+from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
 from addams_agents.policies.network import NotFiniteError
 from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.config import Config

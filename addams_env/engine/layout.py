@@ -1,0 +1,86 @@
+"""Named fields of a flat int8 array. One table gives its space, offsets, slices and decoder."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from addams_env.checks import one_of
+from addams_env.engine.contract import NONE
+from addams_env.errors import AddamsError
+
+
+@dataclass(frozen=True)
+class Field:
+    """A block of an observation. `encoding` and `labels` describe its last axis."""
+
+    name: str
+    shape: tuple[int, ...]  # a zero in it leaves the field out of this game
+    encoding: Literal["one-hot", "thermometer", "flags", "counts"]
+    meaning: str
+    labels: Sequence[str] = ()
+    high: int | tuple[int, ...] = 1
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+class Layout:
+    """The fields of an observation or a state, in order."""
+
+    def __init__(self, fields: Iterable[Field]) -> None:
+        self.fields: dict[str, Field] = {}
+        self.slices: dict[str, slice] = {}
+        self.offsets: dict[str, int] = {}  # of left-out fields too, so kernels can name them
+        self.size = 0
+        for field in fields:
+            self.offsets[field.name] = self.size
+            if field.size:
+                self.fields[field.name] = field
+                self.slices[field.name] = slice(self.size, self.size + field.size)
+                self.size += field.size
+        highs = [np.broadcast_to(f.high, f.shape).ravel() for f in self.fields.values()]
+        self.high = np.concatenate(highs).astype(np.int8)
+
+    def space(self) -> Box:
+        return Box(np.zeros_like(self.high), self.high, dtype=np.int8)
+
+    def read(self, rows: np.ndarray, name: str) -> np.ndarray:
+        """One field of any number of rows, as numbers.
+
+        A thermometer becomes its level and a one-hot its index, or -1 where nothing is set.
+        """
+        field = self.fields[one_of("field", name, self.fields)]
+        rows = np.asarray(rows)
+        if rows.shape[-1:] != (self.size,):
+            raise AddamsError(f"expected rows of {self.size} values, not shape {rows.shape}")
+        block = rows[..., self.slices[name]].reshape(rows.shape[:-1] + field.shape)
+        if field.encoding == "thermometer":
+            return block.sum(axis=-1)
+        if field.encoding == "one-hot":
+            return np.where(block.any(axis=-1), block.argmax(axis=-1), NONE)
+        return block.astype(np.int64)
+
+    def decode(self, row: np.ndarray) -> dict[str, Any]:
+        """One row as a readable dict of names and numbers."""
+        if np.ndim(row) != 1:
+            raise AddamsError(f"decode takes one row, not shape {np.shape(row)}; see read()")
+        return {name: _readable(f, self.read(row, name)) for name, f in self.fields.items()}
+
+
+def _readable(field: Field, values: np.ndarray) -> Any:
+    keeps_last_axis = field.encoding in ("flags", "counts")
+    if values.ndim > keeps_last_axis:
+        return [_readable(field, inner) for inner in values]
+    if field.encoding == "one-hot":
+        names: Sequence[Any] = field.labels or range(field.shape[-1])
+        return None if values == NONE else names[int(values)]
+    if not field.labels:
+        return values.tolist()
+    if field.encoding == "flags":
+        return [label for label, flag in zip(field.labels, values, strict=True) if flag]
+    return dict(zip(field.labels, values.tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""The shipped games. Each declares itself as a user's own game would."""

@@ -1,0 +1,119 @@
+"""What a seat knows of the card game, as named fields."""
+
+import numpy as np
+
+from addams_env.engine import contract
+from addams_env.engine.compile import inlined, kernel
+from addams_env.engine.compile.memory import write_block
+from addams_env.engine.contract import NOBODY, Play, implements, left_of, places_left
+from addams_env.engine.fields import write_level, write_one_hot, write_zeros
+from addams_env.engine.layout import Field
+from addams_env.games.cards.piles import write_pile
+from addams_env.games.cards.state import (
+    CARDS,
+    CHOSEN,
+    COPIES,
+    KIND_NAMES,
+    KINDS,
+    MAX_TABLE,
+    SHUFFLED,
+    STATE,
+)
+
+MAX_PAIRS = MAX_TABLE // 2
+
+
+def observation_fields(players: int, hand_size: int, pickup: int) -> list[Field]:
+    hands = players if hand_size else 0
+    own_kinds = KINDS if hand_size else 0
+    ordered = MAX_TABLE if pickup != SHUFFLED else 0  # a shuffle makes the order meaningless
+    left_over = MAX_PAIRS if ordered and players > 2 else 0
+    takers = players if pickup == CHOSEN else 0
+    kinds = KIND_NAMES
+    # fmt: off
+    return [
+        Field("hand", (own_kinds,), "counts", "Your hand.", kinds, hand_size),
+        Field("chosen", (own_kinds,), "one-hot", "Your choice, until it is revealed.", kinds),
+        Field("hand_size", (hands,), "counts", "Cards in each hand.", high=hand_size),
+        Field("known_hand", (hands, KINDS), "counts",
+              "Cards that everyone knows to be in each hand.", kinds, hand_size),
+        Field("first", (players,), "one-hot", "The first duellist."),
+        Field("second", (players,), "one-hot", "The second duellist."),
+        Field("taker", (takers,), "one-hot", "Who is choosing the pick-up order."),
+        Field("battle", (KINDS,), "one-hot", "The kind that wins the battle, if one is on.", kinds),
+        Field("table", (KINDS,), "counts", "Cards on the table.", kinds, COPIES),
+        Field("table_order", (ordered, KINDS), "one-hot",
+              "The table as played: first duellist's card, second's, and so on.", kinds),
+        Field("left_over", (left_over,), "thermometer",
+              "Pairs at the start of `table_order` from a duel that put both players out."),
+        Field("pile_size", (players, CARDS), "thermometer", "Cards in each pile."),
+        Field("pile", (players, CARDS, KINDS), "one-hot",
+              "Each pile from the top. A card that has never been face up is all zeros.", kinds),
+    ]
+    # fmt: on
+
+
+def secret_fields(players: int, hand_size: int) -> list[Field]:
+    hands = players if hand_size else 0
+    return [
+        Field("all_hands", (hands, KINDS), "counts", "Every hand.", KIND_NAMES, hand_size),
+        Field("all_chosen", (hands, KINDS), "one-hot", "Choices not yet revealed.", KIND_NAMES),
+        Field("all_piles", (players, CARDS, KINDS), "one-hot", "Every pile in full.", KIND_NAMES),
+        Field("player", (players,), "one-hot", "The seat to act."),
+    ]
+
+
+@implements(contract.write_observation, STATE)
+@inlined
+def write_observation(game: Play, viewer: int, out: np.ndarray) -> None:
+    state, at, players = game.state, game.rules.at, game.rules.players
+    if game.rules.hand_size > 0:
+        write_hands(game, viewer, out)
+    write_one_hot(out, at.first, players, places_left(game, viewer, state.first))
+    write_one_hot(out, at.second, players, places_left(game, viewer, state.second))
+    if game.rules.pickup == CHOSEN:
+        taker = NOBODY if state.taker == NOBODY else places_left(game, viewer, state.taker)
+        write_one_hot(out, at.taker, players, taker)
+    write_table(game, out)
+    for place in range(players):
+        size = state.pile_size[left_of(game, viewer, place)]
+        write_level(out, at.pile_size + place * CARDS, CARDS, size)
+    for place in range(players):
+        seat = left_of(game, viewer, place)
+        write_pile(out, at.pile + place * CARDS * KINDS, state, seat, state.unseen[seat])
+
+
+@inlined
+def write_hands(game: Play, viewer: int, out: np.ndarray) -> None:
+    state, at = game.state, game.rules.at
+    write_block(out, at.hand, KINDS, state.hand[viewer])
+    write_one_hot(out, at.chosen, KINDS, state.chosen[viewer])
+    for place in range(game.rules.players):
+        seat = left_of(game, viewer, place)
+        out[at.hand_size + place] = state.hand_size[seat]
+        write_block(out, at.known_hand + place * KINDS, KINDS, state.known_hand[seat])
+
+
+@inlined
+def write_table(game: Play, out: np.ndarray) -> None:
+    state, at = game.state, game.rules.at
+    write_one_hot(out, at.battle, KINDS, state.battle)
+    write_block(out, at.table, KINDS, state.on_table)
+    if game.rules.pickup != SHUFFLED:
+        write_zeros(out, at.table_order, MAX_TABLE * KINDS)
+        for index in range(state.table_size):
+            out[at.table_order + index * KINDS + state.table[index]] = 1
+        if game.rules.players > 2:
+            write_level(out, at.left_over, MAX_PAIRS, state.left_over // 2)
+
+
+@implements(contract.write_secrets, STATE)
+@kernel
+def write_secrets(game: Play, out: np.ndarray) -> None:
+    state, at = game.state, game.rules.at
+    out[at.player + state.player] = 1
+    for seat in range(game.rules.players):
+        write_pile(out, at.all_piles + seat * CARDS * KINDS, state, seat, 0)
+        if game.rules.hand_size > 0:
+            write_block(out, at.all_hands + seat * KINDS, KINDS, state.hand[seat])
+            write_one_hot(out, at.all_chosen + seat * KINDS, KINDS, state.chosen[seat])

@@ -1,0 +1,92 @@
+"""The players' piles. Only this file knows how they are stored.
+
+A pile is two integers with three bits a card, the top card lowest: its kind plus one, or zero for
+no card. Drawing is then a shift, and an observation is copied from a table, four cards at a time.
+"""
+
+import numpy as np
+
+from addams_env.engine.compile import inlined
+from addams_env.engine.compile.memory import read_four_bytes, write_block
+from addams_env.engine.contract import NONE, State
+from addams_env.games.cards.state import CARDS, KINDS
+from addams_env.games.cards.tallies import only_card
+
+_BITS = 3
+_ONE_CARD = (1 << _BITS) - 1
+_PER_WORD = 20
+_PER_BLOCK = 4
+_ONE_BLOCK = (1 << _BITS * _PER_BLOCK) - 1
+
+# The bits of each integer that lie below each number of cards.
+_BELOW = -1 << _BITS * (np.arange(CARDS + 1)[:, None] - (0, _PER_WORD)).clip(0, _PER_WORD)
+_CODES = np.arange(_ONE_BLOCK + 1)[:, None] >> _BITS * np.arange(_PER_BLOCK) & _ONE_CARD
+_ONE_HOTS = (_CODES[..., None] == 1 + np.arange(KINDS)).reshape(len(_CODES), -1).view(np.int64)
+
+
+@inlined
+def _place(depth: int) -> tuple[int, int]:
+    """Which integer holds a card, and from which bit."""
+    word = int(depth >= _PER_WORD)
+    return word, _BITS * (depth - word * _PER_WORD)
+
+
+@inlined
+def card_at(state: State, seat: int, depth: int) -> int:
+    word, bit = _place(depth)
+    return (state.pile[seat, word] >> bit & _ONE_CARD) - 1
+
+
+@inlined
+def put_at(state: State, seat: int, depth: int, card: int) -> None:
+    word, bit = _place(depth)
+    state.pile[seat, word] = state.pile[seat, word] & ~(_ONE_CARD << bit) | card + 1 << bit
+
+
+@inlined
+def put_under(state: State, seat: int, card: int) -> None:
+    size = state.pile_size[seat]
+    word, bit = _place(size)
+    state.pile_size[seat] = size + 1
+    state.pile[seat, word] |= card + 1 << bit
+
+
+@inlined
+def take_top(state: State, seat: int) -> int:
+    state.pile_size[seat] -= 1
+    state.unseen[seat] -= state.unseen[seat] > 0
+    upper, lower = state.pile[seat, 0], state.pile[seat, 1]
+    state.pile[seat, 0] = upper >> _BITS | (lower & _ONE_CARD) << _BITS * (_PER_WORD - 1)
+    state.pile[seat, 1] = lower >> _BITS
+    return (upper & _ONE_CARD) - 1
+
+
+@inlined
+def write_pile(out: np.ndarray, at: int, state: State, seat: int, hidden: int) -> None:
+    """A one-hot for each place, which is all zeros for the `hidden` cards on top."""
+    upper, lower = state.pile[seat, 0] & _BELOW[hidden, 0], state.pile[seat, 1] & _BELOW[hidden, 1]
+    for block in range(0, CARDS, _PER_BLOCK):
+        depth = min(block, CARDS - _PER_BLOCK)
+        word, bit = _place(depth)
+        cards = (lower if word else upper) >> bit & _ONE_BLOCK
+        write_block(out, at + depth * KINDS, _PER_BLOCK * KINDS, _ONE_HOTS[cards])
+
+
+@inlined
+def read_pile(row: np.ndarray, at: int, state: State, seat: int, size: int) -> None:
+    """The reverse of `write_pile`. Every card down to the last hidden one counts as unseen."""
+    upper = lower = unseen = 0
+    for depth in range(size - 1, -1, -1):
+        card = only_card(read_four_bytes(row, at + depth * KINDS))
+        upper, lower = upper << _BITS | card + 1, lower << _BITS | upper >> _BITS * (_PER_WORD - 1)
+        upper &= (1 << _BITS * _PER_WORD) - 1
+        unseen = max(unseen, (card == NONE) * (depth + 1))
+    state.pile[seat, 0], state.pile[seat, 1] = upper, lower
+    state.pile_size[seat], state.unseen[seat] = size, unseen
+
+
+def cards_of(state: np.void, seat: int) -> list[int]:
+    """A pile's kinds from the top, for code that isn't compiled."""
+    upper, lower = state["pile"][seat].tolist()
+    cards = upper | lower << _BITS * _PER_WORD
+    return [(cards >> _BITS * depth & _ONE_CARD) - 1 for depth in range(state["pile_size"][seat])]

@@ -1,0 +1,131 @@
+"""The flat action space, and the options that each choice offers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from addams_env.engine import contract
+from addams_env.engine.compile import inlined
+from addams_env.engine.contract import NONE, Play, State, implements, left_of
+from addams_env.games.reunion.state import (
+    BURY,
+    CROWD,
+    GUEST_NAMES,
+    GUESTS,
+    LOSE,
+    MAX_PLAYERS,
+    MOVER_NAMES,
+    MOVERS,
+    PICK_MOVER,
+    PICK_RIVAL,
+    PICK_SQUARE,
+    SEARCH,
+    STATE,
+    STEAL,
+    THIRTEEN,
+)
+
+# An action is its choice's first action plus the number of an option.
+MOVE_THIRTEEN, FOOD_INSTEAD = range(2)
+DECLINE, FIRST_PAIR = range(2)  # then (owner, guest) pairs, owners counted from the left
+OTHERS = MAX_PLAYERS - 1
+
+MOVER_ACTIONS = 1
+THIRTEEN_ACTIONS = MOVER_ACTIONS + MOVERS
+GUEST_ACTIONS = THIRTEEN_ACTIONS + 2
+PAIR_ACTIONS = GUEST_ACTIONS + GUESTS
+RIVAL_ACTIONS = PAIR_ACTIONS + FIRST_PAIR + OTHERS * GUESTS
+SQUARE_ACTIONS = RIVAL_ACTIONS + OTHERS
+
+_FIRST_ACTIONS = {
+    PICK_MOVER: MOVER_ACTIONS,
+    THIRTEEN: THIRTEEN_ACTIONS,
+    SEARCH: GUEST_ACTIONS,
+    LOSE: GUEST_ACTIONS,
+    STEAL: PAIR_ACTIONS,
+    CROWD: PAIR_ACTIONS,
+    BURY: PAIR_ACTIONS,
+    PICK_RIVAL: RIVAL_ACTIONS,
+    PICK_SQUARE: SQUARE_ACTIONS,
+}
+FIRST_ACTION = np.array([_FIRST_ACTIONS[choice] for choice in sorted(_FIRST_ACTIONS)])
+_EVERYBODY = -1
+
+
+def action_names(board: Sequence[str]) -> list[str]:
+    others = [f"left_{places}" for places in range(1, MAX_PLAYERS)]
+    return [
+        "wait",
+        *(f"mover_{mover}" for mover in MOVER_NAMES),
+        *("move_13", "take_food"),
+        *(f"guest_{guest}" for guest in GUEST_NAMES),
+        "decline",
+        *(f"{guest}_of_{owner}" for owner in others for guest in GUEST_NAMES),
+        *(f"race_{rival}" for rival in others),
+        *(f"go_to_{square}_{space}" for square, space in enumerate(board)),
+    ]
+
+
+@implements(contract.is_asked, STATE)
+@inlined
+def is_asked(game: Play, seat: int) -> bool:
+    return seat == game.state.player
+
+
+@implements(contract.legal_actions, STATE)
+@inlined
+def legal_actions(game: Play, seat: int) -> tuple[int, int]:
+    return FIRST_ACTION[game.state.choice], game.state.options
+
+
+@inlined
+def needed(state: State, seat: int) -> int:
+    """The set of guests that a seat still needs."""
+    return state.invitation[seat] & ~state.guests[seat]
+
+
+@inlined
+def split_pair(option: int) -> tuple[int, int]:
+    """How many places to the left an option's owner sits, and its guest."""
+    return 1 + (option - FIRST_PAIR) // GUESTS, (option - FIRST_PAIR) % GUESTS
+
+
+@inlined
+def options_of(game: Play, choice: int) -> int:
+    """The set of options that `choice` offers `state.player`."""
+    state, rules, seat = game.state, game.rules, game.state.player
+    if choice == THIRTEEN:
+        return 1 << MOVE_THIRTEEN | (state.food != seat) << FOOD_INSTEAD
+    if choice == SEARCH:
+        available = 0
+        for guest in range(GUESTS):
+            available |= (state.in_pile[guest] > 0) << guest
+        return available & needed(state, seat)
+    if choice == LOSE:
+        return state.guests[seat]
+    if choice == STEAL:
+        return 1 << DECLINE | pairs(game, _EVERYBODY, needed(state, seat))
+    if choice == CROWD:
+        return 1 << DECLINE | pairs(game, state.crowd, needed(state, seat))
+    if choice == BURY:
+        return pairs(game, _EVERYBODY, _EVERYBODY)
+    if choice == PICK_RIVAL:
+        return (1 << rules.players - 1) - 1
+    if choice == PICK_SQUARE:
+        return rules.trap_door_exits
+    free_movers = (1 << MOVERS) - 1
+    for other in range(rules.players):
+        if state.mover[other] != NONE:
+            free_movers &= ~(1 << state.mover[other])
+    return free_movers
+
+
+@inlined
+def pairs(game: Play, owners: int, guests: int) -> int:
+    """Options for each of the set `guests` that another player in the set `owners` holds."""
+    options = 0
+    for places in range(1, game.rules.players):
+        owner = left_of(game, game.state.player, places)
+        held = (game.state.guests[owner] & guests) * ((owners >> owner) & 1)
+        options |= held << FIRST_PAIR + (places - 1) * GUESTS
+    return options

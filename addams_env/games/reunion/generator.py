@@ -1,0 +1,126 @@
+"""Making editions: a seeded generator, a writer and a listing. See docs/editions.md."""
+
+import itertools
+import random
+import textwrap
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import tomli_w
+
+from addams_env.checks import whole_number
+from addams_env.engine.seeds import checked_seed
+from addams_env.files import PathLike, atomic_write
+from addams_env.games.reunion import state
+from addams_env.games.reunion.edition import Edition, load_edition
+from addams_env.games.reunion.events import counted, thing_title, title
+
+Item = TypeVar("Item")
+
+_FILLERS = (
+    *state.MOVER_NAMES * 2,
+    *("thing",) * 5,
+    *("trap_door", "granny", "take_food", "pick_up_guest", "flip_coin", "lose_guest"),
+    *("cemetery", "bury_guest", "bed_of_nails"),
+)
+_RACE_SPACES = ("go_to_stairs", "stairs", "cellar")
+_EFFECTS = (
+    *("draw_guests", "steal_guest", "return_food", "move", "go_to", "spin_again", "flip_coin"),
+    *("cemetery", "bury_guest", "lose_guest", "take_food", "trap_door", "bed_of_nails"),
+)
+_LINE_WIDTH = 96
+_MAX_DRAW, _MAX_COPIES, _MAX_THING_KINDS, _MAX_SPINNER_SIZE, _MAX_PLAIN_SPIN = 4, 4, 16, 12, 12
+
+
+class _Dice:
+    """Built on `random()` alone, the one sequence that Python promises never to change."""
+
+    def __init__(self, seed: int) -> None:
+        self._random = random.Random(seed).random
+
+    def between(self, low: int, high: int) -> int:
+        return low + int(self._random() * (high - low + 1))
+
+    def usually(self) -> bool:
+        return self.between(1, 4) > 1
+
+    def pick(self, items: Sequence[Item]) -> Item:
+        return items[self.between(0, len(items) - 1)]
+
+    def shuffled(self, items: Sequence[Item]) -> list[Item]:
+        return sorted(items, key=lambda _: self._random())
+
+
+def random_edition(seed: int, *, spaces: int | None = None) -> Edition:
+    """A valid edition for 2 to 6 players. A seed gives the same one in every release.
+
+    `spaces` is the board's size, drawn from 8 to 64 unless given.
+    """
+    seed = int(checked_seed(seed))
+    dice = _Dice(seed)
+    size = dice.between(state.MIN_SPACES, state.MAX_SPACES)
+    if spaces is not None:
+        size = whole_number("spaces", spaces, state.MIN_SPACES, state.MAX_SPACES)
+    board = _board(dice, size)
+    spinner = [1, dice.between(2, _MAX_PLAIN_SPIN), *[state.LUCKY_SPIN] * dice.usually()]
+    extra = dice.between(0, _MAX_SPINNER_SIZE - len(spinner))
+    spinner += [dice.between(1, _MAX_PLAIN_SPIN) for _ in range(extra)]
+    invitations = dice.shuffled(list(itertools.combinations(state.GUEST_NAMES, state.INVITED)))
+    things = dice.between(1, _MAX_THING_KINDS) if "thing" in board else 0
+    most_copies = state.MAX_CARDS // state.GUESTS
+    return load_edition(
+        {
+            "name": f"generated {seed}",
+            "spinner": sorted(spinner),
+            "race_length": dice.between(1, state.MAX_RACE_LENGTH // 2),
+            "board": board,
+            "invitations": invitations[: dice.between(state.MAX_PLAYERS, len(invitations))],
+            "thing_cards": [_thing_card(dice, board) for _ in range(things)],
+            "guest_cards": {guest: dice.between(2, most_copies) for guest in state.GUEST_NAMES},
+        }
+    )
+
+
+def _board(dice: _Dice, size: int) -> list[str]:
+    """Start, a way to get guests, a way to get the Food, usually a race, and then anything."""
+    spaces = [dice.pick(state.MOVER_NAMES), dice.pick(("granny", "take_food"))]
+    spaces += _RACE_SPACES * dice.usually()
+    spaces += [dice.pick(_FILLERS) for _ in range(size - 1 - len(spaces))]
+    return ["start", *dice.shuffled(spaces)]
+
+
+def _thing_card(dice: _Dice, board: Sequence[str]) -> dict[str, Any]:
+    effect = dice.pick(_EFFECTS + ("go_to_stairs",) * ("cellar" in board))
+    card: dict[str, Any] = {"effect": effect, "copies": dice.between(1, _MAX_COPIES)}
+    if effect == "draw_guests":
+        card["count"] = dice.between(1, _MAX_DRAW)
+    elif effect == "move":
+        card["spaces"] = dice.pick((-1, 1)) * dice.between(1, len(board) - 1)
+    elif effect == "go_to":
+        card["space"] = dice.pick(board)
+    return card
+
+
+def save_edition(path: PathLike, edition: Edition) -> None:
+    """Write a new TOML file that `load_edition` reads back."""
+    with atomic_write(path) as scratch:
+        scratch.write_text(tomli_w.dumps(edition.to_dict()), encoding="utf-8")
+
+
+def describe_edition(edition: Edition) -> str:
+    """Everything in an edition as it was understood, to compare with the box."""
+    players = min(len(edition.invitations), state.MAX_PLAYERS)
+    guests = {title(guest): edition.guest_cards.get(guest, 0) for guest in state.GUEST_NAMES}
+    things = {thing_title(card): card.copies for card in edition.thing_kinds}
+    squares = (f"{square} {title(space)}" for square, space in enumerate(edition.board))
+    lines = [
+        f"{edition} is valid, for up to {players} players.",
+        f"Spinner: {', '.join(map(str, edition.spinner))}",
+        f"Race: {counted(edition.race_length, 'step')}",
+        f"Board ({len(edition.board)}): {', '.join(squares)}",
+        *(f"Invitation: {', '.join(map(title, invited))}" for invited in edition.invitations),
+    ]
+    for name, cards in (("Guest", guests), ("Thing", things)):
+        listed = ", ".join(f"{copies} x {card}" for card, copies in cards.items())
+        lines.append(f"{name} cards ({sum(cards.values())}): {listed or 'none'}")
+    return "\n".join(textwrap.fill(line, _LINE_WIDTH, subsequent_indent="    ") for line in lines)

@@ -1,0 +1,85 @@
+"""Pictures of a table, and films of a game. They need the render extra."""
+
+import dataclasses
+import importlib
+import warnings
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from addams_env import catalog
+from addams_env.engine.table import Table
+from addams_env.extras import import_extra
+from addams_env.games.reunion.edition import Edition
+from addams_env.rendering.scene import REMEMBERED_EVENTS, Scene, witness
+
+# Windows are kept apart from their environments, so that those still pickle and copy.
+_windows: "weakref.WeakKeyDictionary[object, Any]" = weakref.WeakKeyDictionary()
+
+
+def renderer(module: str) -> ModuleType:
+    """A module of `addams_env.rendering`, or an error that says what to install."""
+    return import_extra(f"addams_env.rendering.{module}", "render")
+
+
+def scene(table: Table, viewer: int | None, captions: Sequence[str] = ()) -> Scene:
+    """The table as a seat, or for None a spectator, sees it."""
+    events = witness(table.game, table.latest_events(REMEMBERED_EVENTS), viewer)
+    return Scene(table.view(viewer), events, captions)
+
+
+def picture(table: Table, viewer: int | None, captions: Sequence[str] = ()) -> np.ndarray:
+    """An RGB array of the table. `captions` say who plays each seat."""
+    return renderer("frames").frame(table.game, scene(table, viewer, captions))
+
+
+def board_picture(edition: Edition) -> np.ndarray:
+    """An RGB array of an edition's board, before anybody sits down."""
+    frames, stage = renderer("frames"), renderer("theme").STAGE
+    table = Table(catalog.game("family_reunion", players=2, edition=edition))
+    table.reset(0)
+    empty = dataclasses.replace(table.view(0), seats=())
+    return frames.frame(table.game, Scene(empty))[:, : stage.width]
+
+
+def film(
+    steps: Iterable[Table], viewer: int | None, captions: Sequence[str] = ()
+) -> Iterator[Scene]:
+    """A scene for each spin or pair of flips, given a table after its deal and after each step."""
+    renderer("frames")
+    last = None
+    for table in steps:
+        view, events = table.view(viewer), witness(table.game, table.events, viewer)
+        earlier = () if last is None else last.events
+        if last is not None:
+            if not events and view == last.view:
+                continue
+            drawing = importlib.import_module(table.game.drawing_module)
+            for count, moment in drawing.moments(last.view, events):
+                yield Scene(moment, [*earlier, *events[:count]][-REMEMBERED_EVENTS:], captions)
+        last = Scene(view, [*earlier, *events][-REMEMBERED_EVENTS:], captions)
+        yield last
+
+
+def show(owner: object, title: str, pixels: np.ndarray, seconds: float) -> None:
+    """Show a frame in the owner's window, which opens on first use, and wait on it."""
+    if owner not in _windows:
+        windows = renderer("window")
+        if windows.has_screen():
+            _windows[owner] = windows.Window(title)
+        else:
+            _windows[owner] = None
+            warnings.warn('there is no display: use render_mode="rgb_array"', stacklevel=3)
+    window = _windows[owner]
+    if window is not None:
+        window.show(pixels)
+        window.wait(seconds)
+
+
+def close_window(owner: object) -> None:
+    window = _windows.pop(owner, None)
+    if window is not None:
+        window.close()

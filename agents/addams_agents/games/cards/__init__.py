@@ -1,0 +1,1 @@
+"""What our agents know about the card games."""
