@@ -10,9 +10,11 @@ from typing import Any
 import click
 import numpy as np
 
-from addams_agents.policies.loader import identify_policy, load_guarded, load_policy
+from addams_agents.play import Seated
+from addams_agents.policies.loader import load_policy, result_name
 from addams_env import AddamsError, Game, Table
 from addams_env.game import agent_name
+from addams_env.policy import policy_rng
 from addams_env.records import Record, write_records
 
 HUMAN = "human"
@@ -36,13 +38,13 @@ class Sitting:
             names = [HUMAN, *list(names) * (game.players - 1)]
         if len(names) != game.players:
             raise AddamsError(f"name a player for each of {game.players} seats, not {len(names)}")
-        self._policies = [None if name == HUMAN else load_guarded(name, game) for name in names]
-        self._names = [n if n == HUMAN else identify_policy(n, game).name for n in names]
+        self._names = [name if name == HUMAN else result_name(name) for name in names]
         self._people = [seat for seat, name in enumerate(names) if name == HUMAN]
         self._at_keyboard: int | None = None
         self.table = Table(game, events=True)
         self.table.reset(seed)
-        self._rng = np.random.default_rng(self.table.seed)
+        self._rng = policy_rng(self.table.seed)
+        self._seated = [None if name == HUMAN else self._seat(name) for name in names]
 
     def play(self) -> None:
         """Play until the game ends, or somebody quits."""
@@ -81,13 +83,20 @@ class Sitting:
                 click.echo(f"Saved to {path}")
                 return
 
-    def _next_action(self) -> int:
-        policy = self._policies[self.table.player]
-        return self._ask_person() if policy is None else self._ask_policy(policy)
+    def _seat(self, name: str) -> Seated:
+        return Seated(name, load_policy(name, self.game), self._rng)
 
-    def _ask_policy(self, policy: Any) -> int:
-        observation, mask = self.table.observe(self.table.player)
-        return int(policy(observation[None], mask[None], self._rng)[0])
+    def _next_action(self) -> int:
+        seated = self._seated[self.table.player]
+        return self._ask_person() if seated is None else self._ask_policy(seated)
+
+    def _ask_policy(self, seated: Seated) -> int:
+        seat = self.table.player
+        observation, mask = self.table.observe(seat)
+        action = int(seated.ask(observation[None], mask[None].copy())[0])
+        if action not in np.flatnonzero(mask):
+            raise seated.failure(self.game.illegal_action(action, mask, agent_name(seat)))
+        return action
 
     def _ask_person(self) -> int:
         table, seat = self.table, self.table.player
@@ -137,7 +146,7 @@ class Sitting:
             return "There is only one choice."
         champion, reason = self._champion
         if champion is None:
-            action = self._ask_policy(load_policy("heuristic", self.game))
+            action = self._ask_policy(self._seat("heuristic"))
             return f"No champion fits ({reason}).\nThe heuristic would choose {choices[action]}"
         observation, mask = self.table.observe(self.table.player)
         chances = champion.probabilities(observation[None], mask[None])[0]

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from addams_agents import evaluate
 from addams_agents.cli import main
-from addams_env import AddamsError, random_policy
+from addams_env import random_policy
 
 MISTAKES = """
 def one_argument(observation):
@@ -38,9 +38,8 @@ def test_a_failing_policy_is_named(tmp_path, monkeypatch, command, name):
     assert f"policy {name} failed" in result.stderr
 
 
-def test_a_name_from_a_notebook_is_refused(monkeypatch):
+def test_a_name_from_a_notebook_plays_and_has_no_digest(monkeypatch):
     notebook = types.ModuleType("notebook")
     notebook.policy = random_policy
     monkeypatch.setitem(sys.modules, "notebook", notebook)
-    with pytest.raises(AddamsError, match="notebook:policy has no source file"):
-        evaluate("card_game_hand", "notebook:policy", games=2)
+    assert evaluate("card_game_hand", "notebook:policy", games=2).policy["digest"] is None

@@ -42,8 +42,8 @@ def test_a_deterministic_policy_against_itself_wins_one_rotation_of_each_deal(ga
 def test_a_seed_gives_the_results_that_it_always_gave():
     """If this must change, so must the arena's FORMAT."""
     result = evaluate(REUNION, "random", games=300, chunk_games=100, seed=1)
-    assert (result.by_deal, result.settings["format"]) == ([27, 92, 31], 1)
-    assert (result.win_rate, result.low) == pytest.approx((0.4997, 0.4632), abs=0.001)
+    assert (result.by_deal, result.settings["format"]) == ([26, 89, 35], 2)
+    assert (result.win_rate, result.low) == pytest.approx((0.5293, 0.4877), abs=0.001)
 
 
 def test_games_are_rounded_up_to_whole_deals():
@@ -143,7 +143,7 @@ def test_a_network_samples_unless_told_otherwise_and_the_result_says_which(tmp_p
 
 
 def test_a_network_for_another_game_is_refused():
-    with pytest.raises(AddamsError, match="trained for players 2, not 4"):
+    with pytest.raises(AddamsError, match="made for players 2, not 4"):
         evaluate("family_reunion", untrained_network(REUNION))
 
 

@@ -17,6 +17,7 @@ import addams_env
 from addams_agents.arena.entrants import Entrant, enter
 from addams_agents.arena.match import Chunk, Match
 from addams_agents.arena.runner import Workers
+from addams_agents.policies.loader import is_imported
 from addams_env import AddamsError, Game
 
 _RETRIES = 5
@@ -95,7 +96,7 @@ def _pack(match: Match) -> bytes:
     """As bytes, since Ray makes arrays read-only and Numba would compile again for those."""
     left_behind: Any = None  # a worker imports module:attribute for itself
     entrants = tuple(
-        dataclasses.replace(entrant, policy=left_behind) if entrant.is_imported else entrant
+        dataclasses.replace(entrant, policy=left_behind) if is_imported(entrant.source) else entrant
         for entrant in match.entrants
     )
     try:
@@ -113,7 +114,7 @@ def _play(packed: bytes, index: int) -> Chunk:
 def _unpack(packed: bytes) -> Match:
     match = cloudpickle.loads(packed)
     entrants = tuple(
-        _import_on_worker(e, match.game) if e.is_imported else e for e in match.entrants
+        _import_on_worker(e, match.game) if is_imported(e.source) else e for e in match.entrants
     )
     for entrant in entrants:
         entrant.warm_up(match.game)

@@ -9,48 +9,42 @@ import numpy as np
 
 import addams_env
 from addams_agents.policies.heuristic import Heuristic
-from addams_agents.policies.loader import NEWEST, identify_policy, load_policy
+from addams_agents.policies.loader import is_shipped, load_policy, name_digest, result_name
 from addams_agents.policies.network import Network
-from addams_agents.policies.weights import Fit
 from addams_env import Game, Policy
 from addams_env.files import PathLike
+from addams_env.policy import require_fit
 
 Source = PathLike | Policy  # a policy, or a name that `load_policy` accepts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entrant:
     name: str  # as results show it
     source: str  # the versioned name to load it by, or a description of an object
-    digest: str | None  # None for an object whose contents can't be told
+    digest: str | None  # of all that decides how it plays; None for a user's own code
     policy: Policy = field(repr=False)
 
     @property
     def is_rule_of_thumb(self) -> bool:
-        return self.policy is addams_env.random_policy or isinstance(self.policy, Heuristic)
+        return self.policy is addams_env.random_policy or type(self.policy) is Heuristic
 
     @property
     def is_quick(self) -> bool:
-        return self.is_rule_of_thumb or isinstance(self.policy, Network)
+        return self.is_rule_of_thumb or type(self.policy) is Network
 
     @property
     def is_shipped(self) -> bool:
         """Its code is ours, so threads can share it."""
-        return self.is_quick or self.source.partition("@")[0] in NEWEST.values()
-
-    @property
-    def is_imported(self) -> bool:
-        """It was named as module:attribute."""
-        return self.digest is not None and not self.is_shipped
+        return self.is_quick or is_shipped(self.source)
 
     @property
     def mode(self) -> str:
         """Whether it sampled its actions. Only a user's own policy knows that of itself."""
-        if isinstance(self.policy, Heuristic) or (
-            isinstance(self.policy, Network) and self.policy.deterministic
-        ):
-            return "deterministic"
-        return "sampled" if self.is_shipped else "own"
+        if not self.is_shipped:
+            return "own"
+        is_fixed = getattr(self.policy, "deterministic", type(self.policy) is Heuristic)
+        return "deterministic" if is_fixed else "sampled"
 
     def warm_up(self, game: Game) -> None:
         """Load a shipped policy's compiled code, so that its decisions are timed fairly."""
@@ -71,17 +65,20 @@ def default_name(source: Source) -> str:
 def enter(name: str, source: Source, game: Game, deterministic: bool = False) -> Entrant:
     """`deterministic` applies to networks that are loaded by name."""
     if callable(source):
-        digest = None
-        if isinstance(source, Network):
-            Fit.of(source.game).require(game, name)
-            digest = _digest_network(source)
-        return Entrant(name, f"<{default_name(source)}>", digest, source)
+        require_fit(source, game, name)
+        return Entrant(name, f"<{default_name(source)}>", _network_digest(source), source)
+    digest = name_digest(source, game)
     policy = load_policy(source, game, deterministic=deterministic, threads=1)
-    entrant = Entrant(name, *identify_policy(source, game), policy)
+    if name_digest(source, game) != digest:  # a run that is still training saved meanwhile
+        return enter(name, source, game, deterministic)
+    entrant = Entrant(name, result_name(source), digest or _network_digest(policy), policy)
     entrant.warm_up(game)
     return entrant
 
 
-def _digest_network(network: Network) -> str:
-    content = b"".join(tensor.tobytes() for _, tensor in sorted(network.tensors.items()))
+def _network_digest(policy: Policy) -> str | None:
+    """A network's weights decide how it plays, unless a subclass brings code of its own."""
+    if type(policy) is not Network:
+        return None
+    content = b"".join(tensor.tobytes() for _, tensor in sorted(policy.tensors.items()))
     return hashlib.sha256(content).hexdigest()[:16]

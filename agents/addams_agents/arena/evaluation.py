@@ -7,7 +7,7 @@ from typing import Any
 import addams_env
 from addams_agents.arena.entrants import Source, default_name, enter
 from addams_agents.arena.plan import Plan
-from addams_agents.arena.runner import Progress, local_workers, run
+from addams_agents.arena.runner import OnProgress, local_workers, run
 from addams_agents.arena.tally import Estimate, Tally
 from addams_env import Game
 
@@ -76,7 +76,7 @@ def evaluate(
     deterministic: bool = False,
     chunk_games: int | None = None,
     threads: int | None = None,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
     **options: Any,
 ) -> Evaluation:
     """How often `policy` wins at a table of copies of `against`, with a 95% interval.

@@ -16,6 +16,7 @@ from scipy.special import log_softmax, softmax
 
 import addams_env
 from addams_agents.games.reunion.luck import categories
+from addams_agents.play import Seated, play
 from addams_agents.policies.loader import load_policy
 from addams_env import Batch, Game, Step
 
@@ -86,18 +87,20 @@ def _play_pilot(game: Game) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(_PILOT_SEED)
     heuristic = load_policy("heuristic-v1", game, threads=1)
     batch = addams_env.batch(game, _PILOT_GAMES, seed=_PILOT_SEED, threads=1, autoreset=False)
-    batch.reset()
-    live = np.arange(_PILOT_GAMES)
+
+    def slipping(seen: np.ndarray, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        slips = rng.random(len(masks)) < _PILOT_SLIPS
+        at_random = addams_env.random_policy(seen, masks, rng)
+        return np.where(slips, at_random, heuristic(seen, masks, rng))
+
+    moves = play(batch, [Seated("pilot", slipping, rng)], now=batch.reset())
+    unfinished = np.arange(_PILOT_GAMES)
     won = np.zeros((_PILOT_GAMES, game.players), np.bool_)
-    states, owners = [], []
-    for _ in range(_PILOT_STEPS):
-        sampled = live[rng.random(len(live)) < 1 / game.players]  # more seats play longer
-        states.append(batch.state(sampled))
-        owners.append(sampled)
-        seen = batch.observe(games=live)
-        slips = rng.random(len(live)) < _PILOT_SLIPS
-        actions = np.where(slips, addams_env.random_policy(*seen, rng), heuristic(*seen, rng))
-        step = batch.step(actions, live, observe=False)
-        won[live] = step.rewards > 0
-        live = live[~(step.terminated | step.truncated)]
+    states, owners = list[np.ndarray](), []
+    while len(unfinished) and len(states) < _PILOT_STEPS:
+        # More seats play longer, so fewer of their positions are kept.
+        owners.append(unfinished[rng.random(len(unfinished)) < 1 / game.players])
+        states.append(batch.state(owners[-1]))
+        games, _, step, unfinished = next(moves)
+        won[games] = step.rewards > 0
     return np.concatenate(states), won[np.concatenate(owners)]

@@ -1,7 +1,6 @@
 """A match: deals played once for each rotation of the seats, in chunks that stand alone."""
 
 import threading
-import time
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,16 +10,16 @@ import numpy as np
 import addams_env
 from addams_agents.arena.entrants import Entrant
 from addams_agents.arena.luck import ValueFunction
-from addams_agents.policies.asking import PolicyError, ask_policy
-from addams_env import Batch, Game, IllegalActionError
+from addams_agents.play import Seated, play
+from addams_env import Game
 from addams_env.engine.contract import NOBODY
 from addams_env.engine.seeds import child_seeds
+from addams_env.policy import policy_rng
 
 _SPARE_SEED_BITS = np.uint64(15)  # leaves 15 digits, which a spreadsheet keeps exactly
-_SEATING, _REDRAWS, _FIRST_POLICY = range(3)  # a chunk's random streams
 
 
-class Share(NamedTuple):
+class Part(NamedTuple):
     """One entrant's part in a chunk: a row for each deal that it sat in."""
 
     deals: np.ndarray  # indices into the chunk
@@ -41,12 +40,12 @@ class Chunk(NamedTuple):
     decisions: np.ndarray  # of each entrant
     seconds: np.ndarray  # that each entrant took over them
 
-    def share(self, who: int) -> Share:
+    def part(self, who: int) -> Part:
         deals = np.flatnonzero((self.lineups == who).any(axis=1))
         places, winners = self.lineups[deals] == who, self.winners[deals]
         won = np.take_along_axis(places, winners, axis=1) & (winners != NOBODY)
         luck = (self.luck[deals] * places).sum(axis=1)
-        return Share(deals, places.sum(axis=1), won, (winners == NOBODY).sum(axis=1), luck)
+        return Part(deals, places.sum(axis=1), won, (winners == NOBODY).sum(axis=1), luck)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,38 +72,34 @@ class Match:
         """The result depends on nothing but the match and the chunk's index."""
         players, deals = self.game.players, self.deals_in(index)
         streams = np.random.SeedSequence(self.seed, spawn_key=(self.stream, index))
-        rngs = np.random.default_rng(streams).spawn(_FIRST_POLICY + len(self.entrants))
+        lineup_rng, luck_rng = np.random.default_rng(streams).spawn(2)
         seeds = child_seeds(self.seed, deals, index * self.chunk_deals)[0] >> _SPARE_SEED_BITS
-        lineups = self._draw_lineups(deals, rngs[_SEATING])
+        lineups = self._draw_lineups(deals, lineup_rng)
         seats = np.arange(players)
         places = (seats - seats[:, None]) % players  # rotations x seats
-        asker = _Asker(self, index, lineups[:, places].reshape(-1, players), rngs[_FIRST_POLICY:])
+        occasion = f" with seed {self.seed}, chunk {index}"
+        seated = [
+            Seated(e.name, e.policy, policy_rng(self.seed, self.stream, index, who), occasion)
+            for who, e in enumerate(self.entrants)
+        ]
 
         batch = addams_env.batch(self.game, deals * players, seed=0, threads=1, autoreset=False)
-        to_act = batch.reset(seeds.repeat(players)).player
-        live = np.arange(len(batch))
+        dealt = batch.reset(seeds.repeat(players))
+        moves = play(batch, seated, lineups[:, places].reshape(-1, players), dealt)
         winners = np.full(len(batch), NOBODY)
         lengths = np.zeros(len(batch), np.int32)
         luck = np.zeros((len(batch), players))
-        steps = 0
-        while len(live):
+        before = batch.clone() if self.value else batch
+        for length, (games, actions, step, unfinished) in enumerate(moves, 1):
             if stop and stop.is_set():
                 raise CancelledError
-            actions = asker.ask(batch, live, to_act)
-            before = batch.clone(games=live) if self.value else batch
-            try:
-                step = batch.step(actions, live, observe=False)
-            except IllegalActionError:
-                raise asker.blame(batch, live, actions) from None
             if self.value:
-                expected = self.value.expected(before, actions, rngs[_REDRAWS])
-                luck[live] += self.value(batch, step, live) - expected
-            steps += 1
+                expected = self.value.expected(before, actions, luck_rng)
+                luck[games] += self.value(batch, step, games) - expected
+                before = batch.clone(games=unfinished) if len(unfinished) else before
             won = np.flatnonzero(step.terminated)
-            winners[live[won]] = places[live[won] % players, step.rewards[won].argmax(axis=1)]
-            is_over = step.terminated | step.truncated
-            lengths[live[is_over]] = steps
-            live, to_act = live[~is_over], step.player[~is_over]
+            winners[games[won]] = places[games[won] % players, step.rewards[won].argmax(axis=1)]
+            lengths[games] = length
 
         seat_of = (seats + seats[:, None]) % players  # rotations x places
         luck_by_place = luck.reshape(deals, players, players)[:, seats[:, None], seat_of].sum(1)
@@ -114,8 +109,8 @@ class Match:
             winners.astype(np.int8).reshape(deals, players),
             lengths.reshape(deals, players),
             luck_by_place,
-            asker.decisions,
-            asker.seconds,
+            np.array([each.decisions for each in seated]),
+            np.array([each.seconds for each in seated]),
         )
 
     def _draw_lineups(self, deals: int, rng: np.random.Generator) -> np.ndarray:
@@ -125,42 +120,3 @@ class Match:
             return np.tile(np.arange(players).clip(max=1).astype(np.int16), (deals, 1))
         orders = rng.permuted(np.tile(np.arange(count, dtype=np.int16), (deals, 1)), axis=1)
         return rng.permuted(orders[:, np.arange(players) % count], axis=1)
-
-
-class _Asker:
-    """Gets one chunk's decisions from its policies, timing them and naming any that fails."""
-
-    def __init__(
-        self, match: Match, index: int, seating: np.ndarray, rngs: list[np.random.Generator]
-    ) -> None:
-        self._match, self._seating, self._rngs = match, seating, rngs
-        self._failures = [
-            f"policy {entrant.name} failed with seed {match.seed}, chunk {index}"
-            for entrant in match.entrants
-        ]
-        self.decisions = np.zeros(len(rngs), np.int64)
-        self.seconds = np.zeros(len(rngs))
-
-    def ask(self, batch: Batch, games: np.ndarray, to_act: np.ndarray) -> np.ndarray:
-        actions = np.empty(len(games), np.int64)
-        asked = self._seating[games, to_act]
-        for who, entrant in enumerate(self._match.entrants):
-            rows = np.flatnonzero(asked == who)
-            if not len(rows):
-                continue
-            seen = batch.observe(games=games[rows])
-            start = time.perf_counter()
-            actions[rows] = ask_policy(self._failures[who], entrant.policy, *seen, self._rngs[who])
-            self.seconds[who] += time.perf_counter() - start
-            self.decisions[who] += len(rows)
-        return actions
-
-    def blame(self, batch: Batch, games: np.ndarray, actions: np.ndarray) -> PolicyError:
-        """The error for the first illegal one of `actions`."""
-        now = batch.current(games)
-        is_chosen = actions[:, None] == np.arange(len(batch.action_names))
-        row = np.argmin((now.action_mask * is_chosen).any(axis=1))
-        where = f"seat {now.player[row]} of the deal with seed {batch.seeds(games)[row]}"
-        cause = batch.game.illegal_action(int(actions[row]), now.action_mask[row], where)
-        who = self._seating[games[row], now.player[row]]
-        return PolicyError(f"{self._failures[who]}: {cause}")

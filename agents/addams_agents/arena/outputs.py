@@ -87,8 +87,8 @@ def _deal_rows(folder: Folder, tallies: Sequence[Tally]) -> Iterator[Sequence[An
             if chunk is None:
                 raise AddamsError(f"a chunk in {folder.path} was lost meanwhile; run this again")
             for who, name in enumerate(listed):
-                share = chunk.share(who)
-                deals = share.deals + index * match.chunk_deals, chunk.seeds[share.deals]
-                results = share.seats, share.won.sum(axis=1), share.truncated, share.luck.round(4)
+                part = chunk.part(who)
+                deals = part.deals + index * match.chunk_deals, chunk.seeds[part.deals]
+                results = part.seats, part.won.sum(axis=1), part.truncated, part.luck.round(4)
                 for cells in zip(*(column.tolist() for column in (*deals, *results)), strict=True):
                     yield name, against, *cells

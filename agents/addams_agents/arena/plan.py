@@ -12,9 +12,8 @@ from addams_agents.arena.match import Match
 from addams_env import AddamsError, Game
 from addams_env.checks import quoted, whole_number
 from addams_env.engine.seeds import checked_seed
-from addams_env.game import VERSION
 
-FORMAT = 1  # of results and saved chunks; it changes whenever a seed could give other results
+FORMAT = 2  # of results and saved chunks; it changes whenever a seed could give other results
 DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**10
 MIN_PRECISION, MAX_PRECISION = 0.0001, 0.25
@@ -77,7 +76,7 @@ class Plan:
         return {
             "format": FORMAT,
             "game": self.game.name,
-            "game_version": VERSION,
+            "game_version": self.game.version,
             "options": self.game.json_options(),
             "seed": self.seed,
             "games": self.games,

@@ -11,7 +11,7 @@ from addams_agents.arena.match import Chunk, Match
 from addams_agents.arena.tally import Tally
 from addams_env.engine.threads import checked_threads
 
-Progress = Callable[[int, int], None]  # (games played, games expected)
+OnProgress = Callable[[int, int], None]  # (games played, games expected)
 
 
 class Workers(NamedTuple):
@@ -49,7 +49,7 @@ def run(
     precision: float | None,
     workers: Workers,
     store: Store | None = None,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
 ) -> list[Tally]:
     """Where a match stops depends on its own chunks alone; any played beyond that are ignored."""
     tallies = [Tally(match, precision) for match in matches]

@@ -62,16 +62,16 @@ class Tally:
         deals, players = chunk.winners.shape
         winning_seats = (chunk.winners + np.arange(players)) % players
         for who in range(len(self.match.entrants)):
-            share = chunk.share(who)
-            wins, seats = share.won.sum(axis=1), share.seats * players
-            terms = np.stack([seats, wins, share.luck], axis=1) / seats[:, None]
-            groups = (self.deals + share.deals) % GROUPS
+            part = chunk.part(who)
+            wins, seats = part.won.sum(axis=1), part.seats * players
+            terms = np.stack([seats, wins, part.luck], axis=1) / seats[:, None]
+            groups = (self.deals + part.deals) % GROUPS
             np.add.at(self._moments[who], groups, terms[:, :, None] * terms[:, None])
-            won_from = winning_seats[share.deals][share.won]
-            self.games_by_seat[who] += share.seats.sum()
+            won_from = winning_seats[part.deals][part.won]
+            self.games_by_seat[who] += part.seats.sum()
             self.wins_by_seat[who] += np.bincount(won_from, minlength=players)
             self.deals_by_wins[who] += np.bincount(wins, minlength=players + 1)
-            self.truncated[who] += share.truncated.sum()
+            self.truncated[who] += part.truncated.sum()
         lengths, counts = np.unique(chunk.lengths, return_counts=True)
         self.lengths.update(dict(zip(lengths.tolist(), counts.tolist(), strict=True)))
         self.truncated_games += int((chunk.winners == NOBODY).sum())

@@ -12,7 +12,7 @@ from addams_agents.arena.entrants import Entrant, Source, default_name, enter
 from addams_agents.arena.folder import Folder
 from addams_agents.arena.match import Match
 from addams_agents.arena.plan import MAX_GAMES, Plan
-from addams_agents.arena.runner import Progress, local_workers, run
+from addams_agents.arena.runner import OnProgress, local_workers, run
 from addams_env import AddamsError, Game
 from addams_env.checks import quoted, whole_number
 from addams_env.extras import import_extra
@@ -26,12 +26,12 @@ MAX_MATCHES = 250_000  # each holds about 20 KB until the tournament ends
 MAX_POLICIES = 2_000  # ratings are fitted to a matrix of every pair
 MIN_DEALS = 2  # an interval on a rating needs a spread
 
-Field = Sequence[Source] | Mapping[str, Source | Sequence[Source]]
+Policies = Sequence[Source] | Mapping[str, Source | Sequence[Source]]
 
 
 def tournament(
     game: str | Game,
-    policies: Field,
+    policies: Policies,
     *,
     out: PathLike | None = None,
     games: int | None = None,
@@ -43,7 +43,7 @@ def tournament(
     chunk_games: int | None = None,
     threads: int | None = None,
     ray: str | None = None,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
     **options: Any,
 ) -> "Standings":
     """Play each policy against copies of each other, all on the same deals, and rate them.
@@ -91,7 +91,7 @@ def refuse_too_large(game: Game, method_sizes: Sequence[int]) -> None:
         )
 
 
-def _name_policies(policies: Field) -> dict[str, dict[str, Source]]:
+def _name_policies(policies: Policies) -> dict[str, dict[str, Source]]:
     """Each method's policies by name. They are sorted, so the order given changes nothing."""
     if isinstance(policies, Mapping):
         entries = list(policies.items())

@@ -69,19 +69,20 @@ def _by_label(names: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 def print_standings(standings: "Standings", out: str | Path) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
+    import rich.box
+    import rich.console
+    import rich.table
 
     from addams_agents.arena import outputs, tables, wording
 
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = rich.console.Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _UNLIMITED_WIDTH
     for make in (tables.ratings, tables.win_matrix, tables.mixed, tables.policies):
         title, note, header, rows = make(standings)
         if rows:
-            table = Table(*(Column(cell, overflow="fold") for cell in header), box=box.SIMPLE_HEAD)
+            columns = (rich.table.Column(cell, overflow="fold") for cell in header)
+            table = rich.table.Table(*columns, box=rich.box.SIMPLE_HEAD)
             for row in rows:
                 table.add_row(*row)
             console.print(f"{title}. {note}", table)

@@ -1,23 +1,21 @@
 """Policies by name."""
 
-import functools
 import hashlib
 import importlib
 import inspect
 import os
 import re
-import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import addams_env
-from addams_agents.policies.asking import ask_policy
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.network import Network
 from addams_agents.policies.search import Search
 from addams_env import AddamsError, Game, Policy
 from addams_env.checks import quoted, unknown
 from addams_env.files import PathLike, exists
+from addams_env.policy import require_fit
 
 # What each short name means today. A versioned name plays the same for ever.
 NEWEST = {
@@ -30,13 +28,6 @@ RUN_WEIGHTS = "best.safetensors"
 CHAMPIONS = Path(__file__).with_name("champions")
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 _SEARCH_BUDGET = re.compile(r"(search(?:-v\d+)?)@(\d{1,12})")
-
-
-class PolicyIdentity(NamedTuple):
-    """What a result needs to record about a policy."""
-
-    name: str  # versioned, for a shipped policy
-    digest: str  # of its weights, or of the source file of a user's own
 
 
 def load_policy(
@@ -65,7 +56,7 @@ def load_policy(
         return addams_env.random_policy  # there is only ever one action
     weights = _weights_path(name, described)
     if weights is None:
-        return _import_policy(name)
+        return _import_policy(name, described)
     try:
         return Network.load(weights, described, deterministic=deterministic, threads=threads)
     except AddamsError as error:
@@ -73,38 +64,33 @@ def load_policy(
         raise AddamsError(str(error).replace(str(weights), str(shown))) from None
 
 
-def load_guarded(name: PathLike, game: Game, threads: int | None = None) -> Policy:
-    """Like `load_policy`, but a failure of a user's own policy is an error that names it."""
-    policy = load_policy(name, game, threads=threads)
-    if not (isinstance(name, str) and _IMPORT_PATH.fullmatch(name)):
-        return policy
-    return functools.partial(ask_policy, f"policy {name} failed", policy)
-
-
-def identify_policy(given: PathLike, game: Game) -> PolicyIdentity:
-    name, _ = _versioned(given)
-    weights = _weights_path(name, game)
-    if weights is not None and weights.is_file():
-        content = weights.read_bytes()
-    elif name in NEWEST.values():
-        name = full_name(given)
-        content = name.encode()
-    else:
-        _import_policy(name)
-        try:
-            source = inspect.getsourcefile(sys.modules[name.partition(":")[0]])
-        except TypeError:  # such as a notebook, whose edits no digest would notice
-            raise AddamsError(f"{name} has no source file; put it in a module") from None
-        content = name.encode() + (Path(source).read_bytes() if source else b"")
-    return PolicyIdentity(name, hashlib.sha256(content).hexdigest()[:16])
+def result_name(name: PathLike) -> str:
+    """The name that a result gives a policy: versioned, for a shipped one."""
+    name, budget = _versioned(name)
+    return name if budget is None else f"{name}@{budget}"
 
 
 def full_name(name: PathLike) -> str:
     """A name that will mean the same later and elsewhere: versioned, or an absolute path."""
-    name, budget = _versioned(name)
-    if name in NEWEST.values():
-        return name if budget is None else f"{name}@{budget}"
-    return str(Path(name).absolute()) if exists(name) else name
+    is_path = not is_shipped(name) and exists(name)
+    return str(Path(name).absolute()) if is_path else result_name(name)
+
+
+def is_shipped(name: PathLike) -> bool:
+    return _versioned(name)[0] in NEWEST.values()
+
+
+def is_imported(name: str) -> bool:
+    """Whether it is module:attribute."""
+    return bool(_IMPORT_PATH.fullmatch(name)) and not exists(name)
+
+
+def name_digest(name: PathLike, game: Game) -> str | None:
+    """Of all that decides how it plays. None for module:attribute, whose code may read anything."""
+    weights = _weights_path(_versioned(name)[0], game)
+    if weights is not None and weights.is_file():
+        return hashlib.sha256(weights.read_bytes()).hexdigest()[:16]
+    return hashlib.sha256(result_name(name).encode()).hexdigest()[:16] if is_shipped(name) else None
 
 
 def _versioned(name: PathLike) -> tuple[str, int | None]:
@@ -128,7 +114,7 @@ def _weights_path(name: str, game: Game) -> Path | None:
     return Path(name, RUN_WEIGHTS) if Path(name).is_dir() else Path(name)
 
 
-def _import_policy(name: str) -> Policy:
+def _import_policy(name: str, game: Game) -> Policy:
     if not _IMPORT_PATH.fullmatch(name):
         raise AddamsError(unknown("policy", name, [*NEWEST, "a run folder", "module:attribute"]))
     module, _, attribute = name.partition(":")
@@ -140,4 +126,5 @@ def _import_policy(name: str) -> Policy:
         raise AddamsError(f"cannot load policy {name}: {type(error).__name__}: {error}") from error
     if not callable(found) or inspect.isclass(found):
         raise AddamsError(f"{name} must be a callable policy(observations, action_masks, rng)")
+    require_fit(found, game, name)
     return found

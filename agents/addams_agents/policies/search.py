@@ -5,11 +5,13 @@ played on from there. The action with the best mean result wins, the heuristic's
 for a little as well so that noise alone doesn't overrule it.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
+from addams_agents.play import Seated, play
 from addams_agents.policies.clues import ClueReader
 from addams_env import Batch, Game, Step, random_policy
 from addams_env.checks import whole_number
@@ -43,6 +45,7 @@ class Search:
     def __init__(
         self, game: Game, simulations: int | None = None, threads: int | None = None
     ) -> None:
+        self.game = game
         self._plan = plan = PLANS[game.name]
         if simulations is None:
             simulations = plan.simulations // (2 if game.players > _CROWDED_ABOVE else 1)
@@ -89,26 +92,23 @@ class Search:
 
     def _play_on(self, trials: Batch, step: Step, rng: np.random.Generator) -> ndarray:
         """Seat 0's reward in each trial or, past the horizon, an estimate of it."""
-        plan = self._plan
-        results = np.zeros(len(trials))
-        games = np.arange(len(trials))
-        played = 0
-        while True:
-            results[games] = step.rewards[:, 0]
-            games = games[~(step.terminated | step.truncated)]
-            if played == plan.horizon or not len(games):
-                break
-            observations, masks = trials.observe(games=games)
-            actions = self._reader.best_actions(observations, masks)
-            if plan.noise:
-                at_random = rng.random(len(games)) < plan.noise
-                actions = np.where(at_random, random_policy(observations, masks, rng), actions)
-            step = trials.step(actions, games, observe=False)
-            played += 1
+        results = step.rewards[:, 0].astype(float)
+        games = np.flatnonzero(~(step.terminated | step.truncated))
+        moves = play(trials, [Seated("search", self._guess, rng)], now=step)
+        for move in itertools.islice(moves, self._plan.horizon):
+            results[move.games], games = move.step.rewards[:, 0], move.unfinished
         if len(games) and self._worth is not None:
             worth = np.einsum("ij,j->i", trials.observe(0, games).observation, self._worth)
             results[games] = worth / _DECK_WORTH
         return results
+
+    def _guess(self, observations: ndarray, masks: ndarray, rng: np.random.Generator) -> ndarray:
+        """How every seat is expected to play."""
+        actions = self._reader.best_actions(observations, masks)
+        if not self._plan.noise:
+            return actions
+        at_random = rng.random(len(masks)) < self._plan.noise
+        return np.where(at_random, random_policy(observations, masks, rng), actions)
 
 
 def _card_worth(game: Game) -> ndarray:

@@ -3,21 +3,24 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
 from scipy.stats import binomtest
 
 import addams_env
-from addams_agents.policies.loader import identify_policy, load_guarded
+from addams_agents.play import Seated, play
+from addams_agents.policies.loader import load_policy, result_name
 from addams_agents.stats.counting import COUNTED_EVENTS, Counts
-from addams_env import Game, Policy
+from addams_env import Game
 from addams_env.checks import whole_number
 from addams_env.engine.events import EVENT
 from addams_env.engine.seeds import checked_seed
 from addams_env.game import agent_name
 from addams_env.games.reunion.events import title
 from addams_env.games.reunion.state import MOVER_NAMES
+from addams_env.policy import policy_rng
 
 MAX_GAMES = 100_000_000
 _MOST_GAMES_AT_ONCE = 4096
@@ -101,34 +104,30 @@ def survey(
     described = addams_env.game(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = int(checked_seed(seed))
-    chooser, rng = load_guarded(policy, described), np.random.default_rng(seed)
+    seated = Seated(result_name(policy), load_policy(policy, described), policy_rng(seed))
+    dealer = np.random.default_rng(seed)
     at_once = min(_MOST_GAMES_AT_ONCE, _MOST_CYCLES_AT_ONCE // described.options["max_cycles"])
     counts = Counts(described)
     for played in range(0, games, at_once):
         size = min(at_once, games - played)
-        counts.add(_play(described, chooser, size, rng), size)
+        counts.add(_play(described, seated, size, int(dealer.integers(2**63))), size)
         on_progress(played + size)
-    return _sum_up(counts, identify_policy(policy, described).name, seed, games)
+    return _sum_up(counts, seated.name, seed, games)
 
 
-def _play(game: Game, policy: Policy, size: int, rng: np.random.Generator) -> np.ndarray:
+def _play(game: Game, seated: Seated, size: int, seed: int) -> np.ndarray:
     """The counted events of `size` whole games, grouped by game and in order."""
-    batch = addams_env.batch(
-        game, size, seed=int(rng.integers(2**63)), autoreset=False, events=True
-    )
+    batch = addams_env.batch(game, size, seed=seed, autoreset=False, events=True)
     is_counted = np.isin(game.event_names, COUNTED_EVENTS)
     mover_choices = game.players * ("mover" in game.event_names)
-    step, rows, logs = batch.reset(), np.arange(size), list[np.ndarray]()
-    while True:
+    at_random = Seated("random", addams_env.random_policy, seated.rng)
+    moves = chain(islice(play(batch, [at_random]), mover_choices), play(batch, [seated]))
+    logs = []
+    for step in chain([batch.reset()], (move.step for move in moves)):
         assert step.events is not None
         logs.append(step.events.view(_PACKED_EVENT)[is_counted[step.events["kind"]]])
-        going = ~(step.terminated | step.truncated)
-        if not going.any():
-            events = np.concatenate(logs)
-            return events[np.argsort(events.view(EVENT)["game"], kind="stable")].view(EVENT)
-        chooser = addams_env.random_policy if len(logs) <= mover_choices else policy
-        rows = rows[going]
-        step = batch.step(chooser(step.observation[going], step.action_mask[going], rng), rows)
+    events = np.concatenate(logs)
+    return events[np.argsort(events.view(EVENT)["game"], kind="stable")].view(EVENT)
 
 
 def _sum_up(counts: Counts, policy: str, seed: int, games: int) -> Survey:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StrictInt, model_validator
+import pydantic
+from pydantic import StrictInt, model_validator
 
 import addams_env
 from addams_agents.policies.weights import Inputs
@@ -17,15 +18,15 @@ SELF_PLAY = "self-play"
 DEFAULT_MINUTES = 10.0
 MAX_ROLLOUT = 2**22  # decisions held at once
 
-Count = Annotated[StrictInt, Field(ge=1, le=10**15)]
-Share = Annotated[float, Field(ge=0, le=1, strict=True)]
-Positive = Annotated[float, Field(gt=0, le=10**6, strict=True)]
-NotNegative = Annotated[float, Field(ge=0, le=10**6, strict=True)]
+Count = Annotated[StrictInt, pydantic.Field(ge=1, le=10**15)]
+Proportion = Annotated[float, pydantic.Field(ge=0, le=1, strict=True)]
+Positive = Annotated[float, pydantic.Field(gt=0, le=10**6, strict=True)]
+NotNegative = Annotated[float, pydantic.Field(ge=0, le=10**6, strict=True)]
 
 
 class NetworkConfig(Schema):
     inputs: Inputs = "clues-v1"
-    layers: tuple[Annotated[StrictInt, Field(ge=1, le=4096)], ...] = Field(
+    layers: tuple[Annotated[StrictInt, pydantic.Field(ge=1, le=4096)], ...] = pydantic.Field(
         default=(128, 64), min_length=1, max_length=8
     )
 
@@ -33,14 +34,14 @@ class NetworkConfig(Schema):
 class PPOConfig(Schema):
     games: Count = 2048  # played side by side
     rollout: Count = 16  # decisions in each of them between updates
-    minibatch: Annotated[Count, Field(ge=2)] = 2048
-    epochs: Annotated[Count, Field(le=100)] = 1
+    minibatch: Annotated[Count, pydantic.Field(ge=2)] = 2048
+    epochs: Annotated[Count, pydantic.Field(le=100)] = 1
     learning_rate: Positive = 2e-3  # falls in a straight line to the final one
     final_learning_rate: NotNegative = 1e-4
     entropy: NotNegative = 0.05  # likewise
     final_entropy: NotNegative = 0.05
-    gamma: Share = 1.0
-    gae_lambda: Share = 0.8
+    gamma: Proportion = 1.0
+    gae_lambda: Proportion = 0.8
     clip_range: Positive = 0.2
     value_weight: NotNegative = 0.5
 
@@ -55,10 +56,12 @@ class PPOConfig(Schema):
 
 
 class SelfPlayConfig(Schema):
-    snapshots: Annotated[Count, Field(le=100)] = 3  # the newest ones form the pool
+    snapshots: Annotated[Count, pydantic.Field(le=100)] = 3  # the newest ones form the pool
     snapshot_every: Count = 130_000  # steps
-    heuristic_share: Share = 0.25  # of opposing seats, to the nearest twentieth
-    live_share: Share = 0.0  # likewise: seats that take the learner's weights after every update
+    heuristic_share: Proportion = 0.25  # of opposing seats, to the nearest twentieth
+    live_share: Proportion = (
+        0.0  # likewise: seats that always have the learner's weights
+    )
 
     @model_validator(mode="after")
     def _check_shares(self) -> Self:
@@ -69,19 +72,19 @@ class SelfPlayConfig(Schema):
 
 class EvaluationConfig(Schema):
     against: str | None = None  # by default the opponents, or in self-play the heuristic
-    times: Annotated[Count, Field(le=10_000)] = 10  # evenly spread over the run
-    games: Annotated[Count, Field(le=10**8)] = 4096
+    times: Annotated[Count, pydantic.Field(le=10_000)] = 10  # evenly spread over the run
+    games: Annotated[Count, pydantic.Field(le=10**8)] = 4096
 
 
 class Config(Schema):
     game: str
-    options: dict[str, Any] = Field(default_factory=dict)
+    options: dict[str, Any] = pydantic.Field(default_factory=dict)
     opponents: str = SELF_PLAY
     steps: Count | None = None  # the learner's decisions
     minutes: Positive | None = None
-    seed: Annotated[StrictInt, Field(ge=0, le=MAX_SEED)] = 0
+    seed: Annotated[StrictInt, pydantic.Field(ge=0, le=MAX_SEED)] = 0
     device: str = "cpu"
-    threads: Annotated[StrictInt, Field(ge=1, le=MAX_THREADS)] = 1
+    threads: Annotated[StrictInt, pydantic.Field(ge=1, le=MAX_THREADS)] = 1
     checkpoint_seconds: Positive = 15.0
     network: NetworkConfig = NetworkConfig()
     ppo: PPOConfig = PPOConfig()

@@ -3,13 +3,13 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from addams_agents.training.run import Run, Score
+from addams_agents.training.run import Checkup, Run
 from addams_env.files import atomic_write
 
 _INK = "#5b2a86"
 
 
-def draw_curve(run: Run, scores: tuple[Score, ...]) -> None:
+def draw_curve(run: Run, scores: tuple[Checkup, ...]) -> None:
     config = run.config
     players = config.options["players"]
     steps = [score.steps for score in scores]

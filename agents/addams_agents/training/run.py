@@ -22,7 +22,7 @@ _LIBRARIES = ("addams-env", "numba", "numpy", "torch", "stable-baselines3", "sb3
 Tensors = dict[str, np.ndarray]
 
 
-class Score(Schema):
+class Checkup(Schema):
     """One evaluation during training."""
 
     steps: NonNegativeInt
@@ -32,13 +32,13 @@ class Score(Schema):
     high: float
 
 
-class Progress(Schema):
+class Counters(Schema):
     """The counters of a checkpoint."""
 
     steps: NonNegativeInt = 0
     seconds: NonNegativeFloat = 0
     last_snapshot: NonNegativeInt = 0  # in steps
-    scores: tuple[Score, ...] = ()
+    scores: tuple[Checkup, ...] = ()
 
 
 class _Description(Schema):
@@ -79,31 +79,31 @@ class Run:
             raise AddamsError(f"{path} has format {content['format']}; upgrade addams-env")
         return cls(folder, validate(_Description, content, path).config)
 
-    def save_checkpoint(self, progress: Progress, parts: dict[str, Tensors]) -> None:
+    def save_checkpoint(self, progress: Counters, parts: dict[str, Tensors]) -> None:
         """One file holds everything, so a kill leaves the old checkpoint or the new one."""
         flat = {f"{part}/{name}": t for part, group in parts.items() for name, t in group.items()}
         save_tensors(self.checkpoint, flat, progress, replace=True)
 
-    def load_checkpoint(self) -> tuple[Progress, dict[str, Tensors]]:
+    def load_checkpoint(self) -> tuple[Counters, dict[str, Tensors]]:
         """With no checkpoint yet, no progress and no parts."""
         if not self.checkpoint.exists():
             if self.best.exists():  # starting afresh would overwrite trained weights
                 raise AddamsError(f"{self.checkpoint} is missing, so the run can't be resumed")
-            return Progress(), {}
+            return Counters(), {}
         # It holds a copy of the network for every snapshot, so it may pass a weights file's limit.
-        flat, progress = load_tensors(self.checkpoint, Progress, any_size=True)
+        flat, progress = load_tensors(self.checkpoint, Counters, any_size=True)
         parts: dict[str, Tensors] = {}
         for key, tensor in flat.items():
             part, _, name = key.partition("/")
             parts.setdefault(part, {})[name] = tensor
         return progress, parts
 
-    def write_scores(self, scores: tuple[Score, ...]) -> None:
+    def write_scores(self, scores: tuple[Checkup, ...]) -> None:
         with (
             atomic_write(self.folder / "evaluations.csv", replace=True) as scratch,
             scratch.open("w", newline="", encoding="utf-8") as file,
         ):
-            table = csv.DictWriter(file, list(Score.model_fields))
+            table = csv.DictWriter(file, list(Checkup.model_fields))
             table.writeheader()
             table.writerows(score.model_dump() for score in scores)
 

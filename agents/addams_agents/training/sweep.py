@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from addams_agents.arena.plan import MAX_GAMES
-from addams_agents.arena.runner import Progress
+from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.tournament import MIN_DEALS, refuse_too_large, tournament
 from addams_agents.policies.loader import load_policy
 from addams_agents.training.config import SELF_PLAY, Config
@@ -35,7 +35,7 @@ def sweep(
     against: Sequence[str] = (),
     games: int | None = None,
     ray: str | None = None,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
 ) -> "Standings":
     """Train with `seeds` seeds, from the config's upwards, then play them against `against`.
 
@@ -84,7 +84,7 @@ def _claim(folder: Path, config: Config) -> None:
         raise AddamsError(f"{folder} holds a sweep of other settings; choose another folder")
 
 
-def _train_all(runs: Mapping[Path, Config], ray: str | None, progress: Progress | None) -> None:
+def _train_all(runs: Mapping[Path, Config], ray: str | None, progress: OnProgress | None) -> None:
     """A run that was begun in its folder goes on there, even with `ray`."""
     trainer = import_extra(_TRAINER, "train")
     report = progress or (lambda done, total: None)

@@ -18,13 +18,14 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.utils import ConstantSchedule
 
 from addams_agents.arena.evaluation import evaluate
-from addams_agents.policies.loader import full_name, load_guarded, load_policy
+from addams_agents.play import Seated
+from addams_agents.policies.loader import full_name, is_imported, load_policy
 from addams_agents.policies.network import Network, NotFiniteError
 from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.config import SELF_PLAY, Config
 from addams_agents.training.curve import draw_curve
 from addams_agents.training.model import AddamsPolicy, build_model, checked_device
-from addams_agents.training.run import Run, Score, Tensors, refuse_used
+from addams_agents.training.run import Checkup, Run, Tensors, refuse_used
 from addams_env import AddamsError, Policy
 from addams_env.files import PathLike
 
@@ -190,7 +191,7 @@ class _Trainer:
         if all(result.win_rate >= score.win_rate for score in progress.scores):
             self.best = network
         interval = {key: getattr(result, key) for key in ("win_rate", "low", "high")}
-        score = Score(steps=progress.steps, seconds=progress.seconds, **interval)
+        score = Checkup(steps=progress.steps, seconds=progress.seconds, **interval)
         self._count(scores=(*progress.scores, score))
         self.model.logger.record("eval/win_rate", score.win_rate)
         self.run.write_scores(self.progress.scores)
@@ -224,7 +225,10 @@ class _Trainer:
         return Network(self.game, self.config.network.inputs, tensors, threads=self.config.threads)
 
     def _load_policy(self, name: str) -> Policy:
-        return load_guarded(name, self.game, self.config.threads)
+        policy = load_policy(name, self.game, threads=self.config.threads)
+        if not is_imported(name):
+            return policy
+        return lambda seen, masks, rng: Seated(name, policy, rng).ask(seen, masks)
 
 
 @contextlib.contextmanager
