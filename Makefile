@@ -9,6 +9,8 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 test: lint
 	$(BIN)/pytest -q -n 2
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 $(addprefix tests/rules/test_,bounds_checks.py \
+		card_game_rules.py reunion_printed_rules.py reunion_rulings.py playthroughs.py)
 
 demo: $(VENV)
 	$(BIN)/addams train family_reunion --players 4 --opponents random --minutes 2 --out $(RUN)
@@ -28,9 +30,8 @@ lint: $(VENV)
 test-slow: $(VENV)
 	$(BIN)/pytest -q -m slow
 
-# Numba doesn't add the checks to code that it has cached, so this run has a cache of its own.
 test-bounds: $(VENV)
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/numba-bounds $(BIN)/pytest -q \
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q \
 		tests/rules tests/test_editions.py tests/agents/test_policies.py \
 		$(addprefix tests/engine/test_,batch.py large_batches.py playing_others.py) -k "not beats"
 

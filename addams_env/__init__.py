@@ -6,19 +6,18 @@ Importing this registers `addams/GAME-v0` with PettingZoo and Gymnasium.
 import importlib.metadata
 from typing import Any
 
-import gymnasium
-import pettingzoo
-
 from addams_env.adapters.aec import AddamsAECEnv
 from addams_env.adapters.parallel import AddamsParallelEnv
-from addams_env.catalog import GAMES, game
+from addams_env.catalog import game, register_game
 from addams_env.engine.batch import Batch
 from addams_env.engine.results import Step
 from addams_env.engine.table import Table
 from addams_env.errors import AddamsError, IllegalActionError
-from addams_env.game import VERSION, Game
-from addams_env.games.reunion.edition import Edition, load_edition
-from addams_env.games.reunion.generator import random_edition, save_edition
+from addams_env.game import Game
+from addams_env.games.cards.game import CardGame, CardGameHand, CardGamePickup
+from addams_env.games.reunion.edition import Edition, load_edition, save_edition
+from addams_env.games.reunion.game import FamilyReunion
+from addams_env.games.reunion.generator import random_edition
 from addams_env.policy import Policy, random_policy
 
 __all__ = [
@@ -38,6 +37,7 @@ __all__ = [
     "parallel_env",
     "random_edition",
     "random_policy",
+    "register_game",
     "save_edition",
 ]
 __version__ = importlib.metadata.version("addams-env")
@@ -79,20 +79,6 @@ def batch(
     )
 
 
-def _register(name: str) -> None:
-    env_id, kwargs = f"addams/{name}-v{VERSION}", {"game": name}
-    pettingzoo.register("aec", env_id, AddamsAECEnv, kwargs=kwargs)
-    pettingzoo.register("parallel", env_id, AddamsParallelEnv, kwargs=kwargs)
-    gymnasium.register(
-        env_id,
-        entry_point="addams_env.adapters.gym_env:AddamsEnv",
-        vector_entry_point="addams_env.adapters.vector:AddamsVectorEnv",
-        kwargs=kwargs,
-        # The environment checks its own order of calls, and a wrapper would hide action_masks().
-        order_enforce=False,
-        disable_env_checker=True,
-    )
-
-
-for _name in GAMES:
-    _register(_name)
+GAMES = tuple(
+    register_game(kind).name for kind in (CardGame, CardGamePickup, CardGameHand, FamilyReunion)
+)

@@ -1,28 +1,104 @@
 """The games by name."""
 
-from typing import Any
+import inspect
+from typing import Any, TypeVar
 
-from addams_env.checks import one_of, tidy_name, unknown
+import gymnasium
+import pettingzoo
+from pydantic.fields import FieldInfo
+
+from addams_env.checks import one_of, quoted, tidy_name
 from addams_env.errors import AddamsError
 from addams_env.game import Game
-from addams_env.games.cards import game as cards
-from addams_env.games.reunion import game as reunion
+from addams_env.options import FILE
 
-_FAMILIES = (
-    (cards.CardGame, cards.DEFAULT_OPTIONS),
-    (reunion.FamilyReunion, reunion.DEFAULT_OPTIONS),
-)
-_CATALOG = {name: (kind, table[name]) for kind, table in _FAMILIES for name in table}
-GAMES = tuple(_CATALOG)
+GameClass = TypeVar("GameClass", bound=type[Game])
+
+_REQUIRED = ("name", "state_type", "deal", "act", "legal_actions", "write_observation")
+# Keywords of the interfaces and commands that also take a game's options.
+_RESERVED = {
+    *(
+        "game",
+        "games",
+        "name",
+        "names",
+        "size",
+        "seed",
+        "seeds",
+        "seat",
+        "threads",
+        "events",
+        "view",
+    ),
+    *("opponents", "against", "policy", "policies", "out", "config", "steps", "minutes", "dtype"),
+}
+REGISTERED: dict[str, type[Game]] = {}
+
+
+def register_game(kind: GameClass) -> GameClass:
+    """Make a game known by its name, and as `addams/NAME-vN` to PettingZoo and Gymnasium.
+
+    It works as a class decorator. docs/variants.md says what the class defines.
+    """
+    if not (inspect.isclass(kind) and issubclass(kind, Game)):
+        raise AddamsError(f"register_game takes a subclass of Game, not {quoted(kind)}")
+    missing = [name for name in _REQUIRED if not hasattr(kind, name)]
+    if missing := missing + sorted(kind.__abstractmethods__):
+        raise AddamsError(f"{kind.__name__} must define {', '.join(missing)}")
+    name = kind.name
+    if not (isinstance(name, str) and name.isidentifier() and name == tidy_name(name)):
+        raise AddamsError(
+            f"a game's name must be lower-case words joined by underscores, not {quoted(name)}"
+        )
+    earlier = REGISTERED.get(name, kind)  # a notebook may run the same definition again
+    if (earlier.__module__, earlier.__qualname__) != (kind.__module__, kind.__qualname__):
+        raise AddamsError(f"a game called {name} exists: give {kind.__name__} a name of its own")
+    if taken := _RESERVED & set(kind.options_type.model_fields):
+        raise AddamsError(f"{name} can't have an option called {min(taken)}, which interfaces use")
+    is_new, REGISTERED[name] = name not in REGISTERED, kind
+    if is_new or earlier.version != kind.version:
+        _register_id(f"addams/{name}-v{kind.version}", {"game": name})
+    return kind
+
+
+def _register_id(env_id: str, kwargs: dict[str, str]) -> None:
+    home = "addams_env.adapters"
+    pettingzoo.register("aec", env_id, f"{home}.aec:AddamsAECEnv", kwargs=kwargs)
+    pettingzoo.register("parallel", env_id, f"{home}.parallel:AddamsParallelEnv", kwargs=kwargs)
+    gymnasium.register(
+        env_id,
+        entry_point=f"{home}.gym_env:AddamsEnv",
+        vector_entry_point=f"{home}.vector:AddamsVectorEnv",
+        kwargs=kwargs,
+        # The environment checks its own order of calls, and a wrapper would hide action_masks().
+        order_enforce=False,
+        disable_env_checker=True,
+    )
 
 
 def game(name: str | Game, /, **options: Any) -> Game:
     """Describe a game. `name` may be a Game already, whose options `options` then override."""
     if isinstance(name, Game):
-        return game(name.name, **{**name.options, **options}) if options else name
-    name = one_of("game", tidy_name(name), GAMES)
-    kind, defaults = _CATALOG[name]
-    for option in options:
-        if option not in defaults:
-            raise AddamsError(unknown(f"{name} option", option, defaults))
-    return kind(name, {**defaults, **options})
+        return type(name)(**{**name.options, **options}) if options else name
+    return game_class(name)(**options)
+
+
+def game_class(name: Any) -> type[Game]:
+    return REGISTERED[one_of("game", tidy_name(name), REGISTERED)]
+
+
+def all_options() -> dict[str, dict[str, FieldInfo]]:
+    """Every option of any game, with its declaration in each game that has it."""
+    found: dict[str, dict[str, FieldInfo]] = {}
+    for name, kind in REGISTERED.items():
+        for option, declared in kind.options_type.model_fields.items():
+            found.setdefault(option, {})[name] = declared
+    return found
+
+
+def file_options(options: dict[str, Any]) -> list[str]:
+    """Which of these options are given as the path of a file."""
+    files = (
+        o for o, games in all_options().items() if any(FILE in g.metadata for g in games.values())
+    )
+    return [option for option in files if isinstance(options.get(option), str)]

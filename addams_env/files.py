@@ -53,7 +53,8 @@ def _explain(problem: Any) -> str:
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
     key = "".join(parts).removeprefix(".").removesuffix(".[key]")
     cause = problem["msg"].removeprefix("Value error, ")
-    return f"{key}: {cause}" if key else cause
+    names_its_key = isinstance(problem.get("ctx", {}).get("error"), AddamsError)
+    return f"{key}: {cause}" if key and not names_its_key else cause
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:

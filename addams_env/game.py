@@ -1,108 +1,149 @@
-"""`Game`: one game with its options settled. Engines, adapters and policies are built from it."""
+"""`Game`: what a game declares. An instance has its options settled, and holds no position."""
 
 import abc
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from addams_env.checks import whole_number
-from addams_env.engine.events import DEAL, TRUNCATE, WIN
+from addams_env.checks import one_of
+from addams_env.engine import contract, events
+from addams_env.engine.compile.cache import digest, source_of
 from addams_env.engine.layout import Field, Layout
-from addams_env.engine.pickling import OwnsArrays
-from addams_env.errors import IllegalActionError
-
-DEFAULT_MAX_CYCLES = 2000
-MAX_CYCLES_LIMIT = 1_000_000
-VERSION = 0  # the -vN of the registered ids; it changes whenever a seed could play out differently
-# Numba recognises a dtype that it has seen at once, but compares an equal one field by field.
-_RULES_TYPES: dict[np.dtype, np.dtype] = {}
+from addams_env.errors import AddamsError, IllegalActionError
+from addams_env.files import validate
+from addams_env.frozen import Frozen, FrozenDict
+from addams_env.options import Options
 
 
 def agent_name(seat: int) -> str:
     return f"player_{seat}"
 
 
-class Game(OwnsArrays, abc.ABC):
-    """The description of a game: its spaces, names and settings. It holds no position."""
+class Properties(NamedTuple):
+    """What tools ask about a game, in place of its name."""
 
-    state_type: np.dtype  # of the record that the game's kernels work on
-    event_names: tuple[str, ...]
-    folders: tuple[Path, ...]  # where those kernels are, for the disk cache
-    version = VERSION
-    is_common = True  # whether these settings are worth compiling a large batch's loops for
-    drawing_module: str  # has draw(scene) and moments(view, events); needs the render extra
+    has_choices: bool = True
+    is_simultaneous: bool = (
+        False  # two seats are asked at once, and neither sees the other's choice
+    )
+    hides_information: bool = False  # part of the position is unknown to some seat
+    has_secrets: bool = False  # one seat may know what another doesn't
 
-    def __init__(
-        self,
-        name: str,
-        options: dict[str, Any],
-        action_names: Iterable[str],
-        observation_fields: Sequence[Field],
-        secret_fields: Sequence[Field],
-        settings_type: list[Any],
-        settings: dict[str, Any],
-    ) -> None:
-        options["max_cycles"] = whole_number(
-            "max_cycles", options["max_cycles"], 1, MAX_CYCLES_LIMIT
-        )
-        self.name = name
-        self.options = options  # every option, defaults included
-        self.players: int = options["players"]
-        self.action_names = tuple(action_names)
-        self.observation_layout = Layout(observation_fields)
-        self.state_layout = Layout([*observation_fields, *secret_fields])
 
-        offsets = self.state_layout.offsets
-        common = {
-            "players": self.players,
-            "max_cycles": options["max_cycles"],
-            "action_count": len(self.action_names),
-            "observation_size": self.observation_layout.size,
-        }
-        at = np.dtype([(field, np.uint16) for field in offsets])
-        rules_type = np.dtype(
-            [*((key, np.int32) for key in common), ("at", at), *settings_type], align=True
-        )
-        self.rules = np.zeros(1, _RULES_TYPES.setdefault(rules_type, rules_type))
-        self.rules["at"] = tuple(offsets.values())
-        for setting, value in (common | settings).items():
-            if np.ndim(value):
-                self.rules[setting][0, : len(value)] = value
-            else:
-                self.rules[setting] = value
+class Statistic(NamedTuple):
+    """One thing that `addams stats` counts, over some whole games."""
+
+    kind: Literal["per_game", "lengths", "shares", "win_rates"]
+    title: str
+    values: np.ndarray  # an integer for each time that it came up
+    labels: Sequence[str] = ()  # of those integers or, for lengths, their unit alone
+    winners: np.ndarray | None = None  # for win rates: the value of each game's winner
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """What compiled code is specific to. Games that differ only in their settings share one."""
+
+    label: str
+    sources: tuple[Path | None, ...]  # the folders of its kernels
+    rules_type: np.dtype
+
+
+class Game(Frozen, abc.ABC):
+    """A subclass also defines kernels, named as in engine/contract.py. See docs/variants.md."""
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 0  # the -vN of its ids: raise it if a seed could play out differently
+    options_type: ClassVar[type[Options]] = Options
+    properties: ClassVar[Properties] = Properties()
+    state_type: ClassVar[np.dtype]  # from `contract.state_type`
+    setting_fields: ClassVar[Sequence[tuple[Any, ...]]] = ()  # of `play.rules`
+    event_names: ClassVar[tuple[str, ...]] = events.COMMON_EVENTS
+    counted_events: ClassVar[
+        tuple[str, ...]
+    ] = ()  # the kinds, besides `win`, that `statistics` reads
+    cycle_name: ClassVar[str] = "turns"  # what `max_cycles` counts
+    drawing_module: ClassVar[str | None] = None  # has draw(canvas, scene) and moments(view, events)
+
+    def __init__(self, /, **options: Any) -> None:
+        for option in options:
+            one_of(f"{self.name} option", option, self.options_type.model_fields)
+        self._model = validate(self.options_type, options, self.name)
+        self.options: dict[str, Any] = FrozenDict(self._model)  # defaults included
+        self.players, self.max_cycles = self._model.players, self._model.max_cycles
+        if not 2 <= self.players <= contract.MAX_PLAYERS:
+            raise AddamsError(f"a game needs 2 to {contract.MAX_PLAYERS} players")
+        self.action_names = "wait", *self.choices()
+        self.observation_layout = Layout(self.observation_fields())
+        self.state_layout = Layout([*self.observation_fields(), *self.secret_fields()])
+        self.code = _code(_author_of_rules(type(self)), self.state_type, *self._rules_fields())
+        self.rules = self._build_rules()
+        self.freeze()
+
+    @abc.abstractmethod
+    def choices(self) -> Sequence[str]:
+        """The names of the actions that follow `wait`."""
+
+    @abc.abstractmethod
+    def observation_fields(self) -> Sequence[Field]: ...
+
+    def secret_fields(self) -> Sequence[Field]:
+        """What `state()` holds beyond seat 0's observation."""
+        return ()
+
+    def settings(self) -> dict[str, Any]:
+        """A value for each of `setting_fields`. By default, the option of the same name."""
+        return {name: self.options[name] for name, *_ in self.setting_fields}
 
     @abc.abstractmethod
     def view(self, state: np.void, viewer: int | None) -> Any:
         """The table as a seat (or for None a spectator) may see it. Its str() is the text view."""
 
-    @abc.abstractmethod
+    def menu(self, view: Any, actions: Sequence[str]) -> dict[int, str]:
+        """Legal actions, in order, as a person is offered them: a number to type, and words."""
+        return dict(enumerate(actions, start=1))
+
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         """A sentence for one of this game's own kinds of event. `value` is None if hidden."""
+        return f"{who}: {self.event_names[kind]} {'?' if value is None else value}."
+
+    def statistics(self, log: np.ndarray, games: int) -> dict[str, Statistic]:
+        """From the `counted_events` of that many whole games, grouped by game and in order."""
+        return {}
+
+    @property
+    def setup_decisions(self) -> int:
+        """How many of a game's first decisions `addams stats` makes at random."""
+        return 0
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether these options are used enough to compile a large batch's step for them alone."""
+        return True
 
     def describe_event(self, event: np.void, viewer: int | None = None) -> str:
         """A sentence for an event, as a seat (or for None a spectator) witnessed it."""
         _, kind, seat, value, detail, seen_by = event.item()
-        if kind == DEAL:
-            return "The cards are dealt."
-        if kind == WIN:
-            return f"{agent_name(seat)} wins!"
-        if kind == TRUNCATE:
-            return "The game reaches max_cycles with no winner."
+        if kind < len(events.COMMON_EVENTS):
+            return events.COMMON_SENTENCES[kind].format(who=agent_name(seat))
         is_seen = viewer is None or seen_by >> viewer & 1
         return self.describe_own_event(kind, agent_name(seat), value if is_seen else None, detail)
 
     @property
     def fit(self) -> dict[str, Any]:
         """All that a policy made for this game may rely on. An edition appears as its digest."""
-        options = {key: getattr(value, "digest", value) for key, value in self.options.items()}
+        plain = self.json_options()
+        options = {k: getattr(v, "digest", plain.get(k)) for k, v in self.options.items()}
         del options["max_cycles"]
         return {"game": self.name, "game version": self.version, **options}
 
     def json_options(self) -> dict[str, Any]:
-        """The options as plain data, edition embedded: `game(name, **these)` rebuilds this game."""
-        return dict(self.options)
+        """The options as plain data, files embedded: `game(name, **these)` rebuilds this game."""
+        return self._model.model_dump(mode="json", exclude_none=True)
 
     def illegal_action(self, action: object, mask: np.ndarray, who: str) -> IllegalActionError:
         """The error for an action outside `mask`."""
@@ -111,16 +152,14 @@ class Game(OwnsArrays, abc.ABC):
         shown = f"{action} ({self.action_names[action]})" if is_named else repr(action)  # type: ignore[call-overload]
         return IllegalActionError(f"action {shown} is illegal for {who}; legal actions: {legal}")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        # NumPy's copy has junk between its fields, and compiled loops are cached by these bytes.
-        copied = self.rules
-        self.rules = np.zeros(1, _RULES_TYPES.setdefault(copied.dtype, copied.dtype))
-        for setting in copied.dtype.names or ():
-            self.rules[setting] = copied[setting]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(type(self), **self.options), ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
+        return self
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Game) and (self.name, self.options) == (other.name, other.options)
+        return type(other) is type(self) and self.options == other.options
 
     def __hash__(self) -> int:
         return hash((self.name, self.players))
@@ -128,3 +167,44 @@ class Game(OwnsArrays, abc.ABC):
     def __repr__(self) -> str:
         options = ", ".join(f"{key}={value}" for key, value in self.options.items())
         return f"{self.name}({options})"
+
+    def _rules_fields(self) -> list[tuple[Any, ...]]:
+        at = np.dtype([(field, np.uint16) for field in self.state_layout.offsets])
+        sizes = [(name, np.int32) for name in ("players", "action_count", "observation_size")]
+        return [*sizes, ("at", at), *self.setting_fields]
+
+    def _build_rules(self) -> np.ndarray:
+        rules = np.zeros(1, self.code.rules_type)
+        rules["players"], rules["action_count"] = self.players, len(self.action_names)
+        rules["observation_size"] = self.observation_layout.size
+        rules["at"] = tuple(self.state_layout.offsets.values())
+        for setting, value in self.settings().items():
+            if np.ndim(value):
+                rules[setting][0, : len(value)] = value
+            else:
+                rules[setting] = value
+        return np.frombuffer(rules.tobytes(), rules.dtype)  # which nothing can write to
+
+
+def _kernels(kind: type) -> dict[str, Any]:
+    return {
+        name: getattr(kind, name) for name in sorted(contract.REPLACEABLE) if hasattr(kind, name)
+    }
+
+
+def _author_of_rules(kind: type[Game]) -> type:
+    """The most general class with the same kernels, whose compiled code this one can share."""
+    return next(base for base in reversed(kind.__mro__) if _kernels(base) == _kernels(kind))
+
+
+@functools.cache
+def _code(author: type, state_type: np.dtype, *rules_fields: tuple[Any, ...]) -> Code:
+    """The last field of the rules names the class, so that compiling can find its kernels."""
+    kernels = _kernels(author).values()
+    sources = tuple(dict.fromkeys(map(source_of, kernels)))
+    places = [(Path(k.__code__.co_filename).name, k.__code__.co_firstlineno) for k in kernels]
+    label = digest(sources, repr((getattr(author, "name", ""), places, state_type, rules_fields)))
+    if contract.CLASSES.setdefault(label, author) is not author:  # its file was run again
+        sources = (None,)
+        contract.CLASSES[label := digest(sources, label)] = author
+    return Code(label, sources, np.dtype([*rules_fields, (label, np.int8)], align=True))

@@ -14,7 +14,7 @@ from addams_env.checks import one_of, quoted
 from addams_env.errors import AddamsError
 from addams_env.extras import import_extra
 from addams_env.files import refuse_existing
-from addams_env.game import VERSION, Game
+from addams_env.game import Game
 from addams_env.records import Record, common_game, replay
 
 
@@ -69,7 +69,7 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
 
 
 def _env_spec(game: Game) -> gymnasium.envs.registration.EnvSpec:
-    spec = gymnasium.spec(f"addams/{game.name}-v{VERSION}")
+    spec = gymnasium.spec(f"addams/{game.name}-v{game.version}")
     return dataclasses.replace(spec, kwargs={**spec.kwargs, **game.json_options()})
 
 

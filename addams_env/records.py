@@ -9,14 +9,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictInt
+import pydantic
+from pydantic import StrictInt
 
 from addams_env import catalog
 from addams_env.checks import quoted
 from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
 from addams_env.files import PathLike, Schema, atomic_write, validate
-from addams_env.game import VERSION, Game, agent_name
+from addams_env.game import Game, agent_name
 
 FORMAT = "addams-record"
 FORMAT_VERSION = 1
@@ -54,7 +55,7 @@ class Record:
                 return record
         except RecordError:
             pass
-        raise RecordError("a game that was given new luck or options midway can't be recorded")
+        raise RecordError("a game that was given a new seed or options midway can't be recorded")
 
     @classmethod
     def from_actions(
@@ -138,18 +139,18 @@ class _Header(Schema):
     game: str
     rules_version: StrictInt
     options: dict[str, Any]
-    games: StrictInt = Field(ge=1)
+    games: StrictInt = pydantic.Field(ge=1)
     checksum: str
 
 
 class _GameLine(Schema):
     number: StrictInt
     # As text, since many JSON tools round numbers above 2**53.
-    seed: str = Field(pattern=r"^[0-9]{1,20}$")
+    seed: str = pydantic.Field(pattern=r"^[0-9]{1,20}$")
     policies: tuple[str, ...]
     result: Result
     winner: StrictInt | None
-    actions: Annotated[tuple[StrictInt, ...], Field(fail_fast=True)]
+    actions: Annotated[tuple[StrictInt, ...], pydantic.Field(fail_fast=True)]
     checks: str
     checksum: str
 
@@ -162,7 +163,7 @@ def write_records(path: PathLike, records: Iterable[Record]) -> None:
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "game": game.name,
-        "rules_version": VERSION,
+        "rules_version": game.version,
         "options": game.json_options(),
         "games": len(records),
     }
@@ -256,24 +257,28 @@ def _json_lines(path: PathLike) -> Iterator[tuple[str, dict[str, Any]]]:
 def _read_header(line: dict[str, Any], where: str) -> tuple[Game, int]:
     if line.get("format") != FORMAT:
         raise RecordError(f'{where}: not a game record, which starts with "format": "{FORMAT}"')
-    # Versions come first: a newer file may differ in anything else.
-    for key, ours in ("version", FORMAT_VERSION), ("rules_version", VERSION):
-        theirs = line.get(key)
-        if isinstance(theirs, int) and theirs != ours:
-            advice = "is newer than" if theirs > ours else "is not"
-            upgrade = "; upgrade addams-env" if theirs > ours else ""
-            raise RecordError(f"{where}: {key} {theirs} {advice} this release's {ours}{upgrade}")
+    _require_version("version", line.get("version"), FORMAT_VERSION, where)  # all else may differ
     header = validate(_Header, line, where)
-    # A file from elsewhere must not make us open another file.
-    if not isinstance(header.options.get("edition", {}), dict):
-        raise RecordError(f"{where}: the edition must be embedded")
+    if files := catalog.file_options(header.options):  # a stranger's file must not open another
+        raise RecordError(f"{where}: the {files[0]} must be embedded")
     try:
-        game = catalog.game(header.game, **header.options)
-    except (AddamsError, TypeError) as error:
+        kind = catalog.game_class(header.game)
+        _require_version("rules_version", header.rules_version, kind.version, where)
+        game = kind(**header.options)
+    except RecordError:
+        raise
+    except AddamsError as error:
         raise RecordError(f"{where}: {error}") from None
     if header.checksum != _checksum(line):
         raise RecordError(f"{where}: edited since it was written (the checksum differs)")
     return game, header.games
+
+
+def _require_version(key: str, theirs: Any, ours: int, where: str) -> None:
+    if isinstance(theirs, int) and theirs != ours:
+        advice = "is newer than" if theirs > ours else "is not"
+        upgrade = "; upgrade addams-env" if theirs > ours else ""
+        raise RecordError(f"{where}: {key} {theirs} {advice} this release's {ours}{upgrade}")
 
 
 def _read_game(line: dict[str, Any], where: str, game: Game, number: int) -> Record:

@@ -15,20 +15,13 @@ from addams_env import Game
 from addams_env.engine.events import EVENT, EVERYONE
 from addams_env.engine.layout import Field
 from addams_env.files import atomic_write
-from addams_env.game import MAX_CYCLES_LIMIT
-from addams_env.games.cards import state as cards
 from addams_env.games.reunion import state as reunion
 from addams_env.games.reunion.actions import FIRST_ACTION
+from addams_env.options import allowed_values, describe_values
 
 FOLDER = Path(__file__).parent
 SHOWN_PLAYERS = 4  # in the tables of fields; with fewer, some fields are left out
 MOST_NAMES_LISTED = 6
-OPTION_VALUES = {
-    "max_cycles": f"1 to {MAX_CYCLES_LIMIT:,}",
-    "pickup": ", ".join(f"`{name}`" for name in cards.PICKUP_NAMES),
-    "hand_size": f"1 to {cards.MAX_HAND}",
-    "edition": "a path, an `Edition` or a dict",
-}
 
 Games = Sequence[Game]
 
@@ -43,22 +36,17 @@ def titles(games: Games, alone: str) -> list[str]:
     return [f"`{game.name}`" for game in games] if len(games) > 1 else [alone]
 
 
-def table_sizes(game: Game) -> range:
-    limits = reunion if game.name == "family_reunion" else cards
-    return range(limits.MIN_PLAYERS, limits.MAX_PLAYERS + 1)
+def table_sizes(game: Game) -> Sequence[int]:
+    return allowed_values(game.options_type.model_fields["players"])
 
 
 def options(games: Games) -> str:
-    sizes = table_sizes(games[0])
-    values = {**OPTION_VALUES, "players": f"{sizes[0]} to {sizes[-1]}"}
-
-    def default(game: Game, option: str) -> str:
-        value = game.options.get(option)
-        return "" if value is None else f"`{getattr(value, 'name', value)}`"
-
-    names = dict.fromkeys(option for game in games for option in game.options)
-    rows = ([f"`{name}`", values[name], *(default(g, name) for g in games)] for name in names)
-    return table(["option", "values", *titles(games, "default")], rows)
+    declared = [game.options_type.model_fields for game in games]
+    rows = []
+    for name, option in {k: v for each in declared for k, v in each.items()}.items():
+        values = (describe_values(each[name]) if name in each else "" for each in declared)
+        rows.append([f"`{name}`", option.description, *values])
+    return table(["option", "meaning", *titles(games, "values")], rows)
 
 
 def sizes(games: Games) -> str:

@@ -120,7 +120,7 @@ def _wind(states, stream, sides, wanted):
         start += 1
         chance.seek(state, stream, start)
         matched = 0
-        while matched < len(wanted) and chance.roll(state, stream, sides) == wanted[matched]:
+        while matched < len(wanted) and chance.next_below(state, stream, sides) == wanted[matched]:
             matched += 1
     chance.seek(state, stream, start)
 

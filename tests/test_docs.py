@@ -1,7 +1,6 @@
 """The Python code blocks of each page run, top to bottom, in an empty folder."""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -52,16 +51,3 @@ def test_blocks_share_their_names_and_a_fault_is_reported_at_its_line(tmp_path):
     assert result.returncode != 0
     assert "line 10" in result.stderr
     assert "ZeroDivisionError" in result.stderr
-
-
-def test_each_change_in_the_variant_walkthrough_applies_to_the_file_that_it_names():
-    page, changes = (ROOT / "docs" / "variants.md").read_text(encoding="utf-8"), 0
-    for token in MarkdownIt().parse(page):
-        if token.type == "inline":
-            named = re.findall(r"`((?:addams_env|agents|tests)/\S+\.py)`", token.content)
-            file = named[-1] if named else None
-        elif token.type == "fence" and token.info == "diff":
-            before = "".join(x[1:] for x in token.content.splitlines(True) if x[0] != "+")
-            assert (ROOT / file).read_text(encoding="utf-8").count(before) == 1, (file, before)
-            changes += 1
-    assert changes > 5

@@ -1,32 +1,59 @@
-"""Imports run one way: core, games, engine, adapters, agents, command line."""
+"""Imports run one way inside both packages, and only their games/ folders know a game."""
 
 import ast
+import re
 from pathlib import Path
 
-import pytest
+import addams_env
 
 ROOT = Path(__file__).parents[1]
-LAYERS = [
-    ("addams_env.errors", "addams_env.checks", "addams_env.extras", "addams_env.files"),
-    ("addams_env",),
-    ("addams_agents",),
-    ("addams_agents.cli",),
-]
+# A module imports only from its own line and those above it. docs/development.md has this order.
+LAYERS = {
+    "addams_env": [
+        "errors checks extras files frozen options",
+        "engine.compile",
+        "engine.bits engine.fields engine.events engine.layout engine.seeds",
+        "engine.contract engine.chance engine.moves",
+        "game",
+        "catalog",
+        "engine",
+        "policy",
+        "rendering",
+        "adapters transitions",
+        "records offline",
+        "games",
+        "",
+    ],
+    "addams_agents": [
+        "games",
+        "sb3 local_ray play policies",
+        "arena",
+        "training stats recording terminal",
+        "",
+        "cli",
+    ],
+}
+RANKS = {
+    f"{package}.{name}".rstrip("."): rank
+    for rank, (package, line) in enumerate(
+        (p, line) for p, lines in LAYERS.items() for line in lines
+    )
+    for name in line.split(" ")
+}
 MODULES = {
-    ".".join(path.relative_to(base).with_suffix("").parts): path
+    ".".join(path.relative_to(base).with_suffix("").parts).removesuffix(".__init__"): path
     for base, package in ((ROOT, "addams_env"), (ROOT / "agents", "addams_agents"))
     for path in (base / package).rglob("*.py")
 }
 
 
-def layer(module):
-    homes = {home: n for n, layer in enumerate(LAYERS) for home in layer}
-    inside = [home for home in homes if f"{module}.".startswith(f"{home}.")]
-    return homes[max(inside, key=len)] if inside else -1
+def rank(module):
+    homes = [home for home in RANKS if f"{module}.".startswith(f"{home}.")]
+    return RANKS[max(homes, key=len)] if homes else -1
 
 
 def imports(module):
-    for node in ast.walk(ast.parse(MODULES[module].read_text())):
+    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -34,12 +61,17 @@ def imports(module):
 
 
 def test_no_module_imports_from_a_layer_above_it():
-    upward = [(m, used) for m in MODULES for used in imports(m) if layer(used) > layer(m)]
-    assert upward == []
+    assert [(m, used) for m in MODULES for used in imports(m) if rank(used) > rank(m)] == []
 
 
-@pytest.mark.parametrize("generic", ["addams_env.engine", "addams_env.adapters"])
-def test_the_engine_and_adapters_name_no_game(generic):
-    used = [name for module in MODULES if module.startswith(generic) for name in imports(module)]
-    assert used
-    assert not [name for name in used if name.startswith("addams_env.games")]
+def test_every_module_has_a_layer():
+    assert [m for m in MODULES if m not in LAYERS and rank(m) == RANKS[m.split(".")[0]]] == []
+
+
+def test_generic_code_names_no_game():
+    """Each package's front page lists the shipped games, and so does the command's."""
+    front_pages = {"addams_env", "addams_agents.cli"}
+    generic = [m for m in MODULES if ".games" not in m and m not in front_pages]
+    named = re.compile("|".join([*addams_env.GAMES, r"games\.(cards|reunion)", '"edition"']))
+    assert len(generic) > 50
+    assert [m for m in generic if named.search(MODULES[m].read_text(encoding="utf-8"))] == []

@@ -44,7 +44,11 @@ def test_a_commands_numbers(name):
     command = main
     for word in name.split():
         command = command.commands[word]
-    flags = [p.opts[0] for p in command.params if p.type in (click.INT, click.FLOAT)]
+    flags = [
+        p.opts[0]
+        for p in command.get_params(click.Context(command))
+        if p.type in (click.INT, click.FLOAT)
+    ]
     assert flags
     for flag in flags:
         for value in OUT_OF_BOUNDS + ("0",) * (flag != "--seed"):

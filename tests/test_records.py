@@ -73,7 +73,7 @@ def test_a_table_with_new_luck_cannot_be_recorded():
     table = Table(addams_env.game("card_game"))
     table.reset(0)
     table.step(1)
-    with pytest.raises(RecordError, match="new luck"):
+    with pytest.raises(RecordError, match="new seed"):
         Record.from_table(table.clone(seed=1))
 
 

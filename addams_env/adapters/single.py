@@ -12,7 +12,7 @@ from addams_env.checks import one_of
 from addams_env.engine.batch import ON_ILLEGAL, Batch
 from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
-from addams_env.game import VERSION, Game, agent_name
+from addams_env.game import Game, agent_name
 from addams_env.rendering import watching
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
@@ -43,7 +43,7 @@ class SingleGame:
             watching.renderer("frames")  # a missing extra is reported now, not mid-game
         self.render_mode = render_mode
         self._is_watched = render_mode == "human"  # so each reset and step is drawn
-        self.metadata = {**METADATA, "name": f"{described.name}_v{VERSION}"}
+        self.metadata = {**METADATA, "name": f"{described.name}_v{described.version}"}
         self.table = Table(described, events=events or render_mode is not None)
         self.state_space = described.state_layout.space()
         self._seats = {agent_name(seat): seat for seat in range(described.players)}

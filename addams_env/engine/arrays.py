@@ -7,6 +7,7 @@ import numpy as np
 from addams_env.engine.compile import compiled
 from addams_env.engine.seeds import checked_seed
 from addams_env.errors import AddamsError
+from addams_env.game import Game
 
 _INT64 = np.dtype(np.int64)
 _NO_ROW = -1
@@ -79,3 +80,9 @@ def int8_rows(name: str, values: Any, width: int, length: int | None = None) -> 
     if array.dtype != np.int8 and not np.array_equal(converted, array):
         raise AddamsError(f"{name} must be the small whole numbers that the game gives")
     return converted
+
+
+def decisions(game: Game, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
+    """What a policy was given, as plain int8 matrices."""
+    seen = int8_rows("observations", observations, game.observation_layout.size)
+    return seen, int8_rows("action_masks", masks, len(game.action_names), len(seen))

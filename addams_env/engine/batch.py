@@ -10,25 +10,28 @@ from numpy.typing import ArrayLike
 from addams_env import catalog
 from addams_env.checks import one_of, whole_number
 from addams_env.engine import arrays, loops
+from addams_env.engine.binding import bind
 from addams_env.engine.choosers import is_compiled_for
+from addams_env.engine.compile import compiled
 from addams_env.engine.contract import PLAYING, TRUNCATED, WON
-from addams_env.engine.hot_loops import HotLoops
 from addams_env.engine.logs import logged
 from addams_env.engine.pickling import OwnsArrays
 from addams_env.engine.results import Observed, Step, StepArrays
 from addams_env.engine.seeds import checked_seed, child_seeds
-from addams_env.engine.step_loops import TURN
-from addams_env.engine.threads import SharedLoop, checked_threads, scratch
+from addams_env.engine.threads import MAX_STEPS_PER_CALL, Loop, checked_threads, scratch, share
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
 
 MAX_GAMES = 2**22
 MAX_PLAYOUTS = 10**8
+MIN_GAMES_TO_FIX_RULES = 1024  # from here up, a step is compiled for the game's own options
 ON_ILLEGAL = ("raise", "random")
-_STEPS_PER_PLAYOUT, _STEPS_PER_SAMPLE = 20, 5  # rough costs, which decide when threads pay
+# Rough costs, in steps, which decide when threads pay.
+_PLAYOUT_COST, _SAMPLE_COST, _DEAL_COST, _CHOICE_COST = 20, 5, 5, 16
+_NOT_DEALT = "call reset() on the whole batch first"
+_INTERRUPTED = "a step or reset was interrupted: call reset() on the whole batch"
 _NO_SEEDS = np.zeros(0, np.uint64)
-_NO_SEATS = np.zeros(0, np.int64)
-_NO_ACTIONS = np.zeros(0, np.int64)
+_NO_INDICES = np.zeros(0, np.int64)
 _new_step = functools.partial(tuple.__new__, Step)  # quicker than Step(...)
 
 
@@ -36,7 +39,7 @@ class Batch(OwnsArrays):
     """Many games of one kind. Build one with `addams_env.batch`.
 
     Wherever a method takes `games`, it works on the games at those indices, in that order, and
-    by default on all. A call that raises has changed nothing.
+    by default on all. A call that is refused has changed nothing.
     """
 
     _states: np.ndarray
@@ -54,35 +57,43 @@ class Batch(OwnsArrays):
         events: bool = False,
         on_illegal: str = "raise",
     ) -> None:
-        self.game = game = catalog.game(game)
+        self._game = game = catalog.game(game)
         self.threads = checked_threads(threads)
         self._autoreset, self._events = bool(autoreset), bool(events)
         self._on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
         self._seed = checked_seed(seed)
-        self._is_dealt = False
+        self._fault: str | None = _NOT_DEALT  # why the games can't be used now
         size = whole_number("size", size, 1, MAX_GAMES)
         finals = np.zeros(size if self._autoreset else 0, game.state_type)
-        self._adopt(np.zeros(size, game.state_type), finals, np.zeros(size, TURN))
-        self._loops = HotLoops(game, len(self), self._events)
+        self._adopt(np.zeros(size, game.state_type), finals, np.zeros(size, loops.TURN))
+        is_fixed = size >= MIN_GAMES_TO_FIX_RULES and game.is_standard and not self._events
+        self._fixed_rules = game.rules.tobytes() if is_fixed else None
 
     @classmethod
-    def _holding(cls, game: Game, states: np.ndarray, threads: int | None = None) -> Self:
+    def _holding(cls, game: Game, states: np.ndarray) -> Self:
         """For the engine alone: a batch, without autoreset, of states known to be sound."""
-        batch = cls(game, len(states), seed=0, threads=threads, autoreset=False)
-        batch._states, batch._is_dealt = states, True
-        batch._run(loops.find_turns, batch._all, batch._turns)
-        return batch
+        batch = cls(game, len(states), seed=0, threads=1, autoreset=False)
+        batch._states = states
+        return batch._adopt_positions()
 
     def __len__(self) -> int:
         return len(self._states)
 
     @property
+    def game(self) -> Game:
+        return self._game
+
+    @property
     def action_names(self) -> tuple[str, ...]:
-        return self.game.action_names
+        return self._game.action_names
 
     def seeds(self, games: ArrayLike | None = None) -> np.ndarray:
         """Each current game's seed. Any interface deals that same game when reset with it."""
         return self._states["seed"][self._select(games)]
+
+    def cycles(self, games: ArrayLike | None = None) -> np.ndarray:
+        """How many of its `max_cycles` each game has used."""
+        return self._states["cycles"][self._select(games)]
 
     def reset(self, seeds: ArrayLike | None = None, games: ArrayLike | None = None) -> Step:
         """Deal new games: from `seeds`, one a game, or else the ones that come next."""
@@ -90,10 +101,14 @@ class Batch(OwnsArrays):
         if seeds is not None:
             seeds = arrays.seeds(seeds, len(rows))
         else:
-            seeds = _NO_SEEDS if self._is_dealt else child_seeds(self._seed, len(self))[0]
-        _, events = self._run_logged(self._loops.reset, rows, (seeds, self._turns))
-        self._is_dealt = True
-        self._finals["status"][rows if self._autoreset else _NO_SEATS] = PLAYING
+            is_first = self._fault == _NOT_DEALT
+            seeds = child_seeds(self._seed, len(self))[0] if is_first else _NO_SEEDS
+        if self._fault == _INTERRUPTED:  # a thread may still be writing to the old arrays
+            self._adopt(self._states.copy(), self._finals.copy(), self._turns.copy())
+        self._finals["status"][rows if self._autoreset else _NO_INDICES] = PLAYING
+        events = self._change(
+            bind(loops.reset, self._game.code), rows, _DEAL_COST, seeds, self._turns
+        )
         return self._describe(rows)._replace(events=events)
 
     def step(
@@ -114,14 +129,17 @@ class Batch(OwnsArrays):
         """
         rows = self._select(games, distinct=True)
         actions = arrays.integers("actions", actions, len(rows))
-        if out is not None and until is not None:
-            until = np.array(until)  # it may be `out.player`, which the step overwrites
-        play_on = None if until is None and others is None else self._play_on(until, others, rows)
+        seats = None if until is None and others is None else self._until(until, others, rows)
         results = self._step_arrays(len(rows), observe, out)
+        if out is not None:  # any of these may be `out.player`, which the step overwrites
+            rows, actions = rows if games is None else rows.copy(), actions.copy()
+            seats = None if seats is None else seats.copy()
         illegal = None
         if self._on_illegal == "random":
             actions, illegal = self.replace_illegal(actions, games)
-        return _new_step((*results, self._advance(rows, actions, play_on, results), illegal))
+        elif not compiled(loops.are_legal)(self._turns, rows, actions):
+            raise self._illegal_action(actions, rows)
+        return _new_step((*results, self._advance(rows, actions, seats, others, results), illegal))
 
     def play_others(
         self, until: ArrayLike, games: ArrayLike | None = None, *, others: Any = None
@@ -132,9 +150,8 @@ class Batch(OwnsArrays):
         game's seed. The result is as from `step(observe=False)`.
         """
         rows = self._select(games, distinct=True)
-        play_on = self._play_on(until, others, rows)
-        results = self._step_arrays(len(rows), False, None)
-        return _new_step((*results, self._advance(rows, _NO_ACTIONS, play_on, results), None))
+        seats, results = self._until(until, others, rows), self._step_arrays(len(rows), False, None)
+        return _new_step((*results, self._advance(rows, _NO_INDICES, seats, others, results), None))
 
     def play_randomly(self, until: ArrayLike, games: ArrayLike | None = None) -> Step:
         """`play_others`, at random."""
@@ -170,15 +187,15 @@ class Batch(OwnsArrays):
     def state(self, games: ArrayLike | None = None) -> np.ndarray:
         """Everything on the table, hidden cards included, as laid out by `game.state_layout`."""
         rows = self._select(games)
-        out = np.empty((len(rows), self.game.state_layout.size), np.int8)
+        out = np.empty((len(rows), self._game.state_layout.size), np.int8)
         self._run(loops.write_states, rows, out)
         return out
 
     def view(self, index: int, viewer: int | None = None) -> Any:
         """One game's table as a seat, or for None a spectator, sees it. str() gives text."""
         if viewer is not None:
-            viewer = whole_number("viewer", viewer, 0, self.game.players - 1)
-        return self.game.view(self._states[self._select([index])[0]], viewer)
+            viewer = whole_number("viewer", viewer, 0, self._game.players - 1)
+        return self._game.view(self._states[self._select([index])[0]], viewer)
 
     def is_sound(self) -> np.ndarray:
         """Whether each unfinished game keeps the invariants of its rules, cards conserved first."""
@@ -204,11 +221,11 @@ class Batch(OwnsArrays):
         if not isinstance(snapshot, Batch):
             raise AddamsError(f"restore takes a clone of a batch, not {type(snapshot).__name__}")
         theirs = snapshot.game, len(snapshot), snapshot._autoreset
-        if theirs != (self.game, len(self), self._autoreset):
+        if theirs != (self._game, len(self), self._autoreset):
             raise AddamsError(f"cannot restore {snapshot!r} into {self!r}")
         twin = snapshot.clone()
         self._states, self._finals, self._turns = twin._states, twin._finals, twin._turns
-        self._is_dealt = True
+        self._fault = None
 
     def sample_state(self, observation: ArrayLike, rng: np.random.Generator) -> "Batch":
         """A batch, without autoreset, with a game for each observation (or for a single one).
@@ -216,20 +233,22 @@ class Batch(OwnsArrays):
         The observer sits in seat 0 and sees that same observation again. Hidden cards are drawn
         evenly from those not accounted for, luck is fresh, and `max_cycles` counts from here.
         """
-        game, layout = self.game, self.game.observation_layout
+        game, layout = self._game, self._game.observation_layout
+        if not hasattr(game, "imagine"):
+            raise AddamsError(f"{game.name} can't sample states: its class defines no `imagine`")
         seen = arrays.int8_rows("observation", np.atleast_2d(np.asarray(observation)), layout.size)
         size = whole_number("the number of observations", len(seen), 1, MAX_GAMES)
         is_possible = (seen.view(np.uint8) <= layout.high.view(np.uint8)).all(axis=1)
+        worlds = Batch(game, size, seed=0, threads=self.threads, autoreset=False)
         if is_possible.all():
-            states = np.empty(size, game.state_type)
             again = scratch(self.threads, (layout.size,), np.int8)
             seeds = np.random.default_rng(rng).integers(0, 2**64, size, dtype=np.uint64)
-            args = game.rules, states, seen, seeds, is_possible, again
-            SharedLoop(loops.imagine, game)(size, self.threads, args, _STEPS_PER_SAMPLE)
+            args = seen, seeds, is_possible, again
+            worlds._run(loops.imagine, worlds._all, *args, cost=_SAMPLE_COST)
         if not is_possible.all():
             row = np.argmin(is_possible)
             raise AddamsError(f"observation {row} is not a position of {game!r} in progress")
-        return self._holding(game, states, self.threads)
+        return worlds._adopt_positions()
 
     def playouts(
         self, count: int = 1, seed: int | None = None, games: ArrayLike | None = None
@@ -241,26 +260,34 @@ class Batch(OwnsArrays):
         rows = self._select(games)
         count = whole_number("count", count, 1, MAX_PLAYOUTS)
         seeds = child_seeds(checked_seed(seed), len(rows))[0]
-        totals = np.zeros((len(rows), self.game.players))
-        copies = scratch(self.threads, (), self.game.state_type)
-        self._run(
-            loops.play_out, rows, copies, seeds, count, totals, cost=count * _STEPS_PER_PLAYOUT
-        )
+        totals = np.zeros((len(rows), self._game.players))
+        copies = scratch(self.threads, (), self._game.state_type)
+        at_once = 4 * MAX_STEPS_PER_CALL // self._game.max_cycles  # since each may run to the limit
+        for first in range(0, count, at_once):
+            stop = min(first + at_once, count)
+            args = copies, seeds, first, stop, totals
+            self._run(loops.play_out, rows, *args, cost=(stop - first) * _PLAYOUT_COST)
         return totals / count
 
     def __repr__(self) -> str:
-        return f"Batch({self.game!r}, size={len(self)}, autoreset={self._autoreset})"
+        return f"Batch({self._game!r}, size={len(self)}, autoreset={self._autoreset})"
 
     def _adopt(self, states: np.ndarray, finals: np.ndarray, turns: np.ndarray) -> None:
         size = len(states)
         self._states, self._finals, self._turns = states, finals, turns
         self._all = np.arange(size, dtype=np.int64)
         self._marks = np.zeros(size, np.bool_)
-        self._step_arrays = StepArrays(self.game)
+        self._step_arrays = StepArrays(self._game)
+
+    def _adopt_positions(self) -> Self:
+        """Take the states as they now are, though no reset has dealt them."""
+        self._run(loops.find_turns, self._all, self._turns)
+        self._fault = None
+        return self
 
     def _select(self, games: ArrayLike | None, distinct: bool = False) -> np.ndarray:
-        if not self._is_dealt:
-            raise AddamsError("call reset() on the whole batch first")
+        if self._fault:
+            raise AddamsError(self._fault)
         if games is None:
             return self._all
         if distinct:
@@ -269,66 +296,81 @@ class Batch(OwnsArrays):
 
     def _seats(self, seats: Any, rows: int) -> np.ndarray:
         seats = np.full(rows, seats) if np.ndim(seats) == 0 else seats
-        return arrays.indices("seats", seats, rows, self.game.players)
+        return arrays.indices("seats", seats, rows, self._game.players)
 
-    def _play_on(self, until: Any, others: Any, rows: np.ndarray) -> tuple[np.ndarray, Any]:
+    def _until(self, until: Any, others: Any, rows: np.ndarray) -> np.ndarray:
         if until is None:
             raise AddamsError("others play only until a seat is to act: pass until")
-        if others is not None and not is_compiled_for(others, self.game):
-            raise AddamsError(f"others must be None or the heuristic for {self.game!r}")
-        return self._seats(until, len(rows)), others
+        if others is not None and not is_compiled_for(others, self._game):
+            raise AddamsError(f"others must be None or the heuristic for {self._game!r}")
+        return self._seats(until, len(rows))
 
-    def _advance(self, rows: np.ndarray, actions: np.ndarray, play_on: Any, results: Any) -> Any:
+    def _advance(
+        self, rows: np.ndarray, actions: np.ndarray, until: Any, others: Any, results: Any
+    ) -> np.ndarray | None:
         """Fill in `results`, and return any events."""
-        loop, cost, args = self._loops.step, 1, (self._finals, self._turns, actions, *results)
-        if play_on is not None:
-            until, policy = play_on
-            loop, cost, others = self._loops.step_until(policy, self.threads)
-            args = self._finals, self._turns, actions, until, others, *results
-        is_done, events = self._run_logged(loop, rows, args, cost)
-        if not is_done:
-            raise self._illegal_action(actions, rows)
-        return events
+        cost, sources, chooser = 1 if until is None else self._game.players, (), None
+        if others is not None:
+            cost, sources, chooser = (
+                cost * _CHOICE_COST,
+                others.sources,
+                others.chooser(self.threads),
+            )
+        loop = bind(loops.step, self._game.code, sources, self._fixed_rules)
+        args = self._finals, self._turns, actions, until, chooser, *results
+        return self._change(loop, rows, cost, *args)
 
     def _illegal_action(self, actions: np.ndarray, rows: np.ndarray) -> AddamsError:
         now = self.current(rows)
         is_action = (actions >= 0) & (actions < len(self.action_names))
         row = np.argmin(is_action & now.action_mask[np.arange(len(rows)), actions * is_action])
         who = f"{agent_name(now.player[row])} in game {rows[row]}"
-        return self.game.illegal_action(int(actions[row]), now.action_mask[row], who)
+        return self._game.illegal_action(int(actions[row]), now.action_mask[row], who)
 
     def _describe(self, rows: np.ndarray) -> Step:
         observed = self._observe(self._states, rows, None)
         status = self._states["status"][rows]
         player = self._states["player"][rows].astype(np.int64)
-        rewards = np.zeros((len(rows), self.game.players), np.float32)
+        rewards = np.zeros((len(rows), self._game.players), np.float32)
         return Step(*observed, player, rewards, status == WON, status == TRUNCATED)
 
     def _observe(self, states: np.ndarray, rows: np.ndarray, seats: Any) -> Observed:
-        game = self.game
-        seats = _NO_SEATS if seats is None else self._seats(seats, len(rows))
+        game = self._game
+        seats = _NO_INDICES if seats is None else self._seats(seats, len(rows))
         observed = Observed(
             np.empty((len(rows), game.observation_layout.size), np.int8),
             np.empty((len(rows), len(game.action_names)), np.int8),
         )
-        args = game.rules, states, rows, seats, *observed
-        self._loops.observe(len(rows), self.threads, args)
+        loop = bind(loops.observe, game.code, (), self._fixed_rules)
+        args = game.rules, game.max_cycles, None, states, rows, seats, *observed
+        share(loop, len(rows), self.threads, 1, args)
         return observed
 
-    def _run(self, loop: Callable[..., None], rows: np.ndarray, *args: Any, cost: int = 1) -> None:
-        inputs = self.game.rules, self._states, rows, *args
-        SharedLoop(loop, self.game)(len(rows), self.threads, inputs, cost)
+    def _run(self, loop: Callable[..., Any], rows: np.ndarray, *args: Any, cost: int = 1) -> None:
+        inputs = self._game.rules, self._game.max_cycles, None, self._states, rows, *args
+        share(bind(loop, self._game.code), len(rows), self.threads, cost, inputs)
 
-    def _run_logged(
-        self, loop: SharedLoop, rows: np.ndarray, args: Any, cost: int = 1
-    ) -> tuple[bool, np.ndarray | None]:
-        """The loop's answer, and its events if the batch keeps them."""
-        rules, states = self.game.rules, self._states
-        if not self._events:
-            return loop(len(rows), self.threads, (rules, states, rows, None, *args), cost), None
-        return logged(
-            lambda log: loop(len(rows), 1, (rules, states, rows, log, *args)),
-            rows,
-            states,
-            self._turns,  # which the guard reads again if the step is run again
+    def _change(self, loop: Loop, rows: np.ndarray, cost: int, *args: Any) -> np.ndarray | None:
+        """Run a loop that moves games, and return its events if the batch keeps them."""
+        rules, max_cycles, states, events = (
+            self._game.rules,
+            self._game.max_cycles,
+            self._states,
+            None,
         )
+        self._fault = _INTERRUPTED
+        if self._events:
+            before = states.take(rows)
+            _, events = logged(
+                lambda log: share(
+                    loop, len(rows), 1, cost, (rules, max_cycles, log, states, rows, *args)
+                ),
+                lambda: states.put(rows, before),
+                len(rows),
+            )
+        else:
+            share(
+                loop, len(rows), self.threads, cost, (rules, max_cycles, None, states, rows, *args)
+            )
+        self._fault = None
+        return events

@@ -1,40 +1,36 @@
 """Small sets (of seats, guests, actions) held as the bits of one integer."""
 
-from typing import Any
-
-from numba import int64
-from numba.extending import intrinsic
-
 from addams_env.engine.compile import inlined
+from addams_env.engine.compile.intrinsics import count_bits
 
-EACH_BYTE = 0x0101010101010101  # the lowest bit of each
-
-
-@intrinsic
-def _population(_context: Any, _bits: Any) -> Any:
-    return int64(int64), lambda _, builder, __, args: builder.ctpop(args[0])
+MAX_MEMBERS = 64
 
 
 @inlined
 def count(bits: int) -> int:
-    return _population(bits)
+    return count_bits(bits)
 
 
 @inlined
 def lowest(bits: int) -> int:
     """The smallest member of a set that isn't empty."""
-    return _population((bits & -bits) - 1)
+    return count_bits((bits & -bits) - 1)
 
 
 @inlined
-def only(member: int) -> int:
-    """The set of one member or, for -1, the empty set."""
-    return 1 << member + 1 >> 1
+def below(limit: int) -> int:
+    """The set of 0, 1, ... up to `limit` - 1."""
+    return (1 << limit) - 1
 
 
 @inlined
 def has(bits: int, member: int) -> bool:
     return (bits >> member) & 1 == 1
+
+
+@inlined
+def without(bits: int, member: int) -> int:
+    return bits & ~(1 << member)
 
 
 @inlined

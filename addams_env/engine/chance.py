@@ -1,4 +1,4 @@
-"""Chance. A game's whole luck follows from its 64-bit seed.
+"""Chance. All of a game's follows from its 64-bit seed.
 
 Each stream is counter-based: its n-th number depends only on the seed, the stream and n. A seat
 therefore gets the same spins in two plays of a deal, however the other seats' turns differ.
@@ -9,28 +9,68 @@ from typing import Any
 
 import numpy as np
 
+from addams_env.engine import bits
 from addams_env.engine.compile import inlined
+from addams_env.engine.contract import STREAMS, Play, State
 from addams_env.engine.seeds import GOLDEN, mix
 
-TABLE_STREAM = 0  # shuffles and coins
+TABLE_STREAM = 0  # shuffles, dice and coins
 RANDOM_PLAY_STREAM = 1  # actions picked at random; never touches what the game deals
 FIRST_SEAT_STREAM = 2  # then one for each seat's spins
-STREAMS = 8
-
-LUCK_FIELDS = [
-    ("seed", np.uint64),
-    ("key", np.uint64),  # the seed, mixed
-    ("draws", np.uint32, (STREAMS,)),  # numbers taken from each stream
-    ("next_number", np.uint32, (STREAMS,)),  # worked out early, so that a rule never waits for it
-]
 
 
 @inlined
-def reseed(state: Any, seed: Any) -> None:
+def roll(play: Play, sides: int) -> int:
+    """A number from 0 to `sides` - 1."""
+    return next_below(play.state, TABLE_STREAM, sides)
+
+
+@inlined
+def pick(play: Play, members: int) -> int:
+    """One member of a set."""
+    return bits.nth(members, next_below(play.state, TABLE_STREAM, bits.count(members)))
+
+
+@inlined
+def spin(play: Play, seat: int, faces: np.ndarray, count: int) -> int:
+    """One of the first `count` faces, from the seat's own stream."""
+    return faces[next_below(play.state, FIRST_SEAT_STREAM + seat, count)]
+
+
+@inlined
+def shuffle(play: Play, cards: np.ndarray, start: int, stop: int) -> None:
+    """Shuffle `cards[start:stop]`. It takes a number for each swap, but moves the stream once."""
+    state = play.state
+    key, draws = state.key, np.int64(state.draws[TABLE_STREAM])
+    number = np.int64(state.next_number[TABLE_STREAM])
+    for last in range(stop - 1, start, -1):
+        other = start + _scaled(number, last - start + 1)
+        cards[last], cards[other] = cards[other], cards[last]
+        draws += 1
+        number = _number(key, TABLE_STREAM, draws)
+    state.draws[TABLE_STREAM], state.next_number[TABLE_STREAM] = draws, number
+
+
+@inlined
+def reseed(state: State, seed: Any) -> None:
     state.seed = seed
     state.key = mix(seed + GOLDEN)
     for stream in range(STREAMS):
         seek(state, stream, 0)
+
+
+@inlined
+def seek(state: State, stream: int, draws: int) -> None:
+    """Move a stream to where `draws` numbers have been taken."""
+    state.draws[stream], state.next_number[stream] = draws, _number(state.key, stream, draws)
+
+
+@inlined
+def next_below(state: State, stream: int, limit: int) -> int:
+    """The stream's next number, from 0 to `limit` - 1. A rule uses the functions above instead."""
+    number = state.next_number[stream]
+    seek(state, stream, state.draws[stream] + 1)
+    return _scaled(number, limit)
 
 
 @inlined
@@ -40,32 +80,5 @@ def _number(key: Any, stream: int, index: Any) -> Any:
 
 
 @inlined
-def _scaled(number: Any, sides: int) -> int:
-    return number * sides >> 32
-
-
-@inlined
-def seek(state: Any, stream: int, draws: int) -> None:
-    """Move a stream to where `draws` numbers have been taken."""
-    state.draws[stream], state.next_number[stream] = draws, _number(state.key, stream, draws)
-
-
-@inlined
-def roll(state: Any, stream: int, sides: int) -> int:
-    """The stream's next number, from 0 to `sides` - 1."""
-    number = state.next_number[stream]
-    seek(state, stream, state.draws[stream] + 1)
-    return _scaled(number, sides)
-
-
-@inlined
-def shuffle(state: Any, cards: np.ndarray, start: int, stop: int) -> None:
-    """Shuffle `cards[start:stop]`. It rolls for each swap, but stores the stream's place once."""
-    key, draws = state.key, np.int64(state.draws[TABLE_STREAM])
-    number = np.int64(state.next_number[TABLE_STREAM])
-    for last in range(stop - 1, start, -1):
-        other = start + _scaled(number, last - start + 1)
-        cards[last], cards[other] = cards[other], cards[last]
-        draws += 1
-        number = _number(key, TABLE_STREAM, draws)
-    state.draws[TABLE_STREAM], state.next_number[TABLE_STREAM] = draws, number
+def _scaled(number: Any, limit: int) -> int:
+    return number * limit >> 32

@@ -1,20 +1,20 @@
 """Policies that run inside a batch's compiled loop, with no return to Python between decisions."""
 
 import abc
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
+from addams_env.engine.compile import dispatched
+from addams_env.engine.contract import Play
 from addams_env.game import Game
 
 
-class Chooser(NamedTuple):
-    """`choose(slot, rules, observation, mask, tools)` is a kernel that returns a legal action.
+def choose(chooser: Any, play: Play, slot: int) -> int:
+    """A legal action for the seat to act, from its observation. `slot` indexes any `scratch`."""
+    raise NotImplementedError
 
-    Like any policy it sees only an observation and a mask. `slot` indexes any `scratch` in `tools`.
-    """
 
-    choose: Callable[..., int]
-    tools: tuple[Any, ...]
+dispatched(choose, lambda chooser_type: chooser_type.instance_class)
 
 
 class CompiledPolicy(abc.ABC):
@@ -22,9 +22,14 @@ class CompiledPolicy(abc.ABC):
 
     game: Game
 
+    @property
     @abc.abstractmethod
-    def chooser(self, threads: int) -> Chooser:
-        """Makes the same choices as calling the policy does."""
+    def sources(self) -> tuple[Path | None, ...]:
+        """The folders of its kernels."""
+
+    @abc.abstractmethod
+    def chooser(self, threads: int) -> Any:
+        """A NamedTuple of working space, whose class has `choose`. It plays as the policy does."""
 
 
 def is_compiled_for(policy: Any, game: Game) -> bool:

@@ -1,123 +1,140 @@
-"""What the engine asks of a game, and the state that it reads itself.
+"""What the engine asks of a game's rules, and what it gives them to work with.
 
-The engine calls the functions declared here. Each call is bound, while compiling, to the kernel
-that the game in hand has marked with `implements`, so the engine never names a game.
+The engine calls the functions marked `replaceable`. Each call is bound, while compiling, to the
+attribute of that name on the game's class, so the engine never names a game.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
-from numba.extending import overload
 
-from addams_env.engine.chance import LUCK_FIELDS
-from addams_env.engine.compile import Function, inlined, recipe
+from addams_env.engine.compile import Function, dispatched, inlined
 from addams_env.engine.events import TRUNCATE, WIN, note
+from addams_env.engine.fields import NONE, write_zeros
 
-State = Any  # a NumPy record of the game's own type
-Rules = Any  # likewise: its settings, and in `at` the offset of each observation field
+State = Any  # a NumPy record of the game's `state_type`
 
-NOBODY = NONE = -1
+NOBODY = NONE
 WAIT = 0  # every game's first action
 PLAYING, WON, TRUNCATED = range(3)
+MAX_PLAYERS = 6
+STREAMS = 2 + MAX_PLAYERS  # of random numbers; see chance.py
 
-STATE_FIELDS = [
-    *LUCK_FIELDS,
-    ("cycles", np.int32),
-    ("status", np.int8),
-    ("winner", np.int8),  # once the status is WON
-    ("player", np.int8),  # whose action `act` takes next
-]
+REPLACEABLE: set[str] = set()
+CLASSES: dict[str, type] = {}  # each game's class, by the name of its rules' last field
+
+
+def state_type(*fields: tuple[Any, ...]) -> np.dtype:
+    """The record that holds one position: the engine's fields, and then the game's own."""
+    common = [
+        ("seed", np.uint64),
+        ("key", np.uint64),  # the seed, mixed
+        ("draws", np.uint32, (STREAMS,)),  # numbers taken from each stream
+        ("next_number", np.uint32, (STREAMS,)),  # worked out early, so a rule never waits for it
+        ("cycles", np.int32),
+        ("status", np.int8),
+        ("winner", np.int8),  # once the status is WON
+        ("player", np.int8),  # whose action `act` takes next
+    ]
+    return np.dtype([*common, *fields], align=True)
 
 
 class Play(NamedTuple):
-    """One game as a kernel sees it."""
+    """One game in progress, as a kernel sees it."""
 
     state: State
-    rules: Rules
+    rules: Any  # a record of `players`, the game's own settings, and in `at` each field's offset
+    max_cycles: int
     log: Any  # an array of events, or None
 
 
-@inlined
-def win(game: Play, seat: int) -> None:
-    game.state.status = WON
-    game.state.winner = seat
-    note(game.log, WIN, seat, 0, 0)
+def class_of(play_type: Any) -> type:
+    """While compiling, the class of the game that a `Play` is of."""
+    return CLASSES[list(play_type.types[1].fields)[-1]]
 
 
-@inlined
-def truncate(game: Play) -> None:
-    game.state.status = TRUNCATED
-    note(game.log, TRUNCATE, NOBODY, 0, 0)
+def replaceable(default: Function) -> Function:
+    """A kernel, taking a `Play` first, that a game's class replaces by defining the same name."""
+    REPLACEABLE.add(default.__name__)
+    return dispatched(default, class_of)
 
 
-@inlined
-def left_of(game: Play, seat: int, places: int) -> int:
-    """The seat up to one lap to the left."""
-    players, total = game.rules.players, seat + places
-    if players & (players - 1) == 0:  # a power of two, for which this is quicker
-        return total & (players - 1)
-    return total - players * (total >= players)
-
-
-@inlined
-def places_left(game: Play, viewer: int, seat: int) -> int:
-    """How far to the viewer's left a seat is: its number in the viewer's observation."""
-    return left_of(game, seat, game.rules.players - viewer)
-
-
-def deal(game: Play) -> None:
+@replaceable
+def deal(play: Play) -> None:
     """Set up a zeroed, freshly seeded state and play to its first decision."""
 
 
-def act(game: Play, action: int) -> None:
+@replaceable
+def act(play: Play, action: int) -> None:
     """Take a legal action of `state.player`, and play to the next decision or the end."""
 
 
-def is_asked(game: Play, seat: int) -> bool:
+@replaceable
+def is_asked(play: Play, seat: int) -> bool:
     """Whether a seat has a choice to make. `state.player` always has."""
-    raise NotImplementedError
+    return seat == play.state.player
 
 
-def legal_actions(game: Play, seat: int) -> tuple[int, int]:
+@replaceable
+def legal_actions(play: Play, seat: int) -> tuple[int, int]:
     """Of a seat that is asked, (first, bits): action `first + n` is legal if bit n is set."""
     raise NotImplementedError
 
 
-def write_observation(game: Play, viewer: int, out: np.ndarray) -> None:
-    """Write what `viewer` knows, setting every value of its observation."""
+@replaceable
+def clear_observation(play: Play, out: np.ndarray) -> None:
+    """A game whose `write_observation` sets every value can save this work."""
+    write_zeros(out, 0, play.rules.observation_size)
 
 
-def write_secrets(game: Play, out: np.ndarray) -> None:
+@replaceable
+def write_observation(play: Play, viewer: int, out: np.ndarray) -> None:
+    """Write what `viewer` knows into a cleared row."""
+
+
+@replaceable
+def write_secrets(play: Play, out: np.ndarray) -> None:
     """Write the fields that a zeroed state row has beyond seat 0's observation."""
 
 
-def imagine(game: Play, observation: np.ndarray) -> bool:
+@replaceable
+def imagine(play: Play, observation: np.ndarray) -> bool:
     """Fill a zeroed, seeded state so that seat 0 sees `observation`, drawing the hidden cards.
 
     The observation lies in its space but may be nonsense. Return False if its cards don't add up.
     """
-    raise NotImplementedError
+    return False
 
 
-def is_sound(game: Play) -> bool:
+@replaceable
+def is_sound(play: Play) -> bool:
     """Whether a game in progress keeps every invariant that the rules rely on."""
-    raise NotImplementedError
+    return True
 
 
-def implements(
-    declared: Callable[..., Any], state_type: np.dtype
-) -> Callable[[Function], Function]:
-    """Mark a kernel as one of the functions above, for games whose state is a `state_type`."""
+@inlined
+def win(play: Play, seat: int) -> None:
+    play.state.status = WON
+    play.state.winner = seat
+    note(play.log, WIN, seat, 0, 0)
 
-    def register(implementation: Function) -> Function:
-        function, options = recipe(implementation)
 
-        @overload(declared, jit_options=options, strict=False)
-        def choose(game: Any, *args: Any) -> Any:
-            return function if game.types[0] == numba.from_dtype(state_type) else None
+@inlined
+def truncate(play: Play) -> None:
+    play.state.status = TRUNCATED
+    note(play.log, TRUNCATE, NOBODY, 0, 0)
 
-        return implementation
 
-    return register
+@inlined
+def left_of(play: Play, seat: int, places: int) -> int:
+    """The seat up to one lap to the left."""
+    players, total = play.rules.players, seat + places
+    if players & (players - 1) == 0:  # a power of two, for which this is quicker
+        return total & (players - 1)
+    return total - players if total >= players else total
+
+
+@inlined
+def places_left(play: Play, viewer: int, seat: int) -> int:
+    """How far to the viewer's left a seat is: its number in the viewer's observation."""
+    return NOBODY if seat == NOBODY else left_of(play, seat, play.rules.players - viewer)

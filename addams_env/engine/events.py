@@ -21,6 +21,11 @@ EVERYONE = -1
 
 # Every game's kinds start with these.
 COMMON_EVENTS = ("deal", "win", "truncate")
+COMMON_SENTENCES = (
+    "The cards are dealt.",
+    "{who} wins!",
+    "The game reaches max_cycles with no winner.",
+)
 DEAL, WIN, TRUNCATE = range(len(COMMON_EVENTS))
 
 

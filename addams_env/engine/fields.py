@@ -1,4 +1,4 @@
-"""Kernels that write and read each encoding of a `Field`.
+"""Kernels that write and read each encoding of a `Field`. None writes outside its field.
 
 The writers copy from tables, because a loop over a field's bytes would be most of a step's cost.
 They are quickest where the width is a constant.
@@ -7,40 +7,36 @@ They are quickest where the width is a constant.
 import numpy as np
 
 from addams_env.engine.compile import inlined
-from addams_env.engine.compile.memory import write_block
-from addams_env.engine.contract import NONE
+from addams_env.engine.compile.intrinsics import write_block
 
-MAX_LEVEL = 64
-MAX_FLAGS = 8
-MAX_ZEROS = 256
-_CLEARED_AT_ONCE = 32
+NONE = -1
+_FLAGS_AT_ONCE, _ZEROS_AT_ONCE, _LEVELS_AT_ONCE = 8, 32, 64
 
 # The rows are viewed as int64 only so that they are aligned.
-_ZEROS = np.zeros(MAX_ZEROS, np.int8)
-_ONE_HOTS = np.eye(MAX_FLAGS + 1, MAX_FLAGS, NONE, np.int8).view(np.int64)
-_LEVELS = np.tri(MAX_LEVEL + 1, MAX_LEVEL, -1, np.int8).view(np.int64)
-_SETS = np.arange(2**MAX_FLAGS, dtype=np.uint8)[:, None]
+_ZEROS = np.zeros(_ZEROS_AT_ONCE, np.int8)
+_ONE_HOTS = np.eye(_FLAGS_AT_ONCE + 1, _FLAGS_AT_ONCE, NONE, np.int8).view(np.int64)
+_LEVELS = np.tri(_LEVELS_AT_ONCE + 1, _LEVELS_AT_ONCE, -1, np.int8).view(np.int64)
+_SETS = np.arange(2**_FLAGS_AT_ONCE, dtype=np.uint8)[:, None]
 _FLAGS = np.unpackbits(_SETS, axis=1, bitorder="little").view(np.int64)
 
 
 @inlined
 def write_zeros(out: np.ndarray, start: int, width: int) -> None:
-    write_block(out, start, width, _ZEROS)
-
-
-@inlined
-def clear_row(out: np.ndarray, width: int) -> None:
-    """Zero the start of a row, of a `width` of at least `_CLEARED_AT_ONCE`.
-
-    The C library's way is slow once a batch outgrows the cache.
-    """
-    for start in range(0, width, _CLEARED_AT_ONCE):
-        write_zeros(out, min(start, width - _CLEARED_AT_ONCE), _CLEARED_AT_ONCE)
+    """In blocks that may overlap. The C library's way is slow once a batch outgrows the cache."""
+    if width <= _ZEROS_AT_ONCE:
+        write_block(out, start, width, _ZEROS)
+        return
+    for at in range(0, width, _ZEROS_AT_ONCE):
+        write_block(out, start + min(at, width - _ZEROS_AT_ONCE), _ZEROS_AT_ONCE, _ZEROS)
 
 
 @inlined
 def write_level(out: np.ndarray, start: int, width: int, level: int) -> None:
-    write_block(out, start, width, _LEVELS[level])
+    if width <= _LEVELS_AT_ONCE:
+        write_block(out, start, width, _LEVELS[level])
+        return
+    for step in range(width):
+        out[start + step] = step < level
 
 
 @inlined
@@ -53,7 +49,12 @@ def read_level(row: np.ndarray, start: int, width: int) -> int:
 
 @inlined
 def write_flags(out: np.ndarray, start: int, width: int, bits: int) -> None:
-    write_block(out, start, width, _FLAGS[bits & 2**MAX_FLAGS - 1])
+    """A flag for each of the first `width` bits, of which there are 64."""
+    blocks, rest = width // _FLAGS_AT_ONCE, width % _FLAGS_AT_ONCE
+    for block in range(blocks):
+        write_block(out, start + block * _FLAGS_AT_ONCE, _FLAGS_AT_ONCE, _FLAGS[bits & 0xFF])
+        bits >>= _FLAGS_AT_ONCE
+    write_block(out, start + width - rest, rest, _FLAGS[bits & 0xFF])
 
 
 @inlined
@@ -67,7 +68,12 @@ def read_flags(row: np.ndarray, start: int, width: int) -> int:
 @inlined
 def write_one_hot(out: np.ndarray, start: int, width: int, index: int) -> None:
     """For NONE, all zeros."""
-    write_block(out, start, width, _ONE_HOTS[index - NONE])
+    if width <= _FLAGS_AT_ONCE:
+        write_block(out, start, width, _ONE_HOTS[index - NONE])
+        return
+    write_zeros(out, start, width)
+    if index != NONE:
+        out[start + index] = 1
 
 
 @inlined

@@ -1,5 +1,6 @@
 """Named fields of a flat int8 array. One table gives its space, offsets, slices and decoder."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,8 +10,9 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from addams_env.checks import one_of
-from addams_env.engine.contract import NONE
+from addams_env.engine.fields import NONE
 from addams_env.errors import AddamsError
+from addams_env.frozen import Frozen, FrozenDict
 
 
 @dataclass(frozen=True)
@@ -29,25 +31,25 @@ class Field:
         return math.prod(self.shape)
 
 
-class Layout:
+class Layout(Frozen):
     """The fields of an observation or a state, in order."""
 
     def __init__(self, fields: Iterable[Field]) -> None:
-        self.fields: dict[str, Field] = {}
-        self.slices: dict[str, slice] = {}
-        self.offsets: dict[str, int] = {}  # of left-out fields too, so kernels can name them
-        self.size = 0
-        for field in fields:
-            self.offsets[field.name] = self.size
-            if field.size:
-                self.fields[field.name] = field
-                self.slices[field.name] = slice(self.size, self.size + field.size)
-                self.size += field.size
+        given = list(fields)
+        *starts, size = itertools.accumulate((field.size for field in given), initial=0)
+        # Left-out fields have an offset too, so that kernels can name them.
+        self.offsets = FrozenDict({f.name: at for f, at in zip(given, starts, strict=True)})
+        self.fields = FrozenDict({field.name: field for field in given if field.size})
+        self.slices = FrozenDict(
+            {f.name: slice(at, at + f.size) for f, at in zip(given, starts, strict=True) if f.size}
+        )
+        self.size: int = size
         highs = [np.broadcast_to(f.high, f.shape).ravel() for f in self.fields.values()]
-        self.high = np.concatenate(highs).astype(np.int8)
+        self.high = np.frombuffer(np.concatenate(highs).astype(np.int8).tobytes(), np.int8)
+        self.freeze()
 
     def space(self) -> Box:
-        return Box(np.zeros_like(self.high), self.high, dtype=np.int8)
+        return Box(np.zeros_like(self.high), self.high.copy(), dtype=np.int8)
 
     def read(self, rows: np.ndarray, name: str) -> np.ndarray:
         """One field of any number of rows, as numbers.

@@ -12,14 +12,13 @@ _EVENTS_PER_GAME = 64
 
 
 def logged(
-    run: Callable[[np.ndarray], Any], games: np.ndarray, *changed: np.ndarray
+    run: Callable[[np.ndarray], Any], undo: Callable[[], None], games: int
 ) -> tuple[Any, np.ndarray]:
-    """The result and the events of `run(log)`, which changes `[games]` of each array given.
+    """The result and the events of `run(log)`, which moves that many games.
 
     A step has no bound on its events, so one that outgrows the log is undone and run again.
     """
-    before = [array.take(games) for array in changed]
-    capacity = _EVENTS_PER_GAME * len(games)
+    capacity = _EVENTS_PER_GAME * games
     while True:
         log = np.empty(1 + capacity, EVENT)
         log["game"][0] = 0
@@ -27,8 +26,7 @@ def logged(
         count = int(log["game"][0])
         if count <= capacity:
             return result, log.take(np.arange(1, 1 + count))  # `copy` would go field by field
-        for array, saved in zip(changed, before, strict=True):
-            array[games] = saved
+        undo()
         capacity = count
 
 

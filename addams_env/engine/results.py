@@ -1,22 +1,19 @@
 """What a batch returns, and the arrays that it returns it in."""
 
-import math
-import weakref
-from collections import deque
-from itertools import starmap
+import functools
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from addams_env.engine.compile.loans import Lender
 from addams_env.errors import AddamsError
 from addams_env.game import Game
 
 _INT8, _INT64, _FLOAT32, _BOOL = map(np.dtype, (np.int8, np.int64, np.float32, np.bool_))
 _MIN_ROWS_TO_LEND = 16384
-_LOANS_KEPT = 2  # the caller usually still holds the last step while the next is made
 
 _Form = tuple[tuple[int, ...], np.dtype]
-_Loan = tuple[np.ndarray, weakref.ref]  # the memory, and the array that it was lent as
 
 
 class Step(NamedTuple):
@@ -38,40 +35,31 @@ class Observed(NamedTuple):
 
 
 class StepArrays:
-    """Gives each step the arrays to fill, which are then the caller's to keep.
-
-    The system takes about as long to supply a very large array as a step takes to fill it, so the
-    memory of such an array is used again once nothing refers to it.
-    """
+    """Gives each step the arrays to fill, which are then the caller's to keep."""
 
     def __init__(self, game: Game) -> None:
         self._game = game
         self._sizes = game.observation_layout.size, len(game.action_names), game.players
-        self._loans: list[deque[_Loan]] = []  # for each array of a step, once one is large
+        self._lenders: list[Lender] = []  # for each array of a step, once one is large
 
     def __call__(self, rows: int, observe: bool, out: Step | None) -> Any:
-        forms = self._forms(rows, observe)
+        forms = _forms(self._sizes, rows, observe)
         if out is not None:
             return _checked(out, forms)
         if rows < _MIN_ROWS_TO_LEND:
-            return tuple(starmap(np.empty, forms))
-        self._loans = self._loans or [deque(maxlen=_LOANS_KEPT) for _ in forms]
-        return tuple(map(_lend, self._loans, forms))
+            return tuple(itertools.starmap(np.empty, forms))
+        self._lenders = self._lenders or [Lender() for _ in forms]
+        return tuple(lend(*form) for lend, form in zip(self._lenders, forms, strict=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StepArrays, (self._game,)
 
-    def _forms(self, rows: int, observe: bool) -> tuple[_Form, ...]:
-        width, actions, players = self._sizes
-        flags = (rows,), _BOOL
-        return (
-            ((rows, width if observe else 0), _INT8),
-            ((rows, actions), _INT8),
-            ((rows,), _INT64),
-            ((rows, players), _FLOAT32),
-            flags,
-            flags,
-        )
+
+@functools.lru_cache
+def _forms(sizes: tuple[int, int, int], rows: int, observe: bool) -> tuple[_Form, ...]:
+    width, actions, players = sizes
+    turn = ((rows, width if observe else 0), _INT8), ((rows, actions), _INT8), ((rows,), _INT64)
+    return *turn, ((rows, players), _FLOAT32), ((rows,), _BOOL), ((rows,), _BOOL)
 
 
 def _checked(out: Step, forms: tuple[_Form, ...]) -> tuple[Any, ...]:
@@ -82,19 +70,11 @@ def _checked(out: Step, forms: tuple[_Form, ...]) -> tuple[Any, ...]:
         if form != (shape, dtype, True):
             wanted = f"writable, contiguous {dtype} array of shape {shape}"
             raise AddamsError(f"out.{name} must be a {wanted}")
-    return out[: len(forms)]
-
-
-def _lend(loans: deque[_Loan], form: _Form) -> np.ndarray:
-    """Every view of the array that is lent keeps it alive, since it doesn't own its memory."""
-    shape, dtype = form
-    size = math.prod(shape)
-    for place, (memory, lent) in enumerate(loans):
-        if len(memory) == size and lent() is None:
-            del loans[place]
-            break
-    else:
-        memory = np.empty(size, dtype)
-    array = np.asarray(memory.data)
-    loans.append((memory, weakref.ref(array)))
-    return array.reshape(shape)
+    arrays: Any = out[: len(forms)]
+    if len({id(array) for array in arrays if array.base is None}) < len(arrays):
+        for (name, one), (other, two) in itertools.combinations(
+            zip(Step._fields, arrays, strict=False), 2
+        ):
+            if np.may_share_memory(one, two):
+                raise AddamsError(f"out.{name} and out.{other} must not share memory")
+    return arrays

@@ -1,132 +1,127 @@
 """`Table`: one game, with the least overhead a call. The single-game adapters are built on it."""
 
+import functools
 import operator
+import types
 from collections.abc import Callable
 from typing import Any, Self
 
-import numba
 import numpy as np
-from numba import boolean, float64, int8, int64, uint64
 
 from addams_env import catalog
 from addams_env.checks import whole_number
-from addams_env.engine import contract, steps
+from addams_env.engine import contract, moves
 from addams_env.engine.batch import Batch
 from addams_env.engine.chance import reseed
-from addams_env.engine.compile import compiled
-from addams_env.engine.contract import PLAYING, TRUNCATED, WON, Play
+from addams_env.engine.compile import compiled, unchecked
+from addams_env.engine.contract import MAX_PLAYERS, PLAYING, TRUNCATED, WON, Play
 from addams_env.engine.events import EVENT
 from addams_env.engine.logs import logged
-from addams_env.engine.pickling import OwnsArrays
 from addams_env.engine.seeds import checked_seed, next_seed
 from addams_env.errors import AddamsError
-from addams_env.game import Game, agent_name
+from addams_env.game import Code, Game, agent_name
 
-# A compiled call reports the position as one integer: status * _SEATS + player.
-_SEATS = 8
 _ILLEGAL = -1
 _NO_EVENTS = np.zeros(0, EVENT)
-_THE_GAME = np.zeros(1, np.int64)
-_LOG = numba.none  # unless the table keeps events
+Array = np.ndarray
 
 
-def _reset(states: np.ndarray, rules: np.ndarray, log: Any, is_next: bool, seed: Any) -> int:
-    game = Play(states[0], rules[0], log)
-    steps.start(game, next_seed(game.state.seed) if is_next else seed)
-    return game.state.status * _SEATS + game.state.player
+def _reset(states: Array, rules: Array, limit: int, log: Any, is_next: bool, seed: Any) -> None:
+    play = Play(states[0], rules[0], limit, log)
+    moves.start(play, next_seed(play.state.seed) if is_next else seed)
 
 
-def _step(states: np.ndarray, rules: np.ndarray, log: Any, action: int) -> int:
-    game = Play(states[0], rules[0], log)
-    first, legal = steps.turn_of(game)
-    if not steps.allows(first, legal, action):
+def _step(states: Array, rules: Array, limit: int, log: Any, action: int) -> int:
+    """The seat to act next, or MAX_PLAYERS if the game is over."""
+    play = Play(states[0], rules[0], limit, log)
+    first, legal = moves.turn_of(play)
+    if not moves.allows(first, legal, action):
         return _ILLEGAL
-    contract.act(game, action)
-    return game.state.status * _SEATS + game.state.player
+    contract.act(play, action)
+    return play.state.player if play.state.status == PLAYING else MAX_PLAYERS
 
 
-def _allows(states: np.ndarray, rules: np.ndarray, seat: int, action: int) -> bool:
-    first, legal = steps.mask_of(Play(states[0], rules[0], None), seat)
-    return steps.allows(first, legal, action)
+def _allows(states: Array, rules: Array, limit: int, seat: int, action: int) -> bool:
+    first, legal = moves.mask_of(Play(states[0], rules[0], limit, None), seat)
+    return moves.allows(first, legal, action)
 
 
-def _observe(
-    states: np.ndarray, rules: np.ndarray, seat: int, observation: np.ndarray, mask: np.ndarray
-) -> None:
-    steps.write_view(Play(states[0], rules[0], None), seat, observation, mask)
+def _observe(states: Array, rules: Array, limit: int, seat: int, seen: Array, mask: Array) -> None:
+    moves.observe_with_mask(Play(states[0], rules[0], limit, None), seat, seen, mask)
 
 
-def _observe_all(
-    states: np.ndarray, rules: np.ndarray, observations: np.ndarray, masks: np.ndarray
-) -> int:
-    asked = 0
+def _observe_all(states: Array, rules: Array, limit: int, seen: Array, masks: Array) -> int:
+    play, asked = Play(states[0], rules[0], limit, None), 0
     for seat in range(len(masks)):
-        steps.write_view(Play(states[0], rules[0], None), seat, observations[seat], masks[seat])
+        moves.observe_with_mask(play, seat, seen[seat], masks[seat])
         asked |= (masks[seat, contract.WAIT] == 0) << seat
     return asked
 
 
-def _random_action(states: np.ndarray, rules: np.ndarray) -> int:
-    return steps.random_action(Play(states[0], rules[0], None))
+def _random_action(states: Array, rules: Array, limit: int) -> int:
+    return moves.random_action(Play(states[0], rules[0], limit, None))
 
 
-def _rewards(states: np.ndarray, rules: np.ndarray, out: np.ndarray) -> None:
+def _rewards(states: Array, rules: Array, limit: int, out: Array) -> None:
     for seat in range(len(out)):
-        out[seat] = steps.reward_of(Play(states[0], rules[0], None), seat)
+        out[seat] = moves.reward_of(Play(states[0], rules[0], limit, None), seat)
 
 
-def _reseed(states: np.ndarray, rules: np.ndarray, seed: Any) -> None:
+def _reseed(states: Array, seed: Any) -> None:
     reseed(states[0], seed)
 
 
-class _Entry:
-    """One of the functions above, compiled for a table's game when it is first used.
+class _Calls(types.SimpleNamespace):
+    """The functions above, compiled for one game. Each takes only the types of its first call."""
 
-    Numba's check of the argument types takes longer than a step, so it is skipped: every call must
-    pass the table's states, its rules and then arguments of the types given here.
-    """
+    def __init__(self, code: Code, keeps_events: bool) -> None:
+        def first_call(function: Callable[..., Any], *args: Any) -> Any:
+            entry = unchecked(compiled(function, code.sources, code.label, nogil=False), *args)
+            setattr(self, function.__name__[1:], entry)
+            return entry(*args)
 
-    def __init__(self, function: Callable[..., Any], *types: Any) -> None:
-        self._function, self._types = function, types
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, table: "Table", owner: type) -> Any:
-        if table is None:
-            return self
-        game, types, variant = table.game, self._types, ""
-        if table.keeps_events and types[:1] == (_LOG,):
-            types, variant = (numba.from_dtype(EVENT)[::1], *types[1:]), "logged"
-        entry = compiled(self._function, *game.folders, variant=variant, nogil=False)
-        position = (numba.from_dtype(dtype)[::1] for dtype in (game.state_type, game.rules.dtype))
-        direct = table.__dict__[self._name] = entry.compile((*position, *types))
-        return direct
+        for each in (
+            _reset,
+            _step,
+            _allows,
+            _observe,
+            _observe_all,
+            _random_action,
+            _rewards,
+            _reseed,
+        ):
+            setattr(self, each.__name__[1:], functools.partial(first_call, each))
 
 
-class Table(OwnsArrays):
-    """One game, played an action at a time."""
+_calls_for = functools.cache(_Calls)
 
-    _reset = _Entry(_reset, _LOG, boolean, uint64)
-    _step = _Entry(_step, _LOG, int64)
-    _allows = _Entry(_allows, int64, int64)
-    _observe = _Entry(_observe, int64, int8[::1], int8[::1])
-    _observe_all = _Entry(_observe_all, int8[:, ::1], int8[:, ::1])
-    _random_action = _Entry(_random_action)
-    _rewards = _Entry(_rewards, float64[::1])
-    _reseed = _Entry(_reseed, uint64)
+
+class Table:
+    """One game, played an action at a time. A step that raises, even by Ctrl-C, changes nothing."""
 
     def __init__(self, game: str | Game, *, events: bool = False) -> None:
-        self.game = game = catalog.game(game)
-        self.keeps_events = bool(events)
+        self._keeps_events = bool(events)
+        self._take_up(catalog.game(game))
         self.player = 0  # the seat to act
         self.is_playing = self.terminated = self.truncated = False
         self.actions: list[int] = []  # of this game so far
-        self._states = np.zeros(1, game.state_type)
+        self._states = np.zeros(1, self._game.state_type)
         self._is_dealt = False
         self._history: list[tuple[int | None, np.ndarray]] = []  # who acted, and what followed
-        self._observation_size = game.observation_layout.size
-        self._action_count = len(game.action_names)
+
+    @property
+    def game(self) -> Game:
+        return self._game
+
+    @game.setter
+    def game(self, game: Game) -> None:
+        if not isinstance(game, Game) or (game.fit, game.code) != (self._game.fit, self._game.code):
+            raise AddamsError("of a table's game, only max_cycles can change")
+        self._take_up(game)
+
+    @property
+    def keeps_events(self) -> bool:
+        return self._keeps_events
 
     @property
     def seed(self) -> int:
@@ -156,26 +151,39 @@ class Table(OwnsArrays):
     def reset(self, seed: int | None = None) -> None:
         """Deal the game of `seed`, or else the one that comes next, as a batch would."""
         is_next = seed is None and self._is_dealt
-        number = 0 if is_next else checked_seed(seed)
-        self.actions, self._history, self._is_dealt = [], [], True
-        self._settle(self._call(self._reset, None, is_next, number))
+        number = checked_seed(0 if is_next else seed)
+        self._is_dealt = self.is_playing = False  # until the deal is whole
+        self.actions, self._history = [], []
+        self._call(self._calls.reset, None, is_next, number)
+        self._is_dealt = True
+        self._read_status()
 
     def step(self, action: Any) -> None:
-        """Play an action for the seat to act. An illegal one raises and changes nothing."""
+        """Play an action for the seat to act."""
         if not self.is_playing:
             raise AddamsError("no game is in progress: call reset()")
-        number = self._number(action)
-        if self.keeps_events:
-            position = self._call(self._step, self.player, number)
-        else:
-            position = self._step(self._states, self.game.rules, None, number)
-        if position == _ILLEGAL:
-            raise self.illegal_action(action, self.player)
-        self.actions.append(number)
-        if position < _SEATS:
-            self.player = position
-        else:
-            self._settle(position)
+        number = (
+            action
+            if type(action) is int and 0 <= action < self._action_count
+            else self._number(action)
+        )
+        before, played = self._states.tobytes(), len(self.actions)
+        try:
+            if self._keeps_events:
+                seat = self._call(self._calls.step, self.player, number)
+            else:
+                seat = self._calls.step(self._states, self._rules, self._limit, None, number)
+            if seat == _ILLEGAL:
+                raise self.illegal_action(action, self.player)
+            self.actions.append(number)
+            self.player = seat
+            if seat == MAX_PLAYERS:
+                self._read_status()
+        except BaseException:
+            self._restore(before)
+            del self.actions[played:], self._history[1 + played :]
+            self._read_status()
+            raise
 
     def is_action(self, action: Any) -> bool:
         """Whether it is in the action space at all."""
@@ -183,9 +191,11 @@ class Table(OwnsArrays):
 
     def allows(self, action: Any, seat: int) -> bool:
         """Whether it is in the seat's mask."""
-        if not (self._is_dealt and type(seat) is int and 0 <= seat < self.game.players):
+        if not (self._is_dealt and type(seat) is int and 0 <= seat < self._players):
             seat = self._checked_seat(seat)
-        return self._allows(self._states, self.game.rules, seat, self._number(action))
+        return self._calls.allows(
+            self._states, self._rules, self._limit, seat, self._number(action)
+        )
 
     def illegal_action(self, action: Any, seat: int) -> AddamsError:
         return self.game.illegal_action(action, self.observe(seat)[1], agent_name(seat))
@@ -198,29 +208,30 @@ class Table(OwnsArrays):
 
     def random_action(self) -> int:
         """A legal action for the seat to act, drawn from the game's seed."""
-        return self._random_action(self._dealt_states(), self.game.rules)
+        return self._calls.random_action(self._dealt_states(), self._rules, self._limit)
 
     def observe(self, seat: int) -> tuple[np.ndarray, np.ndarray]:
         """A seat's observation and action mask."""
-        if not (self._is_dealt and type(seat) is int and 0 <= seat < self.game.players):
+        if not (self._is_dealt and type(seat) is int and 0 <= seat < self._players):
             seat = self._checked_seat(seat)
         observation = np.empty(self._observation_size, np.int8)
         mask = np.empty(self._action_count, np.int8)
-        self._observe(self._states, self.game.rules, seat, observation, mask)
+        self._calls.observe(self._states, self._rules, self._limit, seat, observation, mask)
         return observation, mask
 
     def observe_all(self) -> tuple[np.ndarray, np.ndarray, int]:
         """Every seat's observation and mask, a row each, and the set of seats asked, as bits."""
-        game = self.game
-        observations = np.empty((game.players, self._observation_size), np.int8)
-        masks = np.empty((game.players, self._action_count), np.int8)
-        asked = self._observe_all(self._dealt_states(), game.rules, observations, masks)
+        observations = np.empty((self._players, self._observation_size), np.int8)
+        masks = np.empty((self._players, self._action_count), np.int8)
+        asked = self._calls.observe_all(
+            self._dealt_states(), self._rules, self._limit, observations, masks
+        )
         return observations, masks, asked
 
     def rewards(self) -> list[float]:
         """Each seat's reward for the game so far."""
-        out = np.empty(self.game.players)
-        self._rewards(self._dealt_states(), self.game.rules, out)
+        out = np.empty(self._players)
+        self._calls.rewards(self._dealt_states(), self._rules, self._limit, out)
         return out.tolist()
 
     def view(self, viewer: int | None) -> Any:
@@ -252,11 +263,16 @@ class Table(OwnsArrays):
         twin._states = self._states.view(np.uint8).copy().view(self._states.dtype)
         twin.actions, twin._history = self.actions.copy(), self._history.copy()
         if seed is not None:
-            self._reseed(twin._states, self.game.rules, checked_seed(seed))
+            self._calls.reseed(twin._states, checked_seed(seed))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in self.__dict__.items() if not callable(value)}
+        return self.__dict__ | {"_calls": None, "_rules": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._take_up(self._game)
+        self._states = np.array(self._states, self._game.state_type)  # Ray's are read-only
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.clone()
@@ -277,20 +293,30 @@ class Table(OwnsArrays):
             return _ILLEGAL
         return number if 0 <= number < self._action_count else _ILLEGAL
 
-    def _call(self, entry: Any, actor: int | None, *args: Any) -> int:
-        if not self.keeps_events:
-            return entry(self._states, self.game.rules, None, *args)
-        position, events = logged(
-            lambda log: entry(self._states, self.game.rules, log, *args),
-            _THE_GAME,
-            self._states,
-        )
-        if position != _ILLEGAL:
-            events["game"] = 0
-            self._history.append((actor, events))
-        return position
+    def _take_up(self, game: Game) -> None:
+        """Keep at hand what every call needs."""
+        self._game, self._calls = game, _calls_for(game.code, self._keeps_events)
+        self._rules, self._limit, self._players = game.rules, game.max_cycles, game.players
+        self._observation_size = game.observation_layout.size
+        self._action_count = len(game.action_names)
 
-    def _settle(self, position: int) -> None:
-        status, self.player = divmod(position, _SEATS)
+    def _call(self, entry: Any, actor: int | None, *args: Any) -> int:
+        """Make a call that moves the game, and keep its events if the table does."""
+        if not self._keeps_events:
+            return entry(self._states, self._rules, self._limit, None, *args)
+        result, events = logged(
+            lambda log: entry(self._states, self._rules, self._limit, log, *args),
+            functools.partial(self._restore, self._states.tobytes()),
+            1,
+        )
+        events["game"] = 0
+        self._history.append((actor, events))
+        return result
+
+    def _restore(self, saved: bytes) -> None:
+        self._states.view(np.uint8)[:] = np.frombuffer(saved, np.uint8)
+
+    def _read_status(self) -> None:
+        status, self.player = self._states["status"].item(), self._states["player"].item()
         self.is_playing = status == PLAYING
         self.terminated, self.truncated = status == WON, status == TRUNCATED

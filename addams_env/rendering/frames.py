@@ -2,11 +2,13 @@
 
 import importlib
 import threading
+from types import ModuleType
 
 import numpy as np
 import pygame
 from PIL import Image
 
+from addams_env.errors import AddamsError
 from addams_env.files import PathLike, atomic_write
 from addams_env.game import Game
 from addams_env.rendering.scene import Scene
@@ -16,11 +18,17 @@ _canvas = pygame.Surface(FRAME.size, 0, 32)  # reused: a new one costs more than
 _canvas_lock = threading.Lock()
 
 
+def drawing_of(game: Game) -> ModuleType:
+    if game.drawing_module is None:
+        raise AddamsError(f"{game.name} has no pictures: its class names no drawing_module")
+    return importlib.import_module(game.drawing_module)
+
+
 def frame(game: Game, scene: Scene) -> np.ndarray:
     """A new uint8 array, height x width x RGB."""
     pixels = np.empty((FRAME.height, FRAME.width, 3), np.uint8)
     with _canvas_lock:
-        importlib.import_module(game.drawing_module).draw(_canvas, scene)
+        drawing_of(game).draw(_canvas, scene)
         surface_of(pixels).blit(_canvas, (0, 0))
     return pixels
 

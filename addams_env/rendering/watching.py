@@ -1,7 +1,5 @@
 """Pictures of a table, and films of a game. They need the render extra."""
 
-import dataclasses
-import importlib
 import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from addams_env import catalog
 from addams_env.engine.table import Table
 from addams_env.extras import import_extra
-from addams_env.games.reunion.edition import Edition
 from addams_env.rendering.scene import REMEMBERED_EVENTS, Scene, witness
 
 # Windows are kept apart from their environments, so that those still pickle and copy.
@@ -36,15 +32,6 @@ def picture(table: Table, viewer: int | None, captions: Sequence[str] = ()) -> n
     return renderer("frames").frame(table.game, scene(table, viewer, captions))
 
 
-def board_picture(edition: Edition) -> np.ndarray:
-    """An RGB array of an edition's board, before anybody sits down."""
-    frames, stage = renderer("frames"), renderer("theme").STAGE
-    table = Table(catalog.game("family_reunion", players=2, edition=edition))
-    table.reset(0)
-    empty = dataclasses.replace(table.view(0), seats=())
-    return frames.frame(table.game, Scene(empty))[:, : stage.width]
-
-
 def film(
     steps: Iterable[Table], viewer: int | None, captions: Sequence[str] = ()
 ) -> Iterator[Scene]:
@@ -57,7 +44,7 @@ def film(
         if last is not None:
             if not events and view == last.view:
                 continue
-            drawing = importlib.import_module(table.game.drawing_module)
+            drawing = renderer("frames").drawing_of(table.game)
             for count, moment in drawing.moments(last.view, events):
                 yield Scene(moment, [*earlier, *events[:count]][-REMEMBERED_EVENTS:], captions)
         last = Scene(view, [*earlier, *events][-REMEMBERED_EVENTS:], captions)

@@ -18,7 +18,6 @@ from addams_env.policy import policy_rng
 from addams_env.records import Record, write_records
 
 HUMAN = "human"
-_GAMES_WITHOUT_SECRETS = ("card_game", "card_game_pickup")
 _INSTRUCTIONS = "Type a choice's number or a word from it, or else `hint` or `quit`."
 _ERASE_SCREEN_AND_SCROLLBACK = "\033[H\033[2J\033[3J"
 _SEAT_COLOURS = ("red", "blue", "yellow", "green", "magenta", "cyan")
@@ -103,7 +102,7 @@ class Sitting:
         self._hand_over(seat)
         legal = np.flatnonzero(table.observe(seat)[1]).tolist()
         view = table.view(seat)
-        menu = view.menu([self.game.action_names[action] for action in legal])
+        menu = self.game.menu(view, [self.game.action_names[action] for action in legal])
         actions = dict(zip(menu, legal, strict=True))
         names = {number: self.game.action_names[action] for number, action in actions.items()}
         _say("", *table.news(seat), "", str(view), "", *_columns(menu))
@@ -127,7 +126,7 @@ class Sitting:
     def _hand_over(self, seat: int) -> None:
         """People who share a screen mustn't see each other's cards or choices."""
         is_new_person = len(self._people) > 1 and seat != self._at_keyboard
-        if is_new_person and self.game.name not in _GAMES_WITHOUT_SECRETS:
+        if is_new_person and self.game.properties.has_secrets:
             if self._at_keyboard is not None:
                 click.echo(_ERASE_SCREEN_AND_SCROLLBACK, nl=False)
             if _ask(f"Pass the keyboard to {agent_name(seat)}, then press Enter.") == "quit":

@@ -8,6 +8,7 @@ from addams_agents import survey
 from addams_agents.recording import record_games
 from addams_agents.stats.plots import save_plot
 from addams_env import records
+from addams_env.games.reunion.drawing import board_picture
 from addams_env.rendering import watching
 from addams_env.rendering.frames import frame, save_png
 from addams_env.rendering.gif import save_gif
@@ -60,7 +61,7 @@ if __name__ == "__main__":
     assert (HERE / "game.gif").stat().st_size < GIF_LIMIT
 
     crypt = addams_env.load_edition(HERE.parents[1] / "configs/midnight_crypt.toml")
-    save_png(fresh("midnight_crypt.png"), watching.board_picture(crypt))
+    save_png(fresh("midnight_crypt.png"), board_picture(crypt))
     save_plot(fresh("stats_card_game.png"), survey("card_game", games=100_000))
     found = survey("family_reunion", "heuristic", games=200_000)
     save_plot(fresh("stats_family_reunion.png"), found)

@@ -99,6 +99,17 @@ def test_a_batch_past_a_limit_is_refused_before_anything_is_allocated(settings):
     (lambda b: b.step(legal(b), out=b.current([0])), "out.observation must be"),
     (lambda b: b.step(legal(b), out=read_only(b.current())), "must be a writable"),
     (lambda b: b.step(legal(b), out=np.zeros(3)), "out must be an earlier Step"),
+    (
+        lambda b: b.step(legal(b), out=(s := b.current())._replace(truncated=s.terminated)),
+        "share memory",
+    ),
+    (
+        lambda b: b.step(
+            legal(b),
+            out=(s := b.current())._replace(terminated=s.action_mask.ravel()[:3].view(bool)),
+        ),
+        "must not share",
+    ),
     (lambda b: b.reset(seeds=[1, 2]), r"seeds must have shape \(3,\)"),
     (lambda b: b.reset(seeds=[1, 2, -3]), "seed must be a whole number"),
     (lambda b: b.observe(2), "seats: 2 is not from 0 to 1"),
@@ -222,3 +233,37 @@ def test_bad_opponents_and_seats_are_named(make):
 def test_anything_before_a_reset_asks_for_one(mistake):
     with pytest.raises(AddamsError, match=r"call reset\(\)"):
         mistake()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "game.rules['players'] = 100",
+        "game.rules.flags.writeable = True",
+        "game.rules = game.rules.copy()",
+        "game.options['players'] = 6",
+        "game.options.update(players=6)",
+        "game.players = 6",
+        "game.action_names = ()",
+        "game.observation_layout.size = 1",
+        "game.observation_layout.high[0] = 100",
+        "game.observation_layout.slices.clear()",
+        "game.edition.guest_cards['lois'] = 60",
+        "addams_env.Table(game).game = addams_env.game('card_game')",
+        "addams_env.batch(game, 1).game = addams_env.game('card_game')",
+    ],
+)
+def test_what_compiled_code_trusts_cannot_be_written_to(write):
+    game = addams_env.game("family_reunion")
+    with pytest.raises((ValueError, AttributeError)):
+        exec(write)
+    assert game == addams_env.game("family_reunion")
+
+
+def test_a_steps_inputs_may_be_the_array_that_it_overwrites():
+    games = dealt_batch("card_game", 2)
+    games.step([1], games=[0])
+    twin, out = games.clone(), games.current()
+    assert out.player.tolist() == [1, 0]
+    expected = twin.step([1, 1], games=[1, 0])
+    assert all(map(np.array_equal, games.step([1, 1], games=out.player, out=out)[:6], expected[:6]))

@@ -1,8 +1,8 @@
 """What only a large batch does: code compiled for its settings, threads, and reused memory."""
 
-import copy
-import sys
-from concurrent.futures import ThreadPoolExecutor
+import io
+import os
+import time
 
 import numpy as np
 import pytest
@@ -10,16 +10,13 @@ from play import (
     ALL_OPTIONS,
     each,
     each_game,
-    pickled,
-    pickled_read_only,
     random_actions,
     random_steps,
 )
 
 import addams_env
 from addams_env import IllegalActionError
-from addams_env.engine.crew import crew
-from addams_env.engine.hot_loops import MIN_GAMES_TO_FIX_RULES
+from addams_env.engine.batch import MIN_GAMES_TO_FIX_RULES
 
 
 def assert_plays_as_a_small_batch_does(game):
@@ -48,14 +45,6 @@ def test_a_large_batch_plays_as_a_small_one_does_with_any_options(game):
     assert_plays_as_a_small_batch_does(game)
 
 
-@pytest.mark.parametrize("copied", [copy.deepcopy, pickled, pickled_read_only])
-def test_a_copy_of_a_game_has_the_same_bytes_to_compile_for(copied):
-    game = addams_env.game("family_reunion")
-    for _ in range(5):
-        np.full(game.rules.nbytes, 0xFF, np.uint8)  # leaves junk where the copy may be put
-        assert copied(game).rules.tobytes() == game.rules.tobytes()
-
-
 @pytest.mark.parametrize("row", [0, 2047, 2048, 4095])
 @pytest.mark.parametrize("action", [0, -1, 65, 2**62])
 def test_one_illegal_action_in_any_threads_part_changes_no_game(row, action):
@@ -68,37 +57,34 @@ def test_one_illegal_action_in_any_threads_part_changes_no_game(row, action):
     assert np.array_equal(games.state(), before)
 
 
-def interrupt_after(name, call):
-    """Ctrl-C, arriving as the first function of that name returns."""
-
-    def watch(frame, event, function):
-        returning = {"return": frame.f_code.co_name, "c_return": getattr(function, "__name__", "")}
-        if returning.get(event) == name:
-            raise KeyboardInterrupt
-
-    sys.setprofile(watch)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            call()
-    finally:
-        sys.setprofile(None)
+@pytest.mark.parametrize("size", [4096, 20_000])
+def test_threads_do_not_change_the_games(size):
+    alone, shared = (addams_env.batch("family_reunion", size, seed=0, threads=n) for n in (1, 3))
+    for one, other in zip(random_steps(alone, 30), random_steps(shared, 30), strict=True):
+        assert all(map(np.array_equal, one[:6], other[:6]))
 
 
-def test_ctrl_c_leaves_the_helpers_free():
-    games = addams_env.batch("card_game_hand", 4096, seed=0, threads=2)
-    games.reset()
-    interrupt_after("acquire", games.observe)
-    busy = crew().busy
-    with ThreadPoolExecutor(1) as other:
-        assert other.submit(busy.acquire, blocking=False).result()
-        other.submit(busy.release).result()
+def test_a_second_thread_does_a_share_of_the_work():
+    games = addams_env.batch("card_game_hand", 64, seed=0, threads=2)
+    games.reset(), games.playouts(1)
+    own, everyone = time.thread_time(), time.process_time()
+    games.playouts(1000)
+    own, everyone = time.thread_time() - own, time.process_time() - everyone
+    assert own < 0.7 * everyone
 
 
-def test_after_ctrl_c_in_a_reset_actions_are_checked_against_the_new_games():
-    games = addams_env.batch("card_game_hand", 100, seed=0)
-    games.reset()
-    interrupt_after("_run_logged", games.reset)
-    assert not games.replace_illegal(games.observe().action_mask.argmax(axis=1))[1].any()
+def test_the_default_number_of_threads_follows_a_containers_quota(monkeypatch):
+    quota = "/sys/fs/cgroup/cpu.max"
+    exists, real_open = os.path.exists, open
+    addams_env.batch("card_game", 1)
+    monkeypatch.setattr("os.path.exists", lambda path: path == quota or exists(path))
+    monkeypatch.setattr(
+        "builtins.open",
+        lambda path, *args: (
+            io.StringIO("100000 100000") if path == quota else real_open(path, *args)
+        ),
+    )
+    assert addams_env.batch("card_game", 1).threads == 1
 
 
 @pytest.mark.parametrize(
@@ -113,10 +99,9 @@ def test_very_large_arrays_are_never_overwritten_while_any_part_is_kept(keep):
     assert not np.array_equal(kept[1][1], kept[-1][1])
 
 
-def test_very_large_arrays_that_were_dropped_are_used_again_and_can_be_passed_as_out():
+def test_very_large_arrays_can_be_passed_as_out():
     games = addams_env.batch("card_game_hand", 20_000, seed=0)
-    addresses = [step.observation.ctypes.data for step in random_steps(games, 8)]
-    assert len(set(addresses[1:])) == 2
+    list(random_steps(games, 3))
     twin = games.clone()
     step = games.step(games.current().action_mask.argmax(axis=1))
     twin.step(twin.current().action_mask.argmax(axis=1))

@@ -1,6 +1,5 @@
 """Compiling, caching, threads and processes."""
 
-import gc
 import multiprocessing
 import os
 import shutil
@@ -10,9 +9,9 @@ import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numba
 import numpy as np
 import pytest
+from numba.core import event
 from play import SMALLEST, pickled, pickled_read_only, random_steps
 
 import addams_env
@@ -55,6 +54,29 @@ def test_import_compiles_nothing_a_second_start_is_cached_and_an_edited_callee_i
     assert run(SCRIPT, install) == ["False", "19", "True"]
 
 
+def test_a_damaged_or_full_cache_only_costs_compiling_again(install):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+    assert run(full + textwrap.dedent(SCRIPT), install)[1:] == ["20", "True"]
+    assert not list(install.rglob("*.nbc"))
+    run(SCRIPT, install)
+    for damage in (lambda code: b"", lambda code: code[:5000] + bytes(100) + code[5100:]):
+        for file in install.rglob("*.nbc"):
+            file.write_bytes(damage(file.read_bytes()))
+        assert run(SCRIPT, install)[1:] == ["20", "True"]
+    assert run(SCRIPT, install)[1:] == ["20", "False"]
+
+
+def test_without_the_compiler_it_says_so_in_one_line():
+    script = """
+        import addams_env
+        try:
+            addams_env.env("card_game").reset()
+        except addams_env.AddamsError as error:
+            print(error)
+    """
+    assert "NUMBA_DISABLE_JIT" in run(script, NUMBA_DISABLE_JIT="1")
+
+
 def test_it_runs_where_no_cache_can_be_written_and_there_is_no_home(install):
     # Permissions don't stop root, but a file where each cache folder would go stops anyone.
     for module in install.rglob("__init__.py"):
@@ -77,33 +99,33 @@ def test_neither_import_order_changes_torchs_thread_count(order):
     assert run(script, OMP_NUM_THREADS="2", MKL_DYNAMIC="false") == ["2", "1"]
 
 
-def test_nothing_compiles_twice_whatever_the_options_and_array_types():
-    variants = [
-        addams_env.game("card_game"),
-        addams_env.game("card_game_pickup", players=4),
-        addams_env.game("card_game_hand", hand_size=6, pickup="loser_first"),
-        addams_env.game("family_reunion"),
-        addams_env.game("family_reunion", players=2, edition=SMALLEST),
-    ]
-    for game in variants:
-        games, env = addams_env.batch(game, 4, seed=0), addams_env.env(game)
-        games.reset(seeds=[0, 1, 2, 2**64 - 1]), env.reset(seed=np.uint8(1))
-        for copier in (pickled, pickled_read_only):
-            games, env = copier(games), copier(env)
-            actions = games.current().action_mask.argmax(axis=1)
-            actions.flags.writeable = False
-            games.clone().step(actions)
-            games.step(actions[::2].astype(np.int16), games=np.uint8([0, 2]), observe=False)
-            games.observe(np.int8(1)), env.table.observe(np.int8(1))
-            env.step(np.int8(env.table.random_action()))
-    entry_points = [
-        thing
-        for thing in gc.get_objects()
-        if type(thing) is numba.core.registry.CPUDispatcher
-        and thing.py_func.__module__.startswith("addams_env")
-    ]
-    assert len(entry_points) > 10
-    assert [entry for entry in entry_points if len(entry.signatures) > 1] == []
+def play_with_odd_arrays(game, size=4):
+    games, env = addams_env.batch(game, size, seed=0), addams_env.env(game)
+    games.reset(seeds=[*range(size - 1), 2**64 - 1]), env.reset(seed=np.uint8(1))
+    for copier in (pickled, pickled_read_only):
+        games, env = copier(games), copier(env)
+        actions = games.current().action_mask.argmax(axis=1)
+        actions.flags.writeable = False
+        games.clone().step(actions)
+        games.step(actions[:3:2].astype(np.int16), games=np.uint8([0, 2]), observe=False)
+        games.observe(np.int8(1)), env.table.observe(np.int8(1))
+        env.step(np.int8(env.table.random_action()))
+
+
+def test_no_option_compiles_a_small_batch_again_and_max_cycles_no_large_one():
+    for name in ("card_game_hand", "family_reunion"):
+        play_with_odd_arrays(addams_env.game(name))
+        play_with_odd_arrays(addams_env.game(name), 1024)
+    with event.install_recorder("numba:compile") as compiling:
+        play_with_odd_arrays(addams_env.game("card_game"))
+        play_with_odd_arrays(addams_env.game("card_game_pickup", players=4))
+        play_with_odd_arrays(addams_env.game("card_game_hand", hand_size=6, pickup="loser_first"))
+        play_with_odd_arrays(addams_env.game("family_reunion", players=2, edition=SMALLEST), 1024)
+        for name in ("card_game_hand", "family_reunion"):  # a limit that no cache has met
+            play_with_odd_arrays(
+                addams_env.game(name, max_cycles=10**5 + os.getpid() % 10**5), 1024
+            )
+    assert not compiling.buffer
 
 
 def final_observations(games):

@@ -166,7 +166,7 @@ def test_a_survey_agrees_with_the_games_final_positions(name, options, monkeypat
     assert 0 < found.truncated == winners[None] < 1500
     assert [r.win_rate for r in found.seats] == [winners[s] / 1500 for s in range(len(found.seats))]
     assert found.length.counts == Counter(getattr(view, found.length.unit) for view in views)
-    if found.movers:
+    if "movers" in found.figures:
         gomez = [v.winner == n for v in views for n, s in enumerate(v.seats) if s.mover == "gomez"]
         assert (found.movers[0].games, found.movers[0].win_rate) == (len(gomez), np.mean(gomez))
 

@@ -1,52 +1,119 @@
-"""The three card games' options and description."""
+"""The three card games' declarations."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
+import pydantic
 
-import addams_env.games.cards.sampling  # noqa: F401  (registers its kernels)
-from addams_env.checks import one_of, tidy_name, whole_number
-from addams_env.game import DEFAULT_MAX_CYCLES, Game
-from addams_env.games.cards import events, observation, state, view
-from addams_env.games.cards.actions import ACTION_NAMES
+from addams_env.engine.layout import Field
+from addams_env.game import Game, Properties, Statistic
+from addams_env.games.cards import (
+    actions,
+    events,
+    invariants,
+    observation,
+    rules,
+    sampling,
+    state,
+    view,
+)
+from addams_env.games.cards.view import ACTION_WORDS
+from addams_env.options import Options
 
-_COMMON = {"players": 2, "max_cycles": DEFAULT_MAX_CYCLES}
-DEFAULT_OPTIONS: dict[str, dict[str, Any]] = {
-    "card_game": {**_COMMON, "pickup": "random"},
-    "card_game_pickup": _COMMON,
-    "card_game_hand": {**_COMMON, "pickup": "random", "hand_size": 3},
-}
+
+class TableOptions(Options):
+    players: int = pydantic.Field(
+        2, ge=state.MIN_PLAYERS, le=state.MAX_PLAYERS, description="Seats at the table."
+    )
 
 
-class CardGame(Game):
+class PrintedOptions(TableOptions):
+    pickup: Literal["random", "winner_first", "loser_first"] = pydantic.Field(
+        "random", description="The order in which taken cards go under a pile."
+    )
+
+
+class HandOptions(PrintedOptions):
+    hand_size: int = pydantic.Field(3, ge=1, le=state.MAX_HAND, description="Cards in a hand.")
+
+
+class Cards(Game):
+    """What the three share. Their settings alone tell the rules apart."""
+
     state_type = state.STATE
+    setting_fields = state.SETTINGS
     event_names = events.EVENT_NAMES
-    folders = (Path(__file__).parent,)
+    counted_events = ("flip", "battle", "take", "out")
+    cycle_name = "duels"
     drawing_module = "addams_env.games.cards.drawing"
 
-    def __init__(self, name: str, options: dict[str, Any]) -> None:
-        limits = state.MIN_PLAYERS, state.MAX_PLAYERS
-        players = options["players"] = whole_number("players", options["players"], *limits)
-        hand_size, pickup = 0, state.CHOSEN
-        if "hand_size" in options:
-            hand_size = whole_number("hand_size", options["hand_size"], 1, state.MAX_HAND)
-            options["hand_size"] = hand_size
-        if "pickup" in options:
-            options["pickup"] = one_of("pickup", tidy_name(options["pickup"]), state.PICKUP_NAMES)
-            pickup = state.PICKUP_NAMES.index(options["pickup"])
-        super().__init__(
-            name,
-            options,
-            ACTION_NAMES[name],
-            observation.observation_fields(players, hand_size, pickup),
-            observation.secret_fields(players, hand_size),
-            state.SETTINGS,
-            {"hand_size": hand_size, "pickup": pickup},
+    deal, act = staticmethod(rules.deal), staticmethod(rules.act)
+    is_asked, legal_actions = staticmethod(actions.is_asked), staticmethod(actions.legal_actions)
+    clear_observation = staticmethod(observation.clear_observation)
+    write_observation = staticmethod(observation.write_observation)
+    write_secrets = staticmethod(observation.write_secrets)
+    imagine, is_sound = staticmethod(sampling.imagine), staticmethod(invariants.is_sound)
+
+    def settings(self) -> dict[str, Any]:
+        order = self.options.get("pickup")
+        pickup = state.CHOSEN if order is None else state.PICKUP_NAMES.index(order)
+        return {"hand_size": self.options.get("hand_size", 0), "pickup": pickup}
+
+    def observation_fields(self) -> list[Field]:
+        settings = self.settings()
+        return observation.observation_fields(
+            self.players, settings["hand_size"], settings["pickup"]
         )
+
+    def secret_fields(self) -> list[Field]:
+        return observation.secret_fields(self.players, self.settings()["hand_size"])
 
     def view(self, state: np.void, viewer: int | None) -> view.View:
         return view.view(state, self.players, "hand_size" in self.options, viewer)
 
+    def menu(self, view: Any, actions: Sequence[str]) -> dict[int, str]:
+        return super().menu(view, [ACTION_WORDS[action] for action in actions])
+
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         return events.describe(kind, who, value)
+
+    def statistics(self, log: np.ndarray, games: int) -> dict[str, Statistic]:
+        flips, battles, takes, outs = (
+            log["kind"] == kind for kind in (events.FLIP, events.BATTLE, events.TAKE, events.OUT)
+        )
+        # A duel ends when its table is taken, or when both players go out and nobody takes it.
+        ends = takes | (outs & np.roll(flips | battles, 1))
+        pairs = np.diff(np.cumsum(flips)[ends], prepend=0) // 2
+        fought = pairs[np.diff(np.cumsum(battles)[ends], prepend=0) > 0]
+        return {
+            "battles_per_game": Statistic("per_game", "Battles", fought),
+            "battle_length": Statistic("lengths", "Battle length", fought, ["pairs of cards"]),
+        }
+
+
+class CardGame(Cards):
+    name = "card_game"
+    options_type = PrintedOptions
+    properties = Properties(has_choices=False, is_simultaneous=True, hides_information=True)
+
+    def choices(self) -> list[str]:
+        return ["flip"]
+
+
+class CardGamePickup(Cards):
+    name = "card_game_pickup"
+    options_type = TableOptions
+    properties = Properties(hides_information=True)
+
+    def choices(self) -> list[str]:
+        return ["winner_first", "loser_first"]  # numbered as the orders are
+
+
+class CardGameHand(Cards):
+    name = "card_game_hand"
+    options_type = HandOptions
+    properties = Properties(is_simultaneous=True, hides_information=True, has_secrets=True)
+
+    def choices(self) -> list[str]:
+        return [f"play_{kind}" for kind in state.KIND_NAMES]

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from addams_env.engine import contract
 from addams_env.engine.compile import inlined, kernel
-from addams_env.engine.compile.memory import write_block
-from addams_env.engine.contract import NOBODY, Play, implements, left_of, places_left
+from addams_env.engine.compile.intrinsics import write_block
+from addams_env.engine.contract import Play, left_of, places_left
 from addams_env.engine.fields import write_level, write_one_hot, write_zeros
 from addams_env.engine.layout import Field
 from addams_env.games.cards.piles import write_pile
@@ -17,7 +16,6 @@ from addams_env.games.cards.state import (
     KINDS,
     MAX_TABLE,
     SHUFFLED,
-    STATE,
 )
 
 MAX_PAIRS = MAX_TABLE // 2
@@ -63,57 +61,59 @@ def secret_fields(players: int, hand_size: int) -> list[Field]:
     ]
 
 
-@implements(contract.write_observation, STATE)
 @inlined
-def write_observation(game: Play, viewer: int, out: np.ndarray) -> None:
-    state, at, players = game.state, game.rules.at, game.rules.players
-    if game.rules.hand_size > 0:
-        write_hands(game, viewer, out)
-    write_one_hot(out, at.first, players, places_left(game, viewer, state.first))
-    write_one_hot(out, at.second, players, places_left(game, viewer, state.second))
-    if game.rules.pickup == CHOSEN:
-        taker = NOBODY if state.taker == NOBODY else places_left(game, viewer, state.taker)
-        write_one_hot(out, at.taker, players, taker)
-    write_table(game, out)
+def clear_observation(play: Play, out: np.ndarray) -> None:
+    """`write_observation` sets every value."""
+
+
+@inlined
+def write_observation(play: Play, viewer: int, out: np.ndarray) -> None:
+    state, at, players = play.state, play.rules.at, play.rules.players
+    if play.rules.hand_size > 0:
+        write_hands(play, viewer, out)
+    write_one_hot(out, at.first, players, places_left(play, viewer, state.first))
+    write_one_hot(out, at.second, players, places_left(play, viewer, state.second))
+    if play.rules.pickup == CHOSEN:
+        write_one_hot(out, at.taker, players, places_left(play, viewer, state.taker))
+    write_table(play, out)
     for place in range(players):
-        size = state.pile_size[left_of(game, viewer, place)]
+        size = state.pile_size[left_of(play, viewer, place)]
         write_level(out, at.pile_size + place * CARDS, CARDS, size)
     for place in range(players):
-        seat = left_of(game, viewer, place)
+        seat = left_of(play, viewer, place)
         write_pile(out, at.pile + place * CARDS * KINDS, state, seat, state.unseen[seat])
 
 
 @inlined
-def write_hands(game: Play, viewer: int, out: np.ndarray) -> None:
-    state, at = game.state, game.rules.at
+def write_hands(play: Play, viewer: int, out: np.ndarray) -> None:
+    state, at = play.state, play.rules.at
     write_block(out, at.hand, KINDS, state.hand[viewer])
     write_one_hot(out, at.chosen, KINDS, state.chosen[viewer])
-    for place in range(game.rules.players):
-        seat = left_of(game, viewer, place)
+    for place in range(play.rules.players):
+        seat = left_of(play, viewer, place)
         out[at.hand_size + place] = state.hand_size[seat]
         write_block(out, at.known_hand + place * KINDS, KINDS, state.known_hand[seat])
 
 
 @inlined
-def write_table(game: Play, out: np.ndarray) -> None:
-    state, at = game.state, game.rules.at
+def write_table(play: Play, out: np.ndarray) -> None:
+    state, at = play.state, play.rules.at
     write_one_hot(out, at.battle, KINDS, state.battle)
     write_block(out, at.table, KINDS, state.on_table)
-    if game.rules.pickup != SHUFFLED:
+    if play.rules.pickup != SHUFFLED:
         write_zeros(out, at.table_order, MAX_TABLE * KINDS)
         for index in range(state.table_size):
             out[at.table_order + index * KINDS + state.table[index]] = 1
-        if game.rules.players > 2:
+        if play.rules.players > 2:
             write_level(out, at.left_over, MAX_PAIRS, state.left_over // 2)
 
 
-@implements(contract.write_secrets, STATE)
 @kernel
-def write_secrets(game: Play, out: np.ndarray) -> None:
-    state, at = game.state, game.rules.at
+def write_secrets(play: Play, out: np.ndarray) -> None:
+    state, at = play.state, play.rules.at
     out[at.player + state.player] = 1
-    for seat in range(game.rules.players):
+    for seat in range(play.rules.players):
         write_pile(out, at.all_piles + seat * CARDS * KINDS, state, seat, 0)
-        if game.rules.hand_size > 0:
+        if play.rules.hand_size > 0:
             write_block(out, at.all_hands + seat * KINDS, KINDS, state.hand[seat])
             write_one_hot(out, at.all_chosen + seat * KINDS, KINDS, state.chosen[seat])

@@ -7,10 +7,10 @@ no card. Drawing is then a shift, and an observation is copied from a table, fou
 import numpy as np
 
 from addams_env.engine.compile import inlined
-from addams_env.engine.compile.memory import read_four_bytes, write_block
+from addams_env.engine.compile.intrinsics import write_block
 from addams_env.engine.contract import NONE, State
+from addams_env.games.cards.counts import only_card, pack
 from addams_env.games.cards.state import CARDS, KINDS
-from addams_env.games.cards.tallies import only_card
 
 _BITS = 3
 _ONE_CARD = (1 << _BITS) - 1
@@ -77,7 +77,7 @@ def read_pile(row: np.ndarray, at: int, state: State, seat: int, size: int) -> N
     """The reverse of `write_pile`. Every card down to the last hidden one counts as unseen."""
     upper = lower = unseen = 0
     for depth in range(size - 1, -1, -1):
-        card = only_card(read_four_bytes(row, at + depth * KINDS))
+        card = only_card(pack(row[at + depth * KINDS : at + (depth + 1) * KINDS]))
         upper, lower = upper << _BITS | card + 1, lower << _BITS | upper >> _BITS * (_PER_WORD - 1)
         upper &= (1 << _BITS * _PER_WORD) - 1
         unseen = max(unseen, (card == NONE) * (depth + 1))

@@ -1,12 +1,14 @@
 """The rules of the card game and its two variants."""
 
-from addams_env.engine import bits, contract
+import numpy as np
+
+from addams_env.engine import contract
 from addams_env.engine.chance import shuffle
 from addams_env.engine.compile import inlined, kernel
-from addams_env.engine.contract import NOBODY, NONE, PLAYING, Play, State, implements, left_of
+from addams_env.engine.contract import NOBODY, NONE, PLAYING, Play, State, left_of, replaceable
 from addams_env.engine.events import EVERYONE, note, note_secret
 from addams_env.engine.fields import write_zeros
-from addams_env.games.cards import events, tallies
+from addams_env.games.cards import counts, events
 from addams_env.games.cards.actions import FIRST_CHOICE
 from addams_env.games.cards.piles import put_under, take_top
 from addams_env.games.cards.state import (
@@ -20,7 +22,6 @@ from addams_env.games.cards.state import (
     MAX_PLAYERS,
     MORTICIA,
     SHUFFLED,
-    STATE,
     WILD,
 )
 
@@ -30,115 +31,113 @@ PREY = {  # the kinds that each kind takes
     CHILDREN: [GOMEZ],
     WILD: [GOMEZ, MORTICIA, CHILDREN],
 }
-_TAKES = sum(1 << card * KINDS + other for card in PREY for other in PREY[card])
+TAKES = np.array([[other in PREY[card] for other in range(KINDS)] for card in range(KINDS)])
+FIRST, SECOND, PAIR = range(
+    3
+)  # the table holds pairs: the first duellist's card, then the second's
 
 
-@implements(contract.deal, STATE)
 @kernel
-def deal(game: Play) -> None:
+def deal(play: Play) -> None:
     """The last seat deals every card, starting with seat 0."""
-    state = game.state
+    state = play.state
     deck = state.table
     dealt = 0
     for kind in range(KINDS):
         for _ in range(COPIES[kind]):
             deck[dealt] = kind
             dealt += 1
-    shuffle(state, deck, 0, CARDS)
+    shuffle(play, deck, 0, CARDS)
     seat = 0
     for card in range(CARDS):
         put_under(state, seat, deck[card])
         state.unseen[seat] += 1
-        seat = left_of(game, seat, 1)
-    for seat in range(game.rules.players):
-        refill_hand(game, seat)
+        seat = left_of(play, seat, 1)
+    for seat in range(play.rules.players):
+        refill_hand(play, seat)
     for seat in range(MAX_PLAYERS):
         state.chosen[seat] = NONE
     state.taker, state.battle = NOBODY, NONE
-    start_duel(game, 0)
-    flip_until_taken(game)
+    start_duel(play, 0)
+    flip_until_taken(play)
 
 
-@implements(contract.act, STATE)
 @inlined
-def act(game: Play, action: int) -> None:
-    state = game.state
-    if game.rules.pickup == CHOSEN:
-        take_table(game, action)
-        flip_until_taken(game)
+def act(play: Play, action: int) -> None:
+    state = play.state
+    if play.rules.pickup == CHOSEN:
+        take_table(play, action)
+        flip_until_taken(play)
         return
     seat = state.player
-    opponent = state.first + state.second - seat
+    opponent = state.second if seat == state.first else state.first
     is_waiting = state.chosen[opponent] == NONE
     state.chosen[seat] = action - FIRST_CHOICE
     if is_waiting:
         state.player = opponent
         return
-    reveal(game)
+    reveal(play)
     if state.taker != NOBODY:
-        take_table(game, game.rules.pickup)
+        take_table(play, play.rules.pickup)
 
 
 @inlined
-def flip_until_taken(game: Play) -> None:
+def flip_until_taken(play: Play) -> None:
     """Where the pick-up order is the choice, flips play themselves."""
-    while game.rules.pickup == CHOSEN and game.state.status == PLAYING:
-        reveal(game)
-        if game.state.taker != NOBODY:
+    while play.rules.pickup == CHOSEN and play.state.status == PLAYING:
+        reveal(play)
+        if play.state.taker != NOBODY:
             break
 
 
-@inlined
-def takes(card: int, other: int) -> bool:
-    return bits.has(_TAKES, card * KINDS + other)
-
-
-@inlined
-def wins(card: int, other: int, battle: int) -> bool:
+@replaceable
+def wins(play: Play, card: int, other: int, battle: int) -> bool:
     """In a battle, only the kind that started it counts, and only if one player shows it."""
-    return (battle == NONE) & takes(card, other) | (card == battle) & (other != battle)
+    if battle == NONE:
+        return TAKES[card, other]
+    return card == battle and other != battle
 
 
 @inlined
-def reveal(game: Play) -> None:
+def reveal(play: Play) -> None:
     """Both duellists show a card. Name the taker, if that settles the duel."""
-    state = game.state
+    state = play.state
     first, second = state.first, state.second
-    first_card, second_card = play_card(game, first), play_card(game, second)
+    first_card, second_card = play_card(play, first), play_card(play, second)
     state.player = first
     put_on_table(state, first_card)
     put_on_table(state, second_card)
-    first_wins = wins(first_card, second_card, state.battle)
-    if first_wins | wins(second_card, first_card, state.battle):
+    first_wins = wins(play, first_card, second_card, state.battle)
+    second_wins = wins(play, second_card, first_card, state.battle)
+    if first_wins or second_wins:
         award_table(state, first if first_wins else second)
         return
     if state.battle == NONE:
-        note(game.log, events.BATTLE, NOBODY, first_card, 0)
-    state.battle = first_card if state.battle == NONE else state.battle
+        note(play.log, events.BATTLE, NOBODY, first_card, 0)
+        state.battle = first_card
     if is_live(state, first) != is_live(state, second):
         award_table(state, first if is_live(state, first) else second)
     elif not is_live(state, first):
-        leave_table(game)
+        leave_table(play)
 
 
 @inlined
-def play_card(game: Play, seat: int) -> int:
-    state = game.state
-    card = state.chosen[seat] if game.rules.hand_size > 0 else take_top(state, seat)
+def play_card(play: Play, seat: int) -> int:
+    state = play.state
+    card = state.chosen[seat] if play.rules.hand_size > 0 else take_top(state, seat)
     state.chosen[seat] = NONE
-    note(game.log, events.FLIP, seat, card, 0)
-    if game.rules.hand_size > 0:
-        is_known = tallies.count(tallies.read(state.known_hand[seat]), card) > 0
-        add_to_hand(state, seat, card, -1, is_known)
+    note(play.log, events.FLIP, seat, card, 0)
+    if play.rules.hand_size > 0:
+        remove_from_hand(state, seat, card)
         if state.pile_size[seat] > 0:
-            draw(game, seat)
+            draw(play, seat)
     return card
 
 
 @inlined
 def put_on_table(state: State, card: int) -> None:
     size = state.table_size
-    tallies.add(state.on_table, tallies.one(card))
+    counts.add(state.on_table, card, 1)
     state.table_size, state.table[size] = size + 1, card
 
 
@@ -149,73 +148,74 @@ def award_table(state: State, seat: int) -> None:
 
 
 @kernel
-def leave_table(game: Play) -> None:
+def leave_table(play: Play) -> None:
     """Both duellists ran out. The table goes to the only player left, or into the next duel."""
-    state = game.state
+    state = play.state
     state.left_over = state.table_size
     state.battle = NONE
-    survivor = next_live(game, state.first)
-    if next_live(game, survivor) == survivor:
+    survivor = next_live(play, state.first)
+    if next_live(play, survivor) == survivor:
         award_table(state, survivor)
     else:
-        end_duel(game)
+        end_duel(play)
 
 
-@inlined
-def take_table(game: Play, order: int) -> None:
+@replaceable
+def take_table(play: Play, order: int) -> None:
     """The taker puts the table under their pile, in everyone's sight."""
-    state = game.state
-    note(game.log, events.TAKE, state.taker, state.table_size, 0)
+    state = play.state
+    note(play.log, events.TAKE, state.taker, state.table_size, 0)
     if order == SHUFFLED:
-        shuffle(state, state.table, 0, state.table_size)
-        take_cards(game, 0, state.table_size, 1)
+        shuffle(play, state.table, 0, state.table_size)
+        take_cards(play, 0, state.table_size, 1)
     else:
-        leading_side = int((state.taker == state.second) != (order == LOSER_FIRST))
-        take_cards(game, state.left_over + leading_side, state.table_size, 2)
-        take_cards(game, state.left_over + 1 - leading_side, state.table_size, 2)
-        take_cards(game, 0, state.left_over, 2)
-        take_cards(game, 1, state.left_over, 2)
-    refill_hand(game, state.taker)
+        winner, loser = (SECOND, FIRST) if state.taker == state.second else (FIRST, SECOND)
+        upper, lower = (loser, winner) if order == LOSER_FIRST else (winner, loser)
+        take_cards(play, state.left_over + upper, state.table_size, PAIR)
+        take_cards(play, state.left_over + lower, state.table_size, PAIR)
+        take_cards(play, FIRST, state.left_over, PAIR)
+        take_cards(play, SECOND, state.left_over, PAIR)
+    refill_hand(play, state.taker)
     state.table_size = state.left_over = 0
     write_zeros(state.on_table, 0, KINDS)
     state.taker = NOBODY
-    end_duel(game)
+    end_duel(play)
 
 
 @inlined
-def take_cards(game: Play, start: int, stop: int, stride: int) -> None:
-    state, taker = game.state, game.state.taker
+def take_cards(play: Play, start: int, stop: int, stride: int) -> None:
+    state, taker = play.state, play.state.taker
     while start < stop:
         put_under(state, taker, state.table[start])
-        note(game.log, events.PUT_UNDER, taker, state.table[start], 0)
+        note(play.log, events.PUT_UNDER, taker, state.table[start], 0)
         start += stride
 
 
 @inlined
-def end_duel(game: Play) -> None:
-    state = game.state
+def end_duel(play: Play) -> None:
+    state = play.state
     for duellist in (state.first, state.second):
         if not is_live(state, duellist):
-            note(game.log, events.OUT, duellist, 0, 0)
+            note(play.log, events.OUT, duellist, 0, 0)
     state.cycles += 1
-    start_duel(game, next_live(game, state.first))
+    start_duel(play, next_live(play, state.first))
     if state.first == state.second:
-        contract.win(game, state.first)
-    elif state.cycles >= game.rules.max_cycles:
-        contract.truncate(game)
+        contract.win(play, state.first)
+    elif state.cycles >= play.max_cycles:
+        contract.truncate(play)
 
 
 @inlined
-def start_duel(game: Play, first: int) -> None:
-    game.state.first = game.state.player = first
-    game.state.second = next_live(game, first)
+def start_duel(play: Play, first: int) -> None:
+    play.state.first = play.state.player = first
+    play.state.second = next_live(play, first)
 
 
 @inlined
-def next_live(game: Play, seat: int) -> int:
-    seat = left_of(game, seat, 1)
-    while not is_live(game.state, seat):
-        seat = left_of(game, seat, 1)
+def next_live(play: Play, seat: int) -> int:
+    seat = left_of(play, seat, 1)
+    while not is_live(play.state, seat):
+        seat = left_of(play, seat, 1)
     return seat
 
 
@@ -225,23 +225,28 @@ def is_live(state: State, seat: int) -> bool:
 
 
 @inlined
-def refill_hand(game: Play, seat: int) -> None:
-    while game.state.hand_size[seat] < game.rules.hand_size and game.state.pile_size[seat] > 0:
-        draw(game, seat)
+def refill_hand(play: Play, seat: int) -> None:
+    while play.state.hand_size[seat] < play.rules.hand_size and play.state.pile_size[seat] > 0:
+        draw(play, seat)
 
 
 @inlined
-def draw(game: Play, seat: int) -> None:
+def draw(play: Play, seat: int) -> None:
     """A card that went under the pile in public stays known when it enters the hand."""
-    state = game.state
+    state = play.state
     is_known = state.unseen[seat] == 0
     card = take_top(state, seat)
-    add_to_hand(state, seat, card, 1, is_known)
-    note_secret(game.log, events.DRAW, seat, card, 0, EVERYONE if is_known else 1 << seat)
+    state.hand_size[seat] += 1
+    counts.add(state.hand[seat], card, 1)
+    if is_known:
+        counts.add(state.known_hand[seat], card, 1)
+    note_secret(play.log, events.DRAW, seat, card, 0, EVERYONE if is_known else 1 << seat)
 
 
 @inlined
-def add_to_hand(state: State, seat: int, card: int, copies: int, is_known: bool) -> None:
-    state.hand_size[seat] += copies
-    tallies.add(state.hand[seat], copies * tallies.one(card))
-    tallies.add(state.known_hand[seat], is_known * copies * tallies.one(card))
+def remove_from_hand(state: State, seat: int, card: int) -> None:
+    """Of a known and an unknown card of one kind, the known one counts as played."""
+    state.hand_size[seat] -= 1
+    counts.add(state.hand[seat], card, -1)
+    if counts.holds(state.known_hand[seat], card):
+        counts.add(state.known_hand[seat], card, -1)

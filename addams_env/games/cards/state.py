@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from addams_env.engine.contract import STATE_FIELDS
+from addams_env.engine.contract import state_type
 
 KIND_NAMES = ("gomez", "morticia", "children", "wild")  # each of the first three takes the next
 KINDS = len(KIND_NAMES)
@@ -22,25 +22,21 @@ SETTINGS = [
     ("pickup", np.int8),
 ]
 
-STATE = np.dtype(
-    [
-        *STATE_FIELDS,
-        ("taker", np.int8),  # who is about to take the table, or NOBODY
-        # These three are tallies, which must start at a multiple of four bytes.
-        ("hand", np.int8, (MAX_PLAYERS, KINDS)),
-        ("known_hand", np.int8, (MAX_PLAYERS, KINDS)),  # the part of a hand that everyone knows
-        ("on_table", np.int8, (KINDS,)),
-        ("first", np.int8),  # the duellists
-        ("second", np.int8),
-        ("battle", np.int8),  # the kind that wins the battle, or NONE
-        ("table_size", np.int8),
-        ("left_over", np.int8),  # cards at the start of `table` from a duel that nobody survived
-        ("chosen", np.int8, (MAX_PLAYERS,)),  # a choice not yet revealed, or NONE
-        ("pile_size", np.int8, (MAX_PLAYERS,)),
-        ("unseen", np.int8, (MAX_PLAYERS,)),  # cards on top of a pile that nobody has seen
-        ("hand_size", np.int8, (MAX_PLAYERS,)),
-        ("table", np.int8, (CARDS,)),  # as played: first's, second's, first's, ...
-        ("pile", np.int64, (MAX_PLAYERS, 2)),  # see piles.py
-    ],
-    align=True,
+STATE = state_type(
+    ("taker", np.int8),  # who is about to take the table, or NOBODY
+    # These three are read as counts.py says, so they must start at a multiple of four bytes.
+    ("hand", np.int8, (MAX_PLAYERS, KINDS)),
+    ("known_hand", np.int8, (MAX_PLAYERS, KINDS)),  # the part of a hand that everyone knows
+    ("on_table", np.int8, (KINDS,)),
+    ("first", np.int8),  # the duellists
+    ("second", np.int8),
+    ("battle", np.int8),  # the kind that wins the battle, or NONE
+    ("table_size", np.int8),
+    ("left_over", np.int8),  # cards at the start of `table` from a duel that nobody survived
+    ("chosen", np.int8, (MAX_PLAYERS,)),  # a choice not yet revealed, or NONE
+    ("pile_size", np.int8, (MAX_PLAYERS,)),
+    ("unseen", np.int8, (MAX_PLAYERS,)),  # cards on top of a pile that nobody has seen
+    ("hand_size", np.int8, (MAX_PLAYERS,)),
+    ("table", np.int8, (CARDS,)),  # as played: first's, second's, first's, ...
+    ("pile", np.int64, (MAX_PLAYERS, 2)),  # see piles.py
 )

@@ -1,6 +1,5 @@
 """The card table as one seat or a spectator may see it: the source of text and pictures."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,7 @@ from addams_env.games.cards.piles import cards_of
 from addams_env.games.cards.state import KIND_NAMES
 
 Card = str | None  # a kind, or None where the viewer can't know
-_ACTION_WORDS = {
+ACTION_WORDS = {
     "flip": "flip the top card",
     "winner_first": "the winner's cards go under first",
     "loser_first": "the loser's cards go under first",
@@ -49,10 +48,6 @@ class View:
             return f"{agent_name(self.taker)} takes the table and chooses the order"
         duel = " against ".join(map(agent_name, self.duellists))
         return f"{duel}, in a battle for {CARD_WORDS[self.battle]}" if self.battle else duel
-
-    def menu(self, actions: Sequence[str]) -> dict[int, str]:
-        """Legal actions, in order, as a person is offered them: a number to type, and words."""
-        return dict(enumerate((_ACTION_WORDS[action] for action in actions), start=1))
 
     def __str__(self) -> str:
         lines = [f"Duel {self.duels + (not self.is_over)}: {self.headline}"]

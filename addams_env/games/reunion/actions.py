@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from addams_env.engine import contract
+from addams_env.engine import bits
 from addams_env.engine.compile import inlined
-from addams_env.engine.contract import NONE, Play, State, implements, left_of
+from addams_env.engine.contract import NONE, Play, State, left_of
 from addams_env.games.reunion.state import (
     BURY,
     CROWD,
@@ -20,7 +20,6 @@ from addams_env.games.reunion.state import (
     PICK_RIVAL,
     PICK_SQUARE,
     SEARCH,
-    STATE,
     STEAL,
     THIRTEEN,
 )
@@ -52,10 +51,9 @@ FIRST_ACTION = np.array([_FIRST_ACTIONS[choice] for choice in sorted(_FIRST_ACTI
 _EVERYBODY = -1
 
 
-def action_names(board: Sequence[str]) -> list[str]:
+def choices(board: Sequence[str]) -> list[str]:
     others = [f"left_{places}" for places in range(1, MAX_PLAYERS)]
     return [
-        "wait",
         *(f"mover_{mover}" for mover in MOVER_NAMES),
         *("move_13", "take_food"),
         *(f"guest_{guest}" for guest in GUEST_NAMES),
@@ -66,16 +64,9 @@ def action_names(board: Sequence[str]) -> list[str]:
     ]
 
 
-@implements(contract.is_asked, STATE)
 @inlined
-def is_asked(game: Play, seat: int) -> bool:
-    return seat == game.state.player
-
-
-@implements(contract.legal_actions, STATE)
-@inlined
-def legal_actions(game: Play, seat: int) -> tuple[int, int]:
-    return FIRST_ACTION[game.state.choice], game.state.options
+def legal_actions(play: Play, seat: int) -> tuple[int, int]:
+    return FIRST_ACTION[play.state.choice], play.state.options
 
 
 @inlined
@@ -91,41 +82,42 @@ def split_pair(option: int) -> tuple[int, int]:
 
 
 @inlined
-def options_of(game: Play, choice: int) -> int:
+def options_of(play: Play, choice: int) -> int:
     """The set of options that `choice` offers `state.player`."""
-    state, rules, seat = game.state, game.rules, game.state.player
+    state, rules, seat = play.state, play.rules, play.state.player
     if choice == THIRTEEN:
-        return 1 << MOVE_THIRTEEN | (state.food != seat) << FOOD_INSTEAD
+        return 1 << MOVE_THIRTEEN if state.food == seat else 1 << MOVE_THIRTEEN | 1 << FOOD_INSTEAD
     if choice == SEARCH:
         available = 0
         for guest in range(GUESTS):
-            available |= (state.in_pile[guest] > 0) << guest
+            if state.in_pile[guest] > 0:
+                available |= 1 << guest
         return available & needed(state, seat)
     if choice == LOSE:
         return state.guests[seat]
     if choice == STEAL:
-        return 1 << DECLINE | pairs(game, _EVERYBODY, needed(state, seat))
+        return 1 << DECLINE | pairs(play, _EVERYBODY, needed(state, seat))
     if choice == CROWD:
-        return 1 << DECLINE | pairs(game, state.crowd, needed(state, seat))
+        return 1 << DECLINE | pairs(play, state.crowd, needed(state, seat))
     if choice == BURY:
-        return pairs(game, _EVERYBODY, _EVERYBODY)
+        return pairs(play, _EVERYBODY, _EVERYBODY)
     if choice == PICK_RIVAL:
-        return (1 << rules.players - 1) - 1
+        return bits.below(rules.players - 1)
     if choice == PICK_SQUARE:
         return rules.trap_door_exits
-    free_movers = (1 << MOVERS) - 1
+    free_movers = bits.below(MOVERS)
     for other in range(rules.players):
         if state.mover[other] != NONE:
-            free_movers &= ~(1 << state.mover[other])
+            free_movers = bits.without(free_movers, state.mover[other])
     return free_movers
 
 
 @inlined
-def pairs(game: Play, owners: int, guests: int) -> int:
+def pairs(play: Play, owners: int, guests: int) -> int:
     """Options for each of the set `guests` that another player in the set `owners` holds."""
     options = 0
-    for places in range(1, game.rules.players):
-        owner = left_of(game, game.state.player, places)
-        held = (game.state.guests[owner] & guests) * ((owners >> owner) & 1)
+    for places in range(1, play.rules.players):
+        owner = left_of(play, play.state.player, places)
+        held = play.state.guests[owner] & guests if bits.has(owners, owner) else 0
         options |= held << FIRST_PAIR + (places - 1) * GUESTS
     return options

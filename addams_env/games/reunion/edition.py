@@ -9,11 +9,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, field_validator, model_validator
+import pydantic
+import tomli_w
+from pydantic import AfterValidator, BeforeValidator, StrictInt, field_validator, model_validator
 
 from addams_env.checks import quoted, tidy_name, unknown
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike, Schema, read_toml, validate
+from addams_env.files import PathLike, Schema, atomic_write, read_toml, validate
+from addams_env.frozen import FrozenDict
 from addams_env.games.reunion import state
 from addams_env.games.reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, SPACE_NAMES
 
@@ -87,8 +90,9 @@ Guest = Annotated[str, BeforeValidator(_read_guest)]
 Invitation = Annotated[tuple[Guest, ...], BeforeValidator(_check_invitation)]
 Space = Annotated[str, BeforeValidator(_name_reader("space", SPACE_NAMES))]
 Effect = Annotated[str, BeforeValidator(_name_reader("effect", _EFFECT_NAMES))]
-CardCount = Annotated[StrictInt, Field(ge=1, le=state.MAX_CARDS)]
-Spin = Annotated[StrictInt, Field(ge=1, le=state.MAX_SPIN)]
+CardCount = Annotated[StrictInt, pydantic.Field(ge=1, le=state.MAX_CARDS)]
+Copies = Annotated[StrictInt, pydantic.Field(ge=0, le=state.MAX_CARDS)]
+Spin = Annotated[StrictInt, pydantic.Field(ge=1, le=state.MAX_SPIN)]
 
 
 class ThingCard(Schema):
@@ -120,15 +124,15 @@ class ThingCard(Schema):
 class Edition(Schema):
     """A board, spinner, Invitations and two decks. The format is in docs/editions.md."""
 
-    name: str = Field("unnamed", max_length=100)
+    name: str = pydantic.Field("unnamed", max_length=100)
     spinner: Annotated[tuple[Spin, ...], _listing("values", 2, state.MAX_SPINNER_VALUES)]
-    race_length: StrictInt = Field(ge=1, le=state.MAX_RACE_LENGTH)
+    race_length: StrictInt = pydantic.Field(ge=1, le=state.MAX_RACE_LENGTH)
     board: Annotated[tuple[Space, ...], _listing("spaces", state.MIN_SPACES, state.MAX_SPACES)]
     invitations: Annotated[
         tuple[Invitation, ...], _listing("Invitations", state.MIN_PLAYERS, state.MAX_INVITATIONS)
     ]
     thing_cards: Annotated[tuple[ThingCard, ...], _listing("cards", 0, state.MAX_CARDS)] = ()
-    guest_cards: dict[Guest, Annotated[StrictInt, Field(ge=0, le=state.MAX_CARDS)]]
+    guest_cards: Annotated[dict[Guest, Copies], AfterValidator(lambda cards: FrozenDict(cards))]
 
     @field_validator("name")
     @classmethod
@@ -250,3 +254,9 @@ def load_edition(source: PathLike | Edition | dict[str, Any] | None = None) -> E
     if isinstance(source, str | os.PathLike):
         return validate(Edition, read_toml(source), source)
     raise AddamsError(f"edition must be a path, an Edition or a dict, not {quoted(source)}")
+
+
+def save_edition(path: PathLike, edition: Edition) -> None:
+    """Write a new TOML file that `load_edition` reads back."""
+    with atomic_write(path) as scratch:
+        scratch.write_text(tomli_w.dumps(edition.to_dict()), encoding="utf-8")

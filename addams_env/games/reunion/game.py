@@ -1,60 +1,124 @@
-"""Family Reunion's options and description."""
+"""Family Reunion's declaration."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
 
 import numpy as np
+import pydantic
 
-import addams_env.games.reunion.rules
-import addams_env.games.reunion.sampling  # noqa: F401  (these two register their kernels)
-from addams_env.checks import whole_number
+from addams_env.engine.events import WIN
+from addams_env.engine.layout import Field
 from addams_env.errors import AddamsError
-from addams_env.game import DEFAULT_MAX_CYCLES, Game
-from addams_env.games.reunion import events, observation, state, view
-from addams_env.games.reunion.actions import action_names
+from addams_env.game import Game, Properties, Statistic
+from addams_env.games.reunion import (
+    actions,
+    events,
+    invariants,
+    observation,
+    rules,
+    sampling,
+    state,
+    view,
+)
 from addams_env.games.reunion.edition import Edition, load_edition
-from addams_env.games.reunion.state import GUEST_NAMES, INSTRUCTION_NAMES
+from addams_env.games.reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, MOVER_NAMES
+from addams_env.options import FILE, Options
 
-DEFAULT_OPTIONS: dict[str, dict[str, Any]] = {
-    "family_reunion": {"players": 4, "max_cycles": DEFAULT_MAX_CYCLES, "edition": None},
-}
 _OUT_OF_REACH = state.MAX_SPIN + 1
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
+
+
+class ReunionOptions(Options):
+    players: int = pydantic.Field(
+        4, ge=state.MIN_PLAYERS, le=state.MAX_PLAYERS, description="Seats at the table."
+    )
+    edition: Annotated[
+        Edition, pydantic.BeforeValidator(lambda given: load_edition(given)), FILE
+    ] = pydantic.Field(
+        default_factory=load_edition,
+        validate_default=False,
+        description="The board and cards: an edition's TOML file.",
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _check_invitations(self) -> Self:
+        if len(self.edition.invitations) < self.players:
+            raise AddamsError(
+                f"edition {self.edition.name}: invitations: {self.players} players need "
+                f"{self.players} Invitations, and it has {len(self.edition.invitations)}"
+            )
+        return self
 
 
 class FamilyReunion(Game):
+    name = "family_reunion"
+    options_type = ReunionOptions
+    properties = Properties(hides_information=True, has_secrets=True)
     state_type = state.STATE
+    setting_fields = state.SETTINGS
     event_names = events.EVENT_NAMES
-    folders = (Path(__file__).parent,)
+    counted_events = ("mover", "spin", "land", "race")
+    cycle_name = "spins"
     drawing_module = "addams_env.games.reunion.drawing"
 
-    def __init__(self, name: str, options: dict[str, Any]) -> None:
-        limits = state.MIN_PLAYERS, state.MAX_PLAYERS
-        players = options["players"] = whole_number("players", options["players"], *limits)
-        self.edition = edition = options["edition"] = load_edition(options["edition"])
-        self.is_common = edition == load_edition(None)  # trying out editions never compiles
-        if len(edition.invitations) < players:
-            raise AddamsError(
-                f"edition {edition.name}: invitations: {players} players need {players} "
-                f"Invitations, and it has {len(edition.invitations)}"
-            )
-        super().__init__(
-            name,
-            options,
-            action_names(edition.board),
-            observation.observation_fields(players, edition),
-            observation.secret_fields(players, edition),
-            state.SETTINGS,
-            _settings(edition),
-        )
+    deal, act = staticmethod(rules.deal), staticmethod(rules.act)
+    legal_actions = staticmethod(actions.legal_actions)
+    write_observation = staticmethod(observation.write_observation)
+    write_secrets = staticmethod(observation.write_secrets)
+    imagine, is_sound = staticmethod(sampling.imagine), staticmethod(invariants.is_sound)
+
+    @property
+    def edition(self) -> Edition:
+        return self.options["edition"]
+
+    @property
+    def is_standard(self) -> bool:
+        return self.edition == load_edition()  # trying out editions never compiles
+
+    @property
+    def setup_decisions(self) -> int:
+        return self.players  # so that a mover's record owes nothing to who picks it
+
+    def choices(self) -> list[str]:
+        return actions.choices(self.edition.board)
+
+    def settings(self) -> dict[str, Any]:
+        return _settings(self.edition)
+
+    def observation_fields(self) -> list[Field]:
+        return observation.observation_fields(self.players, self.edition)
+
+    def secret_fields(self) -> list[Field]:
+        return observation.secret_fields(self.players, self.edition)
 
     def view(self, state: np.void, viewer: int | None) -> view.View:
         return view.view(state, self.players, self.edition, viewer)
 
+    def menu(self, view: Any, actions: Sequence[str]) -> dict[int, str]:
+        return view.menu(actions)
+
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         return events.describe(self.edition, kind, who, value, detail)
 
-    def json_options(self) -> dict[str, Any]:
-        return {**self.options, "edition": self.edition.to_dict()}
+    def statistics(self, log: np.ndarray, games: int) -> dict[str, Statistic]:
+        kinds = WIN, events.MOVER, events.SPIN, events.LAND, events.RACE
+        wins, picks, spins, landings, races = (log[log["kind"] == kind] for kind in kinds)
+        movers = picks["value"].reshape(games, self.players)
+        starters = spins["seat"][np.searchsorted(spins["game"], wins["game"])]
+        turns, won_from = (
+            np.tile(range(self.players), games),
+            (wins["seat"] - starters) % self.players,
+        )
+        names = [events.title(mover) for mover in MOVER_NAMES]
+        squares = [f"{n} {events.title(space)}" for n, space in enumerate(self.edition.board)]
+        return {
+            "races_per_game": Statistic("per_game", "Races", races["seat"]),
+            "turn_order": Statistic("win_rates", "Wins by turn order", turns, _ORDINALS, won_from),
+            "movers": Statistic(
+                "win_rates", "Wins by mover", movers, names, movers[wins["game"], wins["seat"]]
+            ),
+            "landings": Statistic("shares", "Share of landings", landings["value"], squares),
+        }
 
 
 def _settings(edition: Edition) -> dict[str, Any]:

@@ -1,19 +1,14 @@
-"""Making editions: a seeded generator, a writer and a listing. See docs/editions.md."""
+"""A seeded generator of editions. See docs/editions.md."""
 
 import itertools
 import random
-import textwrap
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-import tomli_w
-
 from addams_env.checks import whole_number
 from addams_env.engine.seeds import checked_seed
-from addams_env.files import PathLike, atomic_write
 from addams_env.games.reunion import state
 from addams_env.games.reunion.edition import Edition, load_edition
-from addams_env.games.reunion.events import counted, thing_title, title
 
 Item = TypeVar("Item")
 
@@ -28,7 +23,6 @@ _EFFECTS = (
     *("draw_guests", "steal_guest", "return_food", "move", "go_to", "spin_again", "flip_coin"),
     *("cemetery", "bury_guest", "lose_guest", "take_food", "trap_door", "bed_of_nails"),
 )
-_LINE_WIDTH = 96
 _MAX_DRAW, _MAX_COPIES, _MAX_THING_KINDS, _MAX_SPINNER_SIZE, _MAX_PLAIN_SPIN = 4, 4, 16, 12, 12
 
 
@@ -99,28 +93,3 @@ def _thing_card(dice: _Dice, board: Sequence[str]) -> dict[str, Any]:
     elif effect == "go_to":
         card["space"] = dice.pick(board)
     return card
-
-
-def save_edition(path: PathLike, edition: Edition) -> None:
-    """Write a new TOML file that `load_edition` reads back."""
-    with atomic_write(path) as scratch:
-        scratch.write_text(tomli_w.dumps(edition.to_dict()), encoding="utf-8")
-
-
-def describe_edition(edition: Edition) -> str:
-    """Everything in an edition as it was understood, to compare with the box."""
-    players = min(len(edition.invitations), state.MAX_PLAYERS)
-    guests = {title(guest): edition.guest_cards.get(guest, 0) for guest in state.GUEST_NAMES}
-    things = {thing_title(card): card.copies for card in edition.thing_kinds}
-    squares = (f"{square} {title(space)}" for square, space in enumerate(edition.board))
-    lines = [
-        f"{edition} is valid, for up to {players} players.",
-        f"Spinner: {', '.join(map(str, edition.spinner))}",
-        f"Race: {counted(edition.race_length, 'step')}",
-        f"Board ({len(edition.board)}): {', '.join(squares)}",
-        *(f"Invitation: {', '.join(map(title, invited))}" for invited in edition.invitations),
-    ]
-    for name, cards in (("Guest", guests), ("Thing", things)):
-        listed = ", ".join(f"{copies} x {card}" for card, copies in cards.items())
-        lines.append(f"{name} cards ({sum(cards.values())}): {listed or 'none'}")
-    return "\n".join(textwrap.fill(line, _LINE_WIDTH, subsequent_indent="    ") for line in lines)

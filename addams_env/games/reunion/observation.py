@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from addams_env.engine import bits, contract
+from addams_env.engine import bits
 from addams_env.engine.compile import inlined, kernel
-from addams_env.engine.compile.memory import write_block
-from addams_env.engine.contract import NOBODY, NONE, Play, implements, left_of, places_left
-from addams_env.engine.fields import MAX_FLAGS, clear_row, write_flags, write_level, write_one_hot
+from addams_env.engine.compile.intrinsics import write_block
+from addams_env.engine.contract import NOBODY, NONE, Play, left_of, places_left
+from addams_env.engine.fields import write_flags, write_level, write_one_hot
 from addams_env.engine.layout import Field
 from addams_env.games.reunion.edition import Edition
 from addams_env.games.reunion.guests import slot_at
@@ -18,7 +18,6 @@ from addams_env.games.reunion.state import (
     MOVER_NAMES,
     MOVERS,
     RACE_PRIZE,
-    STATE,
 )
 
 GUESTS_AHEAD = RACE_PRIZE
@@ -74,77 +73,67 @@ def secret_fields(players: int, edition: Edition) -> list[Field]:
     # fmt: on
 
 
-@implements(contract.write_observation, STATE)
 @inlined
-def write_observation(game: Play, viewer: int, out: np.ndarray) -> None:
-    clear_row(out, game.rules.observation_size)
-    write_choice(game, viewer, out)
-    write_seats(game, viewer, out)
-    write_piles(game, viewer, out)
+def write_observation(play: Play, viewer: int, out: np.ndarray) -> None:
+    write_choice(play, viewer, out)
+    write_seats(play, viewer, out)
+    write_piles(play, viewer, out)
 
 
 @inlined
-def write_choice(game: Play, viewer: int, out: np.ndarray) -> None:
-    state, at = game.state, game.rules.at
+def write_choice(play: Play, viewer: int, out: np.ndarray) -> None:
+    state, at = play.state, play.rules.at
     if state.choice != NONE:
         out[at.choice + state.choice] = 1
-        out[at.asked + places_left(game, viewer, state.player)] = 1
-    out[at.turn + places_left(game, viewer, state.turn)] = 1
+        out[at.asked + places_left(play, viewer, state.player)] = 1
+    out[at.turn + places_left(play, viewer, state.turn)] = 1
     out[at.this_spin] = state.used_thing
     out[at.this_spin + 1] = state.used_trap_door
     out[at.this_spin + 2] = state.spin_again
-    out[at.rival + places_left(game, viewer, max(state.rival, 0))] = state.rival != NOBODY
-    stairs = game.rules.race_length - 1
-    for side in range(2):
-        write_level(out, at.race_steps + side * stairs, stairs, state.race_steps[side])
-    write_flags(out, at.crowd, game.rules.players, seen_from(game, viewer, state.crowd))
+    write_seat_set(play, viewer, out, at.crowd, state.crowd)
+    if state.rival != NOBODY:
+        out[at.rival + places_left(play, viewer, state.rival)] = 1
+        stairs = play.rules.race_length - 1
+        for side in range(2):
+            write_level(out, at.race_steps + side * stairs, stairs, state.race_steps[side])
 
 
 @inlined
-def write_seats(game: Play, viewer: int, out: np.ndarray) -> None:
-    """Eight flags are quicker to write than six. The next write covers the two spare zeros."""
-    state, at = game.state, game.rules.at
-    for place in range(game.rules.players):
-        seat = left_of(game, viewer, place)
-        out[at.position + place * game.rules.spaces + state.position[seat]] = 1
-        write_one_hot(out, at.mover + place * MOVERS, MAX_FLAGS, state.mover[seat])
-    write_guest_sets(game, viewer, out, at.invitation, state.invitation)
-    write_guest_sets(game, viewer, out, at.guests, state.guests)
-    write_flags(out, at.food, game.rules.players, seen_from(game, viewer, bits.only(state.food)))
-    write_flags(out, at.nailed, game.rules.players, seen_from(game, viewer, state.nailed))
+def write_seats(play: Play, viewer: int, out: np.ndarray) -> None:
+    state, at, players = play.state, play.rules.at, play.rules.players
+    for place in range(players):
+        seat = left_of(play, viewer, place)
+        out[at.position + place * play.rules.spaces + state.position[seat]] = 1
+        write_one_hot(out, at.mover + place * MOVERS, MOVERS, state.mover[seat])
+        write_flags(out, at.invitation + place * GUESTS, GUESTS, state.invitation[seat])
+        write_flags(out, at.guests + place * GUESTS, GUESTS, state.guests[seat])
+    write_one_hot(out, at.food, players, places_left(play, viewer, state.food))
+    write_seat_set(play, viewer, out, at.nailed, state.nailed)
 
 
 @inlined
-def write_guest_sets(
-    game: Play, viewer: int, out: np.ndarray, start: int, sets: np.ndarray
-) -> None:
-    for place in range(game.rules.players):
-        write_flags(out, start + place * GUESTS, MAX_FLAGS, sets[left_of(game, viewer, place)])
+def write_seat_set(play: Play, viewer: int, out: np.ndarray, start: int, seats: int) -> None:
+    """A flag for each seat, from the viewer leftwards."""
+    players = play.rules.players
+    write_flags(out, start, players, seats >> viewer | seats << players - viewer)
 
 
 @inlined
-def seen_from(game: Play, viewer: int, seats: int) -> int:
-    """A set of seats, renumbered from the viewer. It repeats above the last seat."""
-    return (seats | seats << game.rules.players) >> viewer
-
-
-@inlined
-def write_piles(game: Play, viewer: int, out: np.ndarray) -> None:
-    state, at = game.state, game.rules.at
+def write_piles(play: Play, viewer: int, out: np.ndarray) -> None:
+    state, at = play.state, play.rules.at
     write_block(out, at.guest_pile, GUESTS, state.in_pile)
     for depth in range(GUESTS_AHEAD):
         slot = slot_at(state, depth)
         is_seen = bits.has(state.seen_by[slot], viewer) & (depth < state.guests_left)
         out[at.next_guests + depth * GUESTS + state.guest_pile[slot]] = is_seen
-    write_block(out, at.unread_things, game.rules.thing_kinds, state.unread)
-    if game.rules.thing_count > 0:
+    write_block(out, at.unread_things, play.rules.thing_kinds, state.unread)
+    if play.rules.thing_count > 0:
         out[at.next_thing + state.thing_pile[state.thing_top]] = state.things_unread == 0
 
 
-@implements(contract.write_secrets, STATE)
 @kernel
-def write_secrets(game: Play, out: np.ndarray) -> None:
-    state, rules, at = game.state, game.rules, game.rules.at
+def write_secrets(play: Play, out: np.ndarray) -> None:
+    state, rules, at = play.state, play.rules, play.rules.at
     for depth in range(state.guests_left):
         slot = slot_at(state, depth)
         out[at.guest_order + depth * GUESTS + state.guest_pile[slot]] = 1

@@ -1,13 +1,12 @@
 """The rules of Family Reunion: set-up, turns, spaces and the race.
 
 A turn can stop for a choice at any depth, so what remains of it is kept in the state, and
-`play_on` does the next outstanding thing until somebody has to be asked.
+`act` does the next outstanding thing until somebody has to be asked.
 """
 
-from addams_env.engine import bits, contract
-from addams_env.engine.chance import FIRST_SEAT_STREAM, TABLE_STREAM, roll, shuffle
+from addams_env.engine import bits, chance, contract
 from addams_env.engine.compile import inlined, kernel
-from addams_env.engine.contract import NOBODY, NONE, PLAYING, Play, implements, left_of
+from addams_env.engine.contract import NOBODY, NONE, PLAYING, Play, left_of, replaceable
 from addams_env.engine.events import note
 from addams_env.games.reunion import events, guests
 from addams_env.games.reunion import state as pieces
@@ -18,300 +17,306 @@ from addams_env.games.reunion.actions import (
     options_of,
     split_pair,
 )
-from addams_env.games.reunion.state import GUESTS, LUCKY_SPIN, MAX_SPIN, MOVERS, RACE_PRIZE, STATE
+from addams_env.games.reunion.state import GUESTS, LUCKY_SPIN, MAX_SPIN, MOVERS, RACE_PRIZE
 
 
-@implements(contract.deal, STATE)
 @kernel
-def deal(game: Play) -> None:
-    state, rules = game.state, game.rules
-    undealt = (1 << rules.invitation_count) - 1
+def deal(play: Play) -> None:
+    state, rules = play.state, play.rules
+    undealt = bits.below(rules.invitation_count)
     for seat in range(rules.players):
-        card = bits.nth(undealt, roll(state, TABLE_STREAM, bits.count(undealt)))
-        undealt &= ~(1 << card)
+        card = chance.pick(play, undealt)
+        undealt = bits.without(undealt, card)
         state.invitation[seat] = rules.invitations[card]
         state.position[seat], state.mover[seat] = rules.start, NONE
     for guest in range(GUESTS):
         for _ in range(rules.guest_copies[guest]):
             guests.return_guest(state, guest, 0)
-    shuffle(state, state.guest_pile, 0, state.guests_left)
+    chance.shuffle(play, state.guest_pile, 0, state.guests_left)
     for kind in range(rules.thing_kinds):
         state.unread[kind] = rules.thing_copies[kind]
         for _ in range(rules.thing_copies[kind]):
             state.thing_pile[state.things_unread] = kind
             state.things_unread += 1
-    shuffle(state, state.thing_pile, 0, state.things_unread)
+    chance.shuffle(play, state.thing_pile, 0, state.things_unread)
     state.food = state.rival = NOBODY
-    ask(game, pieces.PICK_MOVER)
+    ask(play, pieces.PICK_MOVER)
 
 
-@implements(contract.act, STATE)
 @inlined
-def play_on(game: Play, action: int) -> None:
+def act(play: Play, action: int) -> None:
     """Carry out an answer, then play until a choice has two or more options."""
-    state = game.state
+    state = play.state
     state.options = 1 << action - FIRST_ACTION[state.choice]
     while state.status == PLAYING:
         if state.choice != NONE:
-            if bits.without_lowest(state.options):
+            if bits.count(state.options) > 1:
                 return
             choice, state.choice = state.choice, NONE
             if state.options:
-                carry_out(game, choice, bits.lowest(state.options))
+                carry_out(play, choice, bits.lowest(state.options))
             if state.choice == pieces.PICK_MOVER:  # asked even when one mover is left
                 return
         elif state.landed:
-            follow_space(game)
+            follow_space(play)
         elif state.crowd and state.rival == NOBODY:
-            ask(game, pieces.CROWD)
+            ask(play, pieces.CROWD)
         else:
-            spin_next(game)
+            spin_next(play)
     state.choice = NONE
 
 
 @inlined
-def ask(game: Play, choice: int) -> None:
-    game.state.choice = choice
-    game.state.options = options_of(game, choice)
+def ask(play: Play, choice: int) -> None:
+    play.state.choice = choice
+    play.state.options = options_of(play, choice)
 
 
 @inlined
-def carry_out(game: Play, choice: int, option: int) -> None:
-    state, seat = game.state, game.state.player
+def carry_out(play: Play, choice: int, option: int) -> None:
+    state, seat = play.state, play.state.player
     if choice == pieces.THIRTEEN:
         if option == FOOD_INSTEAD:
-            guests.take_food(game, seat)
+            guests.take_food(play, seat)
         else:
-            use_spin(game, LUCKY_SPIN)
+            use_spin(play, LUCKY_SPIN)
     elif choice == pieces.PICK_MOVER:
-        pick_mover(game, option)
+        pick_mover(play, option)
     elif choice == pieces.PICK_SQUARE:
-        land(game, option)
+        land(play, option)
     elif choice == pieces.PICK_RIVAL:
-        start_race(game, left_of(game, seat, option + 1))
+        start_race(play, left_of(play, seat, option + 1))
     elif choice == pieces.SEARCH:
-        guests.take_from_pile(game, seat, option)
+        guests.take_from_pile(play, seat, option)
     elif choice == pieces.LOSE:
-        note(game.log, events.LOSE, seat, option, 0)
+        note(play.log, events.LOSE, seat, option, 0)
         guests.discard(state, seat, option)
     else:
-        take_or_bury(game, choice, option)
+        take_or_bury(play, choice, option)
 
 
 @inlined
-def take_or_bury(game: Play, choice: int, option: int) -> None:
-    state, seat = game.state, game.state.player
+def take_or_bury(play: Play, choice: int, option: int) -> None:
+    state, seat = play.state, play.state.player
     places, guest = split_pair(option)
-    owner = left_of(game, seat, places)
+    owner = left_of(play, seat, places)
     if choice == pieces.BURY:
-        note(game.log, events.BURY, seat, guest, owner)
+        note(play.log, events.BURY, seat, guest, owner)
         guests.discard(state, owner, guest)
     elif option != DECLINE:
-        guests.steal(game, seat, owner, guest)
-    elif options_of(game, choice) != 1 << DECLINE:
-        note(game.log, events.DECLINE, seat, 0, 0)
+        guests.steal(play, seat, owner, guest)
+    elif options_of(play, choice) != 1 << DECLINE:
+        note(play.log, events.DECLINE, seat, 0, 0)
     if choice == pieces.CROWD:
         state.crowd = 0
 
 
 @inlined
-def pick_mover(game: Play, mover: int) -> None:
-    state = game.state
-    note(game.log, events.MOVER, state.player, mover, 0)
+def pick_mover(play: Play, mover: int) -> None:
+    state = play.state
+    note(play.log, events.MOVER, state.player, mover, 0)
     state.mover[state.player] = mover
-    state.turn = state.player = left_of(game, state.player, 1)
+    state.turn = state.player = left_of(play, state.player, 1)
     if state.mover[state.player] == NONE:
-        ask(game, pieces.PICK_MOVER)
+        ask(play, pieces.PICK_MOVER)
     else:
-        state.turn = lowest_opening_spin(game)
+        state.turn = lowest_opening_spin(play)
         state.spin_again = True  # so the first turn is theirs
 
 
 @inlined
-def lowest_opening_spin(game: Play) -> int:
+def lowest_opening_spin(play: Play) -> int:
     """Everyone spins, and those tied for lowest spin again."""
-    tied = (1 << game.rules.players) - 1
+    tied = bits.below(play.rules.players)
     while bits.count(tied) > 1:
         spinning, lowest = tied, MAX_SPIN + 1
-        for seat in range(game.rules.players):
+        for seat in range(play.rules.players):
             if bits.has(spinning, seat):
-                value = spin(game, seat)
-                note(game.log, events.OPENING_SPIN, seat, value, 0)
+                value = spin(play, seat)
+                note(play.log, events.OPENING_SPIN, seat, value, 0)
                 if value < lowest:
                     tied, lowest = 0, value
-                tied |= (value == lowest) << seat
+                if value == lowest:
+                    tied |= 1 << seat
     return bits.lowest(tied)
 
 
 @inlined
-def spin(game: Play, seat: int) -> int:
-    return game.rules.spinner[roll(game.state, FIRST_SEAT_STREAM + seat, game.rules.spinner_size)]
+def spin(play: Play, seat: int) -> int:
+    return chance.spin(play, seat, play.rules.spinner, play.rules.spinner_size)
 
 
 @inlined
-def spin_next(game: Play) -> None:
+def spin_next(play: Play) -> None:
     """The other racer spins, or else a new turn starts."""
-    state = game.state
-    if state.cycles >= game.rules.max_cycles:
-        contract.truncate(game)
+    state = play.state
+    if state.cycles >= play.max_cycles:
+        contract.truncate(play)
         return
     if state.rival != NOBODY:
-        state.player = state.turn + state.rival - state.player
+        state.player = state.rival if state.player == state.turn else state.turn
     else:
-        state.turn = state.player = left_of(game, state.turn, 1 - state.spin_again)
+        if not state.spin_again:
+            state.turn = left_of(play, state.turn, 1)
+        state.player = state.turn
         state.used_thing = state.used_trap_door = state.spin_again = False
     seat = state.player
     state.cycles += 1
-    value = spin(game, seat)
-    note(game.log, events.SPIN, seat, value, 0)
+    value = spin(play, seat)
+    note(play.log, events.SPIN, seat, value, 0)
     was_nailed = bits.has(state.nailed, seat)
-    state.nailed &= ~(1 << seat)
+    state.nailed = bits.without(state.nailed, seat)
     if value == LUCKY_SPIN:
-        ask(game, pieces.THIRTEEN)
+        ask(play, pieces.THIRTEEN)
     elif was_nailed:
-        note(game.log, events.STUCK, seat, 0, 0)
+        note(play.log, events.STUCK, seat, 0, 0)
     else:
-        use_spin(game, value)
+        use_spin(play, value)
 
 
 @inlined
-def use_spin(game: Play, value: int) -> None:
-    if game.state.rival != NOBODY:
-        run_down_stairs(game, value)
+def use_spin(play: Play, value: int) -> None:
+    if play.state.rival != NOBODY:
+        run_down_stairs(play, value)
     else:
-        move(game, value)
+        move(play, value)
 
 
 @inlined
-def move(game: Play, steps: int) -> None:
+def move(play: Play, steps: int) -> None:
     """Each Pick Up 1 Guest passed on the way forwards draws a card."""
-    state, rules, seat = game.state, game.rules, game.state.turn
+    state, rules, seat = play.state, play.rules, play.state.turn
     square = state.position[seat]
     while rules.to_pick_up[square] < steps:
         steps -= rules.to_pick_up[square]
-        square = state.position[seat] = ahead(game, square, rules.to_pick_up[square])
-        note(game.log, events.PASS, seat, square, 0)
-        guests.draw_guests(game, seat, 1)
+        square = state.position[seat] = ahead(play, square, rules.to_pick_up[square])
+        note(play.log, events.PASS, seat, square, 0)
+        guests.draw_guests(play, seat, 1)
         if state.status != PLAYING:
             return
-    land(game, ahead(game, square, steps))
+    land(play, ahead(play, square, steps))
 
 
 @inlined
-def ahead(game: Play, square: int, steps: int) -> int:
-    square += steps + game.rules.spaces * (steps < 0)
-    while square >= game.rules.spaces:
-        square -= game.rules.spaces
+def ahead(play: Play, square: int, steps: int) -> int:
+    square += steps if steps >= 0 else steps + play.rules.spaces
+    while square >= play.rules.spaces:
+        square -= play.rules.spaces
     return square
 
 
 @inlined
-def land(game: Play, square: int) -> None:
-    state, seat = game.state, game.state.turn
-    note(game.log, events.LAND, seat, square, 0)
-    space = game.rules.board[square]
-    others_here = 0
-    for places in range(1, game.rules.players):
-        other = left_of(game, seat, places)
-        others_here |= (state.position[other] == square) << other
-    state.crowd |= 0 if space in (pieces.STAIRS, pieces.CELLAR) else others_here
+def land(play: Play, square: int) -> None:
+    state, seat = play.state, play.state.turn
+    note(play.log, events.LAND, seat, square, 0)
+    if play.rules.board[square] not in (pieces.STAIRS, pieces.CELLAR):
+        state.crowd |= bits.without(seats_on(play, square), seat)
     state.position[seat] = square
     state.landed = True
 
 
 @inlined
-def follow_space(game: Play) -> None:
-    state, rules = game.state, game.rules
-    state.landed = False
-    instruction, amount = rules.board[state.position[state.turn]], 0
-    if instruction == pieces.THING and not state.used_thing:
-        card = read_thing(game)
-        instruction, amount = rules.thing_effect[card], rules.thing_amount[card]
-    obey(game, instruction, amount)
+def seats_on(play: Play, square: int) -> int:
+    seats = 0
+    for seat in range(play.rules.players):
+        if play.state.position[seat] == square:
+            seats |= 1 << seat
+    return seats
 
 
 @inlined
-def read_thing(game: Play) -> int:
+def follow_space(play: Play) -> None:
+    state, rules = play.state, play.rules
+    state.landed = False
+    instruction, amount = rules.board[state.position[state.turn]], 0
+    if instruction == pieces.THING and not state.used_thing:
+        card = read_thing(play)
+        instruction, amount = rules.thing_effect[card], rules.thing_amount[card]
+    obey(play, instruction, amount)
+
+
+@inlined
+def read_thing(play: Play) -> int:
     """The top Thing card is read aloud and goes to the bottom."""
-    state = game.state
+    state = play.state
     card = state.thing_pile[state.thing_top]
-    note(game.log, events.THING, state.turn, card, 0)
+    note(play.log, events.THING, state.turn, card, 0)
     state.used_thing = True
-    state.thing_top = state.thing_top + 1 if state.thing_top + 1 < game.rules.thing_count else 0
+    state.thing_top = state.thing_top + 1 if state.thing_top + 1 < play.rules.thing_count else 0
     if state.things_unread > 0:
         state.things_unread -= 1
         state.unread[card] -= 1
     return card
 
 
-@inlined
-def obey(game: Play, instruction: int, amount: int) -> None:
+@replaceable
+def obey(play: Play, instruction: int, amount: int) -> None:
     """Do what a space or a Thing card says. Start, Stairs to Cellar and Cellar say nothing."""
-    state, seat = game.state, game.state.turn
+    state, seat = play.state, play.state.turn
     if instruction == state.mover[seat] or instruction == pieces.CEMETERY:
-        guests.look_through_pile(game, seat)
-        ask(game, pieces.SEARCH)
+        guests.look_through_pile(play, seat)
+        ask(play, pieces.SEARCH)
     elif instruction < MOVERS or instruction == pieces.PICK_UP_GUEST:
-        guests.draw_guests(game, seat, 1)
+        guests.draw_guests(play, seat, 1)
     elif instruction == pieces.DRAW_GUESTS:
-        guests.draw_guests(game, seat, amount)
+        guests.draw_guests(play, seat, amount)
     elif instruction == pieces.FLIP_COIN:
-        heads = 1 + roll(state, TABLE_STREAM, 2)
-        note(game.log, events.COIN, seat, heads, 0)
-        guests.draw_guests(game, seat, heads)
+        heads = 1 + chance.roll(play, 2)
+        note(play.log, events.COIN, seat, heads, 0)
+        guests.draw_guests(play, seat, heads)
     elif instruction in (pieces.GRANNY, pieces.TAKE_FOOD):
-        guests.take_food(game, seat)
+        guests.take_food(play, seat)
     elif instruction == pieces.RETURN_FOOD:
-        guests.return_food(game, seat)
+        guests.return_food(play, seat)
     elif instruction == pieces.TRAP_DOOR and not state.used_trap_door:
         state.used_trap_door = True
-        ask(game, pieces.PICK_SQUARE)
+        ask(play, pieces.PICK_SQUARE)
     elif instruction == pieces.LOSE_GUEST:
-        ask(game, pieces.LOSE)
+        ask(play, pieces.LOSE)
     elif instruction == pieces.BURY_GUEST:
-        ask(game, pieces.BURY)
+        ask(play, pieces.BURY)
     elif instruction == pieces.STEAL_GUEST:
-        ask(game, pieces.STEAL)
+        ask(play, pieces.STEAL)
     elif instruction == pieces.GO_TO_STAIRS:
-        ask(game, pieces.PICK_RIVAL)
+        ask(play, pieces.PICK_RIVAL)
     elif instruction == pieces.BED_OF_NAILS:
-        note(game.log, events.NAILED, seat, 0, 0)
+        note(play.log, events.NAILED, seat, 0, 0)
         state.nailed |= 1 << seat
     elif instruction == pieces.SPIN_AGAIN:
         state.spin_again = True
     elif instruction == pieces.MOVE:
-        use_spin(game, amount)
+        use_spin(play, amount)
     elif instruction == pieces.GO_TO:
-        jump_to_next(game, amount)
+        jump_to_next(play, amount)
 
 
 @inlined
-def jump_to_next(game: Play, space: int) -> None:
-    square = ahead(game, game.state.position[game.state.turn], 1)
-    while game.rules.board[square] != space:
-        square = ahead(game, square, 1)
-    land(game, square)
+def jump_to_next(play: Play, space: int) -> None:
+    square = ahead(play, play.state.position[play.state.turn], 1)
+    while play.rules.board[square] != space:
+        square = ahead(play, square, 1)
+    land(play, square)
 
 
 @inlined
-def start_race(game: Play, rival: int) -> None:
+def start_race(play: Play, rival: int) -> None:
     """The stairs aren't board spaces, so both racers count as on the Cellar from the start."""
-    state = game.state
-    note(game.log, events.RACE, state.turn, 0, rival)
-    state.position[state.turn] = state.position[rival] = game.rules.cellar
-    state.nailed &= ~(1 << rival)
+    state = play.state
+    note(play.log, events.RACE, state.turn, 0, rival)
+    state.position[state.turn] = state.position[rival] = play.rules.cellar
+    state.nailed = bits.without(state.nailed, rival)
     state.rival = state.player = rival  # as if the rival had just spun, so the mover is next
 
 
 @inlined
-def run_down_stairs(game: Play, steps: int) -> None:
-    state, seat = game.state, game.state.player
-    side = int(seat == state.rival)
-    if state.race_steps[side] + steps < game.rules.race_length:
+def run_down_stairs(play: Play, steps: int) -> None:
+    state, seat = play.state, play.state.player
+    side = 1 if seat == state.rival else 0
+    if state.race_steps[side] + steps < play.rules.race_length:
         state.race_steps[side] += steps
-        note(game.log, events.RACE_STEP, seat, state.race_steps[side], 0)
+        note(play.log, events.RACE_STEP, seat, state.race_steps[side], 0)
         return
-    note(game.log, events.RACE_WON, seat, 0, 0)
+    note(play.log, events.RACE_WON, seat, 0, 0)
     state.race_steps[0] = state.race_steps[1] = 0
     state.rival, state.player = NOBODY, state.turn
-    guests.draw_guests(game, seat, RACE_PRIZE)
+    guests.draw_guests(play, seat, RACE_PRIZE)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from addams_env.engine.contract import STATE_FIELDS
+from addams_env.engine.contract import state_type
 
 MIN_PLAYERS, MAX_PLAYERS = 2, 6
 MIN_SPACES, MAX_SPACES = 8, 64
@@ -79,38 +79,33 @@ SETTINGS = [
     ("thing_amount", np.int8, (MAX_CARDS,)),  # cards to draw, spaces to move, or a kind of space
 ]
 
-STATE = np.dtype(
-    [
-        *STATE_FIELDS,
-        ("choice", np.int8),  # what `player` is being asked, or NONE
-        ("options", np.int64),  # its legal answers, as a set
-        # The set of seats that know each card of `guest_pile`. It starts at a multiple of 8 bytes.
-        ("seen_by", np.int8, (MAX_CARDS,)),
-        ("turn", np.int8),  # whose turn it is; `player` differs only in a race
-        ("food", np.int8),  # its holder, or NOBODY while Granny has it
-        ("nailed", np.int8),  # the set of seats whose next turn is on the Bed of Nails
-        # The spin being played out:
-        ("landed", np.bool_),  # on a space that is still to be followed
-        ("used_thing", np.bool_),
-        ("used_trap_door", np.bool_),
-        ("spin_again", np.bool_),
-        ("crowd", np.int8),  # the set of seats that the mover has landed on
-        ("rival", np.int8),  # in a race, or NOBODY
-        ("race_steps", np.int8, (2,)),  # the mover's, the rival's
-        # Seats:
-        ("position", np.int8, (MAX_PLAYERS,)),
-        ("mover", np.int8, (MAX_PLAYERS,)),  # or NONE
-        ("invitation", np.int8, (MAX_PLAYERS,)),  # a set of guests
-        ("guests", np.int8, (MAX_PLAYERS,)),  # likewise
-        # Piles:
-        ("guest_top", np.int8),
-        ("guests_left", np.int8),
-        ("thing_top", np.int8),
-        ("things_unread", np.int8),
-        ("in_pile", np.int8, (GUESTS,)),
-        ("guest_pile", np.int8, (MAX_CARDS,)),
-        ("thing_pile", np.int8, (MAX_CARDS,)),
-        ("unread", np.int8, (MAX_CARDS,)),  # by kind of Thing card
-    ],
-    align=True,
+STATE = state_type(
+    ("choice", np.int8),  # what `player` is being asked, or NONE
+    ("options", np.int64),  # its legal answers, as a set
+    ("seen_by", np.int8, (MAX_CARDS,)),  # the set of seats that know each card of `guest_pile`
+    ("turn", np.int8),  # whose turn it is; `player` differs only in a race
+    ("food", np.int8),  # its holder, or NOBODY while Granny has it
+    ("nailed", np.int8),  # the set of seats whose next turn is on the Bed of Nails
+    # The spin being played out:
+    ("landed", np.bool_),  # on a space that is still to be followed
+    ("used_thing", np.bool_),
+    ("used_trap_door", np.bool_),
+    ("spin_again", np.bool_),
+    ("crowd", np.int8),  # the set of seats that the mover has landed on
+    ("rival", np.int8),  # in a race, or NOBODY
+    ("race_steps", np.int8, (2,)),  # the mover's, the rival's
+    # Seats:
+    ("position", np.int8, (MAX_PLAYERS,)),
+    ("mover", np.int8, (MAX_PLAYERS,)),  # or NONE
+    ("invitation", np.int8, (MAX_PLAYERS,)),  # a set of guests
+    ("guests", np.int8, (MAX_PLAYERS,)),  # likewise
+    # Piles:
+    ("guest_top", np.int8),
+    ("guests_left", np.int8),
+    ("thing_top", np.int8),
+    ("things_unread", np.int8),
+    ("in_pile", np.int8, (GUESTS,)),
+    ("guest_pile", np.int8, (MAX_CARDS,)),
+    ("thing_pile", np.int8, (MAX_CARDS,)),
+    ("unread", np.int8, (MAX_CARDS,)),  # by kind of Thing card
 )

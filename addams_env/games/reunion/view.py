@@ -9,8 +9,15 @@ import numpy as np
 from addams_env.engine.contract import NOBODY, NONE, PLAYING, WON
 from addams_env.game import agent_name
 from addams_env.games.reunion.edition import Edition
-from addams_env.games.reunion.events import thing_title, title
-from addams_env.games.reunion.state import CHOICE_NAMES, GUEST_NAMES, MAX_CARDS, MOVER_NAMES
+from addams_env.games.reunion.events import counted, thing_title, title
+from addams_env.games.reunion.observation import SPIN_FLAGS
+from addams_env.games.reunion.state import (
+    CHOICE_NAMES,
+    GUEST_NAMES,
+    MAX_CARDS,
+    MAX_PLAYERS,
+    MOVER_NAMES,
+)
 
 QUESTIONS = {
     "mover": "chooses a mover",
@@ -23,6 +30,13 @@ QUESTIONS = {
     "rival": "chooses whom to race",
     "trap_door": "chooses where the Trap Door leads",
 }
+_SPIN_WORDS = dict(
+    zip(
+        SPIN_FLAGS,
+        ("has used its Thing card", "has used its Trap Door", "earns another turn"),
+        strict=True,
+    )
+)
 _LINE_WIDTH = 96
 
 
@@ -45,6 +59,8 @@ class View:
     turn: int
     asked: int | None
     choice: str | None
+    this_spin: tuple[str, ...]  # which of SPIN_FLAGS hold
+    crowd: tuple[int, ...]  # the seats that the mover has landed on during this spin
     guest_pile: tuple[str | None, ...]  # from the top; None where the viewer hasn't seen the card
     thing_pile: tuple[str | None, ...]  # likewise, as titles
     spins: int
@@ -90,6 +106,10 @@ class View:
         lines += [self._describe_seat(number) for number in range(len(self.seats))]
         if not any(seat.has_food for seat in self.seats):
             lines.append("Granny has the Food.")
+        facts = [_SPIN_WORDS[flag] for flag in self.this_spin]
+        facts += [f"has landed on {agent_name(seat)}" for seat in self.crowd]
+        if facts and not self.is_over:
+            lines.append(f"{agent_name(self.turn)}'s spin {', '.join(facts)}.")
         for name, pile in (("Guest", self.guest_pile), ("Thing", self.thing_pile)):
             cards = ", ".join(title(c) if c in GUEST_NAMES else c or "?" for c in pile)
             shown = cards if any(pile) else "none seen"
@@ -134,6 +154,8 @@ def view(state: np.void, players: int, edition: Edition, viewer: int | None) -> 
         turn=int(state["turn"]),
         asked=None if is_over else int(state["player"]),
         choice=None if is_over else CHOICE_NAMES[state["choice"]],
+        this_spin=tuple(flag for flag in SPIN_FLAGS if state[flag]),
+        crowd=tuple(seat for seat in range(players) if state["crowd"] >> seat & 1),
         guest_pile=guest_pile,
         thing_pile=(None,) * unread + tuple(titles[kind] for kind in things[unread:]),
         spins=int(state["cycles"]),
@@ -158,3 +180,22 @@ def _seat_view(state: np.void, seat: int) -> SeatView:
 
 def _guest_names(guests: int) -> tuple[str, ...]:
     return tuple(name for guest, name in enumerate(GUEST_NAMES) if guests >> guest & 1)
+
+
+def describe_edition(edition: Edition) -> str:
+    """Everything in an edition as it was understood, to compare with the box."""
+    players = min(len(edition.invitations), MAX_PLAYERS)
+    guests = {title(guest): edition.guest_cards.get(guest, 0) for guest in GUEST_NAMES}
+    things = {thing_title(card): card.copies for card in edition.thing_kinds}
+    squares = (f"{square} {title(space)}" for square, space in enumerate(edition.board))
+    lines = [
+        f"{edition} is valid, for up to {players} players.",
+        f"Spinner: {', '.join(map(str, edition.spinner))}",
+        f"Race: {counted(edition.race_length, 'step')}",
+        f"Board ({len(edition.board)}): {', '.join(squares)}",
+        *(f"Invitation: {', '.join(map(title, invited))}" for invited in edition.invitations),
+    ]
+    for name, cards in (("Guest", guests), ("Thing", things)):
+        listed = ", ".join(f"{copies} x {card}" for card, copies in cards.items())
+        lines.append(f"{name} cards ({sum(cards.values())}): {listed or 'none'}")
+    return "\n".join(textwrap.fill(line, _LINE_WIDTH, subsequent_indent="    ") for line in lines)

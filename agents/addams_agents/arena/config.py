@@ -7,22 +7,15 @@ from typing import Any
 from pydantic import StrictBool, StrictInt, ValidationError, field_validator
 
 from addams_agents.policies.loader import NEWEST
-from addams_env.checks import quoted
+from addams_env import AddamsError, catalog
+from addams_env.checks import quoted, unknown
 from addams_env.files import PathLike, Schema, exists, read_toml, validate
-
-
-class _Options(Schema):
-    players: StrictInt | None = None
-    max_cycles: StrictInt | None = None
-    pickup: str | None = None
-    hand_size: StrictInt | None = None
-    edition: str | None = None
 
 
 class _Config(Schema):
     game: str
     policies: dict[str, str | list[str]] | list[str]
-    options: _Options = _Options()
+    options: dict[str, Any] | None = None
     games: StrictInt | None = None
     precision: float | None = None
     seed: StrictInt | None = None
@@ -45,7 +38,10 @@ class _Config(Schema):
 def read_config(path: PathLike) -> dict[str, Any]:
     """Arguments for `tournament`. A path is looked for beside the file first."""
     arguments = validate(_Config, read_toml(path), path).model_dump(exclude_none=True)
-    arguments |= arguments.pop("options")
+    options = arguments.pop("options", {})
+    for option in options:
+        if option not in catalog.all_options():
+            raise AddamsError(f"{path}: options: {unknown('key', option, catalog.all_options())}")
 
     def locate(given: Any) -> Any:
         if isinstance(given, list):
@@ -59,6 +55,6 @@ def read_config(path: PathLike) -> dict[str, Any]:
         arguments["policies"] = locate(policies)
     else:
         arguments["policies"] = {method: locate(given) for method, given in policies.items()}
-    if "edition" in arguments:
-        arguments["edition"] = locate(arguments["edition"])
-    return arguments
+    return (
+        arguments | options | {key: locate(options[key]) for key in catalog.file_options(options)}
+    )

@@ -7,6 +7,7 @@ rotating the seats cancels it.
 """
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,8 @@ import scipy.sparse
 from scipy.special import log_softmax, softmax
 
 import addams_env
-from addams_agents.games.reunion.luck import categories
+from addams_agents.games.catalog import knowledge_of
+from addams_agents.games.knowledge import Category
 from addams_agents.play import Seated, play
 from addams_agents.policies.loader import load_policy
 from addams_env import Batch, Game, Step
@@ -34,11 +36,12 @@ _DECIMALS = 3  # hides the last bits of the fit, which may vary between machines
 class ValueFunction:
     """Each seat's chance of winning: a softmax over the sums of its categories' weights."""
 
+    standing: Callable[[np.ndarray], list[Category]]
     weights: tuple[np.ndarray, ...]
 
     def __call__(self, batch: Batch, step: Step, games: np.ndarray | None = None) -> np.ndarray:
         """Games x seats, for the games that `step` has just moved. A finished one is its result."""
-        found = categories(batch.game, batch.state(games))
+        found = self.standing(batch.state(games))
         scores = sum(w.take(values) for w, (values, _) in zip(self.weights, found, strict=True))
         is_over = step.terminated | step.truncated
         return np.where(is_over[:, None], step.rewards > 0, softmax(scores, axis=0).T)
@@ -53,15 +56,12 @@ class ValueFunction:
 
 @functools.lru_cache(maxsize=16)
 def value_function(game: Game) -> ValueFunction | None:
-    """Fitted to pilot games, which involve neither the policies nor the deals being measured.
-
-    The card games have none. Their luck lies in the deal and in shuffles far down a pile, so
-    measuring it step by step costs time and removes no noise.
-    """
-    if game.name != "family_reunion":
+    """Fitted to pilot games, which involve neither the policies nor the deals being measured."""
+    standing = knowledge_of(game).standing
+    if standing is None:
         return None
     states, winners = _play_pilot(game)
-    found = categories(game, states)
+    found = standing(states)
     edges = np.cumsum([0, *(count for _, count in found)])
     columns = np.stack([v + edge for (v, _), edge in zip(found, edges, strict=False)], axis=-1)
     starts = np.arange(0, columns.size + 1, len(found))
@@ -79,7 +79,8 @@ def value_function(game: Game) -> ValueFunction | None:
     fit = scipy.optimize.minimize(
         loss, np.zeros(edges[-1]), jac=True, method="L-BFGS-B", options=options
     )
-    return ValueFunction(tuple(np.split(fit.x.round(_DECIMALS).astype(np.float32), edges[1:-1])))
+    weights = np.split(fit.x.round(_DECIMALS).astype(np.float32), edges[1:-1])
+    return ValueFunction(standing, tuple(weights))
 
 
 def _play_pilot(game: Game) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """The `addams` command. Each command imports what it needs when it runs, so --help is instant."""
 
+import importlib
 import sys
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import click
 
 from addams_agents.cli import (
-    edition,
     evaluate,
     export,
     play,
@@ -18,6 +18,7 @@ from addams_agents.cli import (
     tournament,
     train,
 )
+from addams_agents.games.reunion import commands as reunion
 
 
 class _Commands(click.Group):
@@ -39,13 +40,30 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="addams-env")
-def main() -> None:
+@click.option(
+    "--load",
+    "modules",
+    multiple=True,
+    envvar="ADDAMS_LOAD",
+    metavar="MODULE",
+    help="Import this file or module first, for the games that it registers. Or set ADDAMS_LOAD.",
+)
+def main(modules: tuple[str, ...]) -> None:
     """Train, compare and watch agents for two Addams Family games.
 
-    GAME is card_game, card_game_pickup, card_game_hand or family_reunion. A policy's NAME is
-    random, heuristic, search, champion, a run folder or module:attribute.
+    GAME is card_game, card_game_pickup, card_game_hand, family_reunion or one of your own.
+    A policy's NAME is random, heuristic, search, champion, a run folder or module:attribute.
     """
-    sys.path.append(str(Path.cwd()))  # so that module:attribute finds a file in this folder
+    sys.path.append(str(Path.cwd()))  # so that a module in this folder is found
+    for module in modules:
+        if is_file := module.endswith(".py"):
+            sys.path.insert(0, str(Path(module).absolute().parent))
+        try:
+            importlib.import_module(Path(module).stem if is_file else module)
+        except Exception as error:  # the user's own code may raise anything
+            raise click.ClickException(
+                f"cannot load {module}: {type(error).__name__}: {error}"
+            ) from error
 
 
 main.add_command(train.train)
@@ -58,4 +76,4 @@ main.add_command(record.record)
 main.add_command(replay.replay)
 main.add_command(export.export)
 main.add_command(stats.stats)
-main.add_command(edition.edition)
+main.add_command(reunion.edition)

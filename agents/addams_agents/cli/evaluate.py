@@ -5,17 +5,16 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.options import game_options, given, match_options
+from addams_agents.cli.options import GameCommand, given, match_options
 from addams_agents.cli.progress import progress_bar
 
 
-@click.command()
+@click.command(cls=GameCommand)
 @click.argument("game")
 @click.argument("name")
 @click.option("--against", default="random", show_default=True, help="The other seats' policy.")
 @match_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@game_options
 def evaluate(game: str, name: str, as_json: bool, options: dict[str, Any], **settings: Any) -> None:
     """Measure how often one policy wins against copies of another.
 

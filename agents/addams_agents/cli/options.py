@@ -1,6 +1,5 @@
 """Options that several commands share. Each is None unless it is given."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,14 +7,6 @@ import click
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
-
-_GAME_OPTIONS = {
-    "players": (int, "Seats at the table. Default: 2 for cards, 4 for family_reunion."),
-    "max_cycles": (int, "Duels or spins before a game is truncated. Default: 2000."),
-    "pickup": (str, "card_game and card_game_hand: random, winner_first or loser_first."),
-    "hand_size": (int, "card_game_hand: 1 to 6. Default: 3."),
-    "edition": (click.Path(dir_okay=False), "family_reunion: an edition's TOML file."),
-}
 
 
 def given(settings: dict[str, Any]) -> dict[str, Any]:
@@ -31,19 +22,44 @@ def _all_of(*options: Decorator) -> Decorator:
     return add
 
 
-def game_options(command: Command) -> Command:
-    """Add the games' own options. The command gets those that were given as the dict `options`."""
+class GameCommand(click.Command):
+    """Takes every game's options, and passes those that were given as the dict `options`.
 
-    @functools.wraps(command)
-    def gathered(**arguments: Any) -> None:
-        options = given({name: arguments.pop(name) for name in _GAME_OPTIONS})
-        command(options=options, **arguments)
+    They are looked up only when this command is used, since that imports the games.
+    """
 
-    flags = (
-        click.option(f"--{name.replace('_', '-')}", type=kind, help=meaning)
-        for name, (kind, meaning) in _GAME_OPTIONS.items()
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        from addams_env import catalog
+
+        known = {param.name for param in self.params}
+        self.params += [
+            _flag(*option) for option in catalog.all_options().items() if option[0] not in known
+        ]
+        return super().get_params(ctx)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from addams_env import catalog
+
+        ctx.params["options"] = given(
+            {name: ctx.params.pop(name) for name in catalog.all_options()}
+        )
+        return super().invoke(ctx)
+
+
+def _flag(name: str, games: dict[str, Any]) -> click.Option:
+    """`games` holds the option's declaration in each game that has it."""
+    from addams_env.options import describe_values
+
+    uses: dict[str, list[str]] = {}
+    for game, declared in games.items():
+        uses.setdefault(describe_values(declared), []).append(game)
+    meaning = " ".join(
+        [declared.description or "", *(f"{', '.join(g)}: {v}." for v, g in uses.items())]
     )
-    return _all_of(*flags)(gathered)
+    is_whole = all(declared.annotation is int for declared in games.values())
+    return click.Option(
+        [f"--{name.replace('_', '-')}"], type=int if is_whole else str, help=meaning
+    )
 
 
 match_options = _all_of(
@@ -53,8 +69,8 @@ match_options = _all_of(
     click.option(
         "--adjust-luck/--no-adjust-luck",
         default=None,
-        help="Subtract measured luck in family_reunion. Default: on, except for over 100,000 "
-        "games between random and heuristic.",
+        help="Subtract measured luck where the game has a measure of it. Default: on, except "
+        "for over 100,000 games between random and heuristic.",
     ),
     click.option(
         "--deterministic", is_flag=True, default=None, help="Networks play their likeliest action."

@@ -5,15 +5,14 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.options import game_options
+from addams_agents.cli.options import GameCommand
 
 
-@click.command()
+@click.command(cls=GameCommand)
 @click.argument("game")
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--seed", type=int, help="The deal. Default: a new one each time.")
 @click.option("--out", type=click.Path(path_type=Path), help="Save the record here, unasked.")
-@game_options
 def play(
     game: str, names: tuple[str, ...], seed: int | None, out: Path | None, options: dict[str, Any]
 ) -> None:

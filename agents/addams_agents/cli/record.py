@@ -5,17 +5,16 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.options import game_options
+from addams_agents.cli.options import GameCommand
 from addams_agents.cli.progress import tracked
 
 
-@click.command()
+@click.command(cls=GameCommand)
 @click.argument("game")
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.option("--out", type=click.Path(path_type=Path), required=True, help="A new .jsonl file.")
 @click.option("--games", default=1, show_default=True)
 @click.option("--seed", default=0, show_default=True)
-@game_options
 def record(
     game: str, names: tuple[str, ...], out: Path, games: int, seed: int, options: dict[str, Any]
 ) -> None:

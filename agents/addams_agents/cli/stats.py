@@ -1,24 +1,22 @@
 """`addams stats`."""
 
-import dataclasses
 import json
 from pathlib import Path
 from typing import Any
 
 import click
 
-from addams_agents.cli.options import game_options
+from addams_agents.cli.options import GameCommand
 from addams_agents.cli.progress import progress_bar
 
 
-@click.command()
+@click.command(cls=GameCommand)
 @click.argument("game")
 @click.option("--policy", default="random", show_default=True, help="Plays every seat.")
 @click.option("--games", default=10_000, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--plot", type=click.Path(path_type=Path), help="Plot the figures in a new PNG.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@game_options
 def stats(
     game: str,
     policy: str,
@@ -28,7 +26,7 @@ def stats(
     as_json: bool,
     options: dict[str, Any],
 ) -> None:
-    """Measure seat advantage, game length, battles and landing frequencies."""
+    """Measure seat advantage, game length, and what else the game counts."""
     from addams_agents.stats.survey import survey
     from addams_agents.stats.wording import describe
     from addams_env.extras import import_extra
@@ -41,7 +39,7 @@ def stats(
         found = survey(
             game, policy, games=games, seed=seed, on_progress=lambda n: show(n, games), **options
         )
-    click.echo(json.dumps(dataclasses.asdict(found)) if as_json else describe(found))
+    click.echo(json.dumps(found.to_dict()) if as_json else describe(found))
     if plot is not None:
         plots.save_plot(plot, found)
         click.echo(f"Wrote {plot}", err=True)

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.options import game_options, given, training_options
+from addams_agents.cli.options import GameCommand, given, training_options
 from addams_agents.cli.progress import progress_bar, resumable
 from addams_agents.cli.tournament import print_standings
 
 
-@click.command()
+@click.command(cls=GameCommand)
 @click.argument("game", required=False)
 @click.option("--seeds", required=True, type=int, help="How many runs, from --seed upwards.")
 @click.option("--out", required=True, type=click.Path(), help="A folder. A rerun goes on from it.")
@@ -18,7 +18,6 @@ from addams_agents.cli.tournament import print_standings
 @click.option("--against", multiple=True, help="A NAME to rate the runs against. May be repeated.")
 @click.option("--games", type=int, help="In each of those matches. Default: 10,000.")
 @click.option("--ray", metavar="ADDRESS", help="Train side by side on the cluster at HOST:PORT.")
-@game_options
 def sweep(
     seeds: int,
     out: str,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from addams_agents.cli.options import game_options, given, match_options
+from addams_agents.cli.options import GameCommand, given, match_options
 from addams_agents.cli.progress import progress_bar, resumable
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _UNLIMITED_WIDTH = 10_000
 
 
-@click.command()
+@click.command(cls=GameCommand)
 @click.argument("game", required=False)
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--out", required=True, type=click.Path(), help="A folder. A rerun goes on from it.")
@@ -24,7 +24,6 @@ _UNLIMITED_WIDTH = 10_000
 @match_options
 @click.option("--ray", metavar="ADDRESS", help="Play on the Ray cluster at HOST:PORT.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@game_options
 def tournament(
     names: tuple[str, ...],
     config: str | None,

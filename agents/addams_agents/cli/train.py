@@ -8,17 +8,16 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.options import game_options, given, training_options
+from addams_agents.cli.options import GameCommand, given, training_options
 from addams_agents.cli.progress import resumable
 
 
-@click.command()
+@click.command(cls=GameCommand)
 @click.argument("game", required=False)
 @click.option("--opponents", help="A policy's NAME, or self-play (the default).")
 @training_options
 @click.option("--out", type=click.Path(), help="A new folder for the run.")
 @click.option("--resume", type=click.Path(), help="Carry on the run in this folder.")
-@game_options
 def train(
     out: str | None, resume: str | None, config: str | None, options: dict, **settings: Any
 ) -> None:
@@ -45,14 +44,13 @@ def train(
     click.echo(f"Finished. Use {shlex.quote(folder)} wherever a policy's NAME goes.")
 
 
-@click.command()
+@click.command(cls=GameCommand)
 @click.argument("game")
 @click.argument("name")
 @training_options
 @click.option("--games", default=100_000, show_default=True, help="Fresh games to measure on.")
 @click.option("--out", type=click.Path(), help="Keep the run in this new folder.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@game_options
 def exploit(
     name: str,
     config: str | None,

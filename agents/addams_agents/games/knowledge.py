@@ -1,34 +1,65 @@
-"""What each game supplies to the agents. Bound like the engine's contract, by `implements`."""
+"""`Knowledge`: what our agents know about one game, beyond its rules.
 
-from dataclasses import dataclass
+A clue measures one thing about one legal action, such as the chance that a card wins, from one
+seat's observation alone. The heuristic adds up the quick clues with fixed weights. A network gets
+the deep clues too, and a summary of the position from which it works out weights of its own.
+"""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from addams_env import Game
 from addams_env.engine.compile import inlined
 from addams_env.engine.contract import Play
 
 SCRATCH_SHAPE = (128, 4)  # float32 working space for `measure_clues`
+Category = tuple[np.ndarray, int]  # a number for each seat and game, and how many it can be
 
 
-@dataclass(frozen=True)
+class Lookahead(NamedTuple):
+    """How `search` plays on from each action that it tries."""
+
+    simulations: int  # for one decision, by default
+    candidates: int  # the heuristic's favourite actions, of which one is chosen
+    trust: float  # what a point of heuristic score is worth against one simulation's result
+    horizon: int | None = None  # decisions to play on for; None for the whole game
+    noise: float = 0  # the share of those made at random, since others may not play as we would
+    value: Callable[[np.ndarray], np.ndarray] | None = None  # of observations at the horizon
+
+
 class Knowledge:
-    clues: dict[str, float]  # each clue's name, and its weight in the heuristic
+    """Knows nothing. A game's subclass fills in what it can, and defines the kernels below."""
+
+    training: ClassVar[dict[str, Any]] = {  # the defaults of a recipe
+        "network": {"inputs": "observation"},
+        "self_play": {"heuristic_share": 0.0},
+        "evaluation": {"against": "random"},
+    }
+    clues: ClassVar[dict[str, float]] = {}  # each clue's name, and its weight in the heuristic
     summary_size: int
+    lookahead: Lookahead
+    # How each seat stands, from rows of `state()`. Without it the arena measures no luck.
+    standing: Callable[[np.ndarray], list[Category]] | None = None
 
+    def __init__(self, game: Game) -> None:
+        self.game = game
 
-def read_position(game: Play, observation: np.ndarray) -> bool:
-    """Copy what seat 0 sees into a zeroed state. False if seat 0 isn't being asked."""
-    raise NotImplementedError
+    @staticmethod
+    def read_position(play: Play, observation: np.ndarray) -> bool:
+        """Copy what seat 0 sees into a zeroed state. False if seat 0 isn't being asked."""
+        raise NotImplementedError
 
+    @staticmethod
+    def measure_clues(
+        play: Play, observation: np.ndarray, is_deep: bool, scratch: np.ndarray, clues: np.ndarray
+    ) -> None:
+        """Fill the legal actions' rows of `clues` (actions x clues), which start as zeros."""
 
-def measure_clues(
-    game: Play, observation: np.ndarray, is_deep: bool, scratch: np.ndarray, clues: np.ndarray
-) -> None:
-    """Fill the legal actions' rows of `clues` (actions x clues), which start as zeros."""
-
-
-def write_summary(game: Play, observation: np.ndarray, out: np.ndarray) -> None:
-    """Describe the position in a zeroed row of numbers from about 0 to 1."""
+    @staticmethod
+    def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
+        """Describe the position in a zeroed row of numbers from about 0 to 1."""
 
 
 @inlined

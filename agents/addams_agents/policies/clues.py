@@ -1,28 +1,52 @@
 """Turns batches of observations into heuristic scores or network inputs."""
 
-from typing import Any
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from addams_agents.games import knowledge as contract
-from addams_agents.games.cards import clues as card_game
-from addams_agents.games.reunion import clues as family_reunion
+from addams_agents.games.catalog import knowledge_class, knowledge_of
+from addams_agents.games.knowledge import SCRATCH_SHAPE, Knowledge
 from addams_env import AddamsError, Game
-from addams_env.engine import arrays, steps
-from addams_env.engine.choosers import Chooser
-from addams_env.engine.compile import inlined
-from addams_env.engine.compile.memory import erase
-from addams_env.engine.contract import Play
-from addams_env.engine.threads import Rows, SharedLoop, scratch
+from addams_env.engine import arrays, moves
+from addams_env.engine.binding import Rows, Setup, bind
+from addams_env.engine.compile import dispatched, inlined
+from addams_env.engine.compile.cache import source_of
+from addams_env.engine.compile.intrinsics import erase
+from addams_env.engine.contract import Play, class_of
+from addams_env.engine.threads import scratch, share
 
 FEATURE_UNIT = 50  # features are stored as int8, in fiftieths
-_KNOWLEDGE = {
-    card_game.STATE: card_game.knowledge,
-    family_reunion.STATE: family_reunion.knowledge,
-}
-_STEPS_PER_ROW = 4
+_STEPS_PER_ROW = 8
 _ILLEGAL_SCORE = -np.inf
+
+
+def _knowledge_class(play_type: Any) -> type:
+    return knowledge_class(class_of(play_type))
+
+
+read_position = dispatched(Knowledge.read_position, _knowledge_class)
+measure_clues = dispatched(Knowledge.measure_clues, _knowledge_class)
+write_summary = dispatched(Knowledge.write_summary, _knowledge_class)
+
+
+class Workspace(NamedTuple):
+    """The heuristic's weights, and then scratch space. A batch can run it as a chooser."""
+
+    weights: ndarray
+    states: ndarray
+    notes: ndarray
+    clues: ndarray
+    observations: ndarray
+    masks: ndarray
+
+    @staticmethod
+    def choose(space: "Workspace", play: Play, slot: int) -> int:
+        seen, mask = space.observations[slot], space.masks[slot]
+        moves.observe_with_mask(play, play.state.player, seen, mask)
+        imagined = Play(space.states[slot], play.rules, play.max_cycles, None)
+        return _best_action(imagined, space, slot, seen, mask, None)
 
 
 @inlined
@@ -34,13 +58,13 @@ def _is_in_space(observation: ndarray, high: ndarray) -> bool:
 
 
 @inlined
-def _read(game: Play, observation: ndarray, mask: ndarray, clues: ndarray) -> bool:
+def _read(play: Play, observation: ndarray, mask: ndarray, clues: ndarray) -> bool:
     """Zero the legal actions' clues and read the position, if seat 0 is being asked."""
     for action in range(len(mask)):
         if mask[action]:
-            steps.fill_zeros(clues[action])
-    erase(game.state)
-    return contract.read_position(game, observation)
+            moves.fill_zeros(clues[action])
+    erase(play.state)
+    return read_position(play, observation)
 
 
 @inlined
@@ -50,19 +74,18 @@ def _to_int8(value: float) -> int:
 
 @inlined
 def _best_action(
-    slot: int, rules: ndarray, observation: ndarray, mask: ndarray, scores: Any, tools: Any
+    play: Play, space: Workspace, slot: int, observation: ndarray, mask: ndarray, scores: Any
 ) -> int:
     """The heuristic's choice, for an observation in its space. Fills in any `scores`."""
-    weights, states, notes, all_clues = tools
-    game, clues = Play(states[slot], rules[0], None), all_clues[slot]
-    if _read(game, observation, mask, clues):
-        contract.measure_clues(game, observation, False, notes[slot], clues)
+    clues = space.clues[slot]
+    if _read(play, observation, mask, clues):
+        measure_clues(play, observation, False, space.notes[slot], clues)
     best, best_score = 0, _ILLEGAL_SCORE
     for action in range(len(mask)):
         if mask[action]:
             score = 0.0
-            for clue in range(len(weights)):
-                score += weights[clue] * clues[action, clue]
+            for clue in range(len(space.weights)):
+                score += space.weights[clue] * clues[action, clue]
             if scores is not None and len(scores):
                 scores[action] = score
             if score > best_score:
@@ -70,38 +93,33 @@ def _best_action(
     return best
 
 
-@inlined
-def _choose(slot: int, rules: ndarray, observation: ndarray, mask: ndarray, tools: Any) -> int:
-    return _best_action(slot, rules, observation, mask, None, tools)
-
-
 # fmt: off
 def _score(
-    rows: Rows, rules: ndarray, high: ndarray, observations: ndarray, masks: ndarray,
-    is_valid: ndarray, scores: ndarray, best: ndarray, *tools: ndarray,
+    rows: Rows, setup: Setup, space: Workspace, high: ndarray, observations: ndarray,
+    masks: ndarray, is_valid: ndarray, scores: ndarray, best: ndarray,
 ) -> None:
+    play = Play(space.states[rows.slot], *setup)
     for row in range(rows.start, rows.stop):
-        is_valid[row] = _is_in_space(observations[row], high)
+        seen, mask = observations[row], masks[row]
+        is_valid[row] = _is_in_space(seen, high)
         if is_valid[row]:
-            seen, mask = observations[row], masks[row]
-            best[row] = _best_action(rows.slot, rules, seen, mask, scores[row], tools)
+            best[row] = _best_action(play, space, rows.slot, seen, mask, scores[row])
 
 
 def _write_features(
-    rows: Rows, rules: ndarray, high: ndarray, observations: ndarray, masks: ndarray,
-    is_valid: ndarray, out: ndarray, summaries: ndarray,
-    weights: ndarray, states: ndarray, notes: ndarray, all_clues: ndarray,
+    rows: Rows, setup: Setup, space: Workspace, high: ndarray, observations: ndarray,
+    masks: ndarray, is_valid: ndarray, out: ndarray, summaries: ndarray,
 ) -> None:
-    game = Play(states[rows.slot], rules[0], None)
-    summary, clues = summaries[rows.slot], all_clues[rows.slot]
+    play = Play(space.states[rows.slot], *setup)
+    summary, clues = summaries[rows.slot], space.clues[rows.slot]
     for row in range(rows.start, rows.stop):
-        steps.fill_zeros(out[row])
+        moves.fill_zeros(out[row])
         is_valid[row] = _is_in_space(observations[row], high)
-        if not (is_valid[row] and _read(game, observations[row], masks[row], clues)):
+        if not (is_valid[row] and _read(play, observations[row], masks[row], clues)):
             continue
-        steps.fill_zeros(summary)
-        contract.write_summary(game, observations[row], summary)
-        contract.measure_clues(game, observations[row], True, notes[rows.slot], clues)
+        moves.fill_zeros(summary)
+        write_summary(play, observations[row], summary)
+        measure_clues(play, observations[row], True, space.notes[rows.slot], clues)
         for index in range(len(summary)):
             out[row, index] = _to_int8(summary[index])
         for action in range(masks.shape[1]):
@@ -117,55 +135,62 @@ class ClueReader:
 
     def __init__(self, game: Game, threads: int = 1) -> None:
         self.game, self.threads = game, threads
-        knowledge = _KNOWLEDGE[game.state_type](game)
+        knowledge = knowledge_of(game)
+        if not knowledge.clues:
+            raise AddamsError(
+                f"{game.name} has no hand-made clues, which heuristic, search and clue inputs need"
+            )
         self.summary_size, self.clue_count = knowledge.summary_size, len(knowledge.clues)
         self.feature_size = self.summary_size + len(game.action_names) * self.clue_count
         self._weights = np.array(list(knowledge.clues.values()), np.float32)
-        self._score, self._write_features = (
-            SharedLoop(loop, game) for loop in (_score, _write_features)
-        )
 
-    def checked(self, observations: Any, masks: Any) -> tuple[ndarray, ndarray]:
-        seen = arrays.int8_rows("observations", observations, self.game.observation_layout.size)
-        return seen, arrays.int8_rows("action_masks", masks, len(self.game.action_names), len(seen))
+    @property
+    def sources(self) -> tuple[Any, ...]:
+        """The folders of the kernels that reading reaches."""
+        return _sources(type(self.game))
 
     def best_actions(self, observations: Any, masks: Any) -> ndarray:
         """The heuristic's choices."""
-        observations, masks = self.checked(observations, masks)
+        observations, masks = arrays.decisions(self.game, observations, masks)
         best = np.empty(len(masks), np.int64)
-        self._run(self._score, observations, masks, np.empty((len(masks), 0), np.float32), best)
+        self._run(_score, observations, masks, np.empty((len(masks), 0), np.float32), best)
         return best
 
     def scores(self, observations: Any, masks: Any) -> ndarray:
         """The heuristic's score for each action, and -inf where it is illegal."""
-        observations, masks = self.checked(observations, masks)
+        observations, masks = arrays.decisions(self.game, observations, masks)
         scores = np.full(masks.shape, _ILLEGAL_SCORE, np.float32)
-        self._run(self._score, observations, masks, scores, np.empty(len(masks), np.int64))
+        self._run(_score, observations, masks, scores, np.empty(len(masks), np.int64))
         return scores
 
     def features(self, observations: Any, masks: Any) -> ndarray:
         """int8 rows: the summary, then each action's clues."""
-        observations, masks = self.checked(observations, masks)
+        observations, masks = arrays.decisions(self.game, observations, masks)
         out = np.empty((len(masks), self.feature_size), np.int8)
         summaries = scratch(self.threads, (self.summary_size,), np.float32)
-        self._run(self._write_features, observations, masks, out, summaries)
+        self._run(_write_features, observations, masks, out, summaries)
         return out
 
-    def chooser(self, threads: int) -> Chooser:
-        """`best_actions`, for a batch to run inside its own loop."""
-        return Chooser(_choose, self._tools(threads))
-
-    def _tools(self, threads: int) -> tuple[ndarray, ...]:
-        return (
+    def workspace(self, threads: int) -> Workspace:
+        game, actions = self.game, len(self.game.action_names)
+        return Workspace(
             self._weights,
-            scratch(threads, (), self.game.state_type),
-            scratch(threads, contract.SCRATCH_SHAPE, np.float32),
-            scratch(threads, (len(self.game.action_names), self.clue_count), np.float32),
+            scratch(threads, (), game.state_type),
+            scratch(threads, SCRATCH_SHAPE, np.float32),
+            scratch(threads, (actions, self.clue_count), np.float32),
+            scratch(threads, (game.observation_layout.size,), np.int8),
+            scratch(threads, (actions,), np.int8),
         )
 
-    def _run(self, loop: SharedLoop, observations: ndarray, masks: ndarray, *args: Any) -> None:
+    def _run(self, loop: Any, observations: ndarray, masks: ndarray, *args: Any) -> None:
         game, is_valid = self.game, np.empty(len(masks), np.bool_)
-        inputs = game.rules, game.observation_layout.high, observations, masks, is_valid, *args
-        loop(len(masks), self.threads, (*inputs, *self._tools(self.threads)), _STEPS_PER_ROW)
+        seen = game.observation_layout.high, observations, masks, is_valid
+        inputs = game.rules, game.max_cycles, None, self.workspace(self.threads), *seen, *args
+        share(bind(loop, game.code, self.sources), len(masks), self.threads, _STEPS_PER_ROW, inputs)
         if not is_valid.all():
             raise AddamsError(f"observation {np.argmin(is_valid)} is outside the space of {game!r}")
+
+
+@functools.cache
+def _sources(kind: type) -> tuple[Any, ...]:
+    return tuple(map(source_of, (knowledge_class(kind).measure_clues, measure_clues, _score)))

@@ -1,10 +1,12 @@
 """`heuristic`: the legal action whose clues add up to the most."""
 
+from typing import Any
+
 import numpy as np
 
-from addams_agents.policies.clues import ClueReader
+from addams_agents.policies.clues import ClueReader, Workspace
 from addams_env import Game
-from addams_env.engine.choosers import Chooser, CompiledPolicy
+from addams_env.engine.choosers import CompiledPolicy
 from addams_env.engine.threads import checked_threads
 
 
@@ -20,5 +22,9 @@ class Heuristic(CompiledPolicy):
     ) -> np.ndarray:
         return self._reader.best_actions(observations, action_masks)
 
-    def chooser(self, threads: int) -> Chooser:
-        return self._reader.chooser(threads)
+    @property
+    def sources(self) -> tuple[Any, ...]:
+        return self._reader.sources
+
+    def chooser(self, threads: int) -> Workspace:
+        return self._reader.workspace(threads)

@@ -52,7 +52,7 @@ def load_policy(
         return Heuristic(described, threads)
     if name == "search-v1":
         return Search(described, budget, threads)
-    if name == "champion-v1" and described.name == "card_game":
+    if name == "champion-v1" and not described.properties.has_choices:
         return addams_env.random_policy  # there is only ever one action
     weights = _weights_path(name, described)
     if weights is None:

@@ -15,11 +15,13 @@ import addams_env
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
 from addams_agents.policies.weights import Fit, Inputs, WeightsHeader, load_tensors, save_tensors
 from addams_env import AddamsError, Game
+from addams_env.engine import arrays
 from addams_env.engine.compile import compiled, inlined, kernel
-from addams_env.engine.threads import Rows, SharedLoop, checked_threads, scratch
+from addams_env.engine.compile.pipeline import SeparateArrays
+from addams_env.engine.threads import checked_threads, scratch, share
 from addams_env.files import PathLike
 
-_STEPS_PER_ROW = 8
+_STEPS_PER_ROW = 32
 
 
 class NotFiniteError(AddamsError):
@@ -60,13 +62,13 @@ def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray) -> None:
 
 # fmt: off
 def _probabilities(
-    rows: Rows, inputs: ndarray, unit: float, masks: ndarray,
+    start: int, stop: int, slot: int, inputs: ndarray, unit: float, masks: ndarray,
     sizes: ndarray, parameters: ndarray, head: ndarray, head_biases: ndarray, out: ndarray,
     all_values: ndarray, all_clue_weights: ndarray,
 ) -> None:
-    values, clue_weights = all_values[rows.slot], all_clue_weights[rows.slot]
+    values, clue_weights = all_values[slot], all_clue_weights[slot]
     actions, clues = masks.shape[1], len(head_biases) - masks.shape[1]
-    for row in range(rows.start, rows.stop):
+    for row in range(start, stop):
         for index in range(sizes[0]):
             values[0, index] = inputs[row, index] * unit
         _run_trunk(sizes, parameters, values)
@@ -116,9 +118,10 @@ class Network:
     ) -> None:
         self.game, self.inputs, self.deterministic = game, inputs, deterministic
         self.tensors = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
-        self._reader = reader = ClueReader(game, checked_threads(threads))
-        self._clues = 0 if inputs == "observation" else reader.clue_count
-        sizes = [reader.summary_size if self._clues else game.observation_layout.size]
+        self.threads = checked_threads(threads)
+        self._reader = reader = None if inputs == "observation" else ClueReader(game, self.threads)
+        self._clues = reader.clue_count if reader else 0
+        sizes = [reader.summary_size if reader else game.observation_layout.size]
         blocks = []
         for layer in range(len(tensors) // 2 - 1):
             weights, biases = self._layer(f"trunk.{layer}", sizes[-1])
@@ -128,7 +131,6 @@ class Network:
         if not blocks or len(self._head[1]) != len(game.action_names) + self._clues:
             raise AddamsError("its layers don't fit the game's actions")
         self._sizes, self._parameters = np.array(sizes, np.int64), np.concatenate(blocks)
-        self._loop = SharedLoop(_probabilities, None)
 
     @classmethod
     def load(
@@ -150,16 +152,17 @@ class Network:
 
     def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray:
         """The chance of each action: float32, decisions x actions."""
-        inputs, masks = self._reader.checked(observations, action_masks)
-        if self._clues:
+        inputs, masks = arrays.decisions(self.game, observations, action_masks)
+        if self._reader:
             inputs = self._reader.features(inputs, masks)
         out = np.empty(masks.shape, np.float32)
         unit = np.float32(1 / FEATURE_UNIT if self._clues else 1)
         args = inputs, unit, masks, self._sizes, self._parameters, *self._head, out
-        threads = self._reader.threads
+        threads = self.threads
         values = scratch(threads, (len(self._sizes), max(self._sizes.tolist())), np.float32)
         clue_weights = scratch(threads, (self._clues,), np.float32)
-        self._loop(len(masks), threads, (*args, values, clue_weights), _STEPS_PER_ROW)
+        loop = compiled(_probabilities, pipeline=SeparateArrays)
+        share(loop, len(masks), threads, _STEPS_PER_ROW, (*args, values, clue_weights))
         overflowed = np.isnan(out[:, 0])  # then so is the whole row
         if overflowed.any() and masks[overflowed].any():
             raise NotFiniteError("the network's weights are so large that its outputs overflow")

@@ -6,39 +6,20 @@ for a little as well so that noise alone doesn't overrule it.
 """
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
+from addams_agents.games.catalog import knowledge_of
 from addams_agents.play import Seated, play
 from addams_agents.policies.clues import ClueReader
 from addams_env import Batch, Game, Step, random_policy
 from addams_env.checks import whole_number
+from addams_env.engine import arrays
 from addams_env.engine.threads import checked_threads
-from addams_env.games.cards.state import CARDS, COPIES, WILD
 
 MAX_SIMULATIONS = 10**6
 _WORLDS_AT_ONCE = 8192
-_CROWDED_ABOVE = 4  # larger tables play longer, so by default they get half the simulations
-
-
-class Plan(NamedTuple):
-    simulations: int  # for one decision, by default
-    candidates: int  # the heuristic's favourite actions, of which one is chosen
-    horizon: int | None  # decisions to play on for before counting cards; None for the whole game
-    noise: float  # the share of those made at random, since others may not play as we would
-    trust: float  # what a point of heuristic score is worth against one simulation's result
-
-
-PLANS = {
-    "card_game": Plan(1, 1, None, 0, 0),
-    "card_game_pickup": Plan(128, 2, 24, 0.1, 0.1),
-    "card_game_hand": Plan(256, 4, 7, 0.2, 0.1),
-    "family_reunion": Plan(1024, 4, None, 0, 40),
-}
-_WILD_WORTH = 5  # in ordinary cards
-_DECK_WORTH = CARDS + (_WILD_WORTH - 1) * COPIES[WILD]
 
 
 class Search:
@@ -46,20 +27,19 @@ class Search:
         self, game: Game, simulations: int | None = None, threads: int | None = None
     ) -> None:
         self.game = game
-        self._plan = plan = PLANS[game.name]
-        if simulations is None:
-            simulations = plan.simulations // (2 if game.players > _CROWDED_ABOVE else 1)
-        self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self._reader = ClueReader(game, checked_threads(threads))
+        self._lookahead = knowledge_of(game).lookahead
+        if simulations is None:
+            simulations = self._lookahead.simulations
+        self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self._dealer = Batch(game, 1, seed=0, threads=threads)
-        self._worth = None if plan.horizon is None else _card_worth(game)
 
     def __call__(
         self, observations: ndarray, action_masks: ndarray, rng: np.random.Generator
     ) -> ndarray:
-        observations, masks = self._reader.checked(observations, action_masks)
+        observations, masks = arrays.decisions(self.game, observations, action_masks)
         scores = self._reader.scores(observations, masks)
-        candidates = np.argsort(-scores, axis=1, kind="stable")[:, : self._plan.candidates]
+        candidates = np.argsort(-scores, axis=1, kind="stable")[:, : self._lookahead.candidates]
         scores = np.take_along_axis(scores, candidates, axis=1)
         widths = np.isfinite(scores).sum(axis=1)
         actions = candidates[:, 0].copy()
@@ -68,7 +48,7 @@ class Search:
             if len(rows):
                 tried = candidates[rows, :width]
                 totals = self._try_all(observations[rows], tried, rng)
-                best = (totals + self._plan.trust * scores[rows, :width]).argmax(axis=1)
+                best = (totals + self._lookahead.trust * scores[rows, :width]).argmax(axis=1)
                 actions[rows] = tried[np.arange(len(rows)), best]
         return actions
 
@@ -95,32 +75,16 @@ class Search:
         results = step.rewards[:, 0].astype(float)
         games = np.flatnonzero(~(step.terminated | step.truncated))
         moves = play(trials, [Seated("search", self._guess, rng)], now=step)
-        for move in itertools.islice(moves, self._plan.horizon):
+        for move in itertools.islice(moves, self._lookahead.horizon):
             results[move.games], games = move.step.rewards[:, 0], move.unfinished
-        if len(games) and self._worth is not None:
-            worth = np.einsum("ij,j->i", trials.observe(0, games).observation, self._worth)
-            results[games] = worth / _DECK_WORTH
+        if len(games) and self._lookahead.value:
+            results[games] = self._lookahead.value(trials.observe(0, games).observation)
         return results
 
     def _guess(self, observations: ndarray, masks: ndarray, rng: np.random.Generator) -> ndarray:
         """How every seat is expected to play."""
         actions = self._reader.best_actions(observations, masks)
-        if not self._plan.noise:
+        if not self._lookahead.noise:
             return actions
-        at_random = rng.random(len(masks)) < self._plan.noise
+        at_random = rng.random(len(masks)) < self._lookahead.noise
         return np.where(at_random, random_policy(observations, masks, rng), actions)
-
-
-def _card_worth(game: Game) -> ndarray:
-    """Weights that turn an observation into the worth of seat 0's cards, less the others' share."""
-    layout = game.observation_layout
-    worth = np.zeros(layout.size, np.float32)
-    share = np.full(game.players, -1 / (game.players - 1))
-    share[0] = 1
-    for name, field in layout.fields.items():
-        block = worth[layout.slices[name]].reshape(field.shape).T  # seats last
-        if name in ("pile_size", "hand_size"):
-            block[...] = share
-        elif name in ("pile", "known_hand"):
-            block[WILD] = (_WILD_WORTH - 1) * share
-    return worth

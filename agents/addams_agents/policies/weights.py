@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import safetensors
@@ -12,7 +12,6 @@ import safetensors.numpy
 
 from addams_env import AddamsError, Game
 from addams_env.files import Model, PathLike, Schema, atomic_write, validate
-from addams_env.game import VERSION
 
 FORMAT = 1
 MAX_BYTES = 2**30
@@ -32,21 +31,22 @@ class Fit(Schema):
 
     game: str
     game_version: int
-    options: dict[str, int | str]  # an edition appears as its digest
+    options: dict[str, Any]  # as in `Game.fit`
 
     @classmethod
     def of(cls, game: Game) -> Self:
-        options = {key: getattr(value, "digest", value) for key, value in game.options.items()}
-        del options["max_cycles"]
-        return cls(game=game.name, game_version=VERSION, options=options)
+        options = game.fit
+        return cls(
+            game=options.pop("game"), game_version=options.pop("game version"), options=options
+        )
 
     def require(self, game: Game, source: object) -> None:
-        wanted = Fit.of(game)
+        """An option that didn't exist when the weights were saved had its default."""
         theirs = {"game": self.game, "game version": self.game_version, **self.options}
-        ours = {"game": wanted.game, "game version": wanted.game_version, **wanted.options}
-        for key, value in ours.items():
-            if theirs.get(key) != value:
-                raise AddamsError(f"{source} was trained for {key} {theirs.get(key)}, not {value}")
+        for key, value in game.fit.items():
+            trained = theirs[key] if key in theirs else type(game)().fit[key]
+            if trained != value:
+                raise AddamsError(f"{source} was trained for {key} {trained}, not {value}")
 
 
 class WeightsHeader(Schema):

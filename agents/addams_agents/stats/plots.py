@@ -5,33 +5,30 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from addams_agents.stats.survey import Landing, Lengths, Survey, WinRate
-from addams_agents.stats.wording import win_rate_tables
+from addams_agents.stats.survey import Lengths, Survey, WinRate
 from addams_env.files import PathLike, atomic_write
 
 _PLUM, _GOLD = "#5b4385", "#b9892a"
 _MOST_BARS = 50
+_COLUMNS = 3
 
 
 def save_plot(path: PathLike, found: Survey) -> None:
-    tables = win_rate_tables(found)
-    if found.landings:
-        rows = [list(tables), ["length", "landings", "landings"]]
-    else:
-        rows = [[*tables, "length", *["battles"] * (found.battle_length is not None)]]
+    rates, lengths, shares = (found.titled(kind) for kind in (list, Lengths, dict))
+    cells = [*rates, *lengths, *shares]
+    rows = [cells[at : at + _COLUMNS] for at in range(0, len(cells), _COLUMNS)]
+    rows[-1] += rows[-1][-1:] * (len(rows[0]) - len(rows[-1]))  # the last plot fills its row
     figure = Figure(figsize=(12, 3.6 * len(rows)), layout="constrained")
     heading = f"{found.game}: {found.games:,} games of {found.policy}"
     figure.suptitle(heading, fontsize=10, parse_math=False)
     axes = figure.subplot_mosaic(rows)  # type: ignore[arg-type]
-    for name, rates in tables.items():
-        _plot_rates(
-            axes[name], name, rates, fair=(1 - found.truncated / found.games) / len(found.seats)
-        )
-    _plot_lengths(axes["length"], "Game length", found.length)
-    if found.battle_length is not None:
-        _plot_lengths(axes["battles"], "Battle length", found.battle_length)
-    if found.landings:
-        _plot_landings(axes["landings"], found.landings)
+    fair = (1 - found.truncated / found.games) / len(found.seats)
+    for title in rates:
+        _plot_rates(axes[title], title, rates[title], fair)
+    for title in lengths:
+        _plot_lengths(axes[title], title, lengths[title])
+    for title in shares:
+        _plot_shares(axes[title], title, shares[title])
     for plot in axes.values():
         plot.spines[["top", "right"]].set_visible(False)
     with atomic_write(path) as scratch:
@@ -60,10 +57,9 @@ def _plot_lengths(plot: Axes, heading: str, lengths: Lengths) -> None:
     plot.yaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _plot_landings(plot: Axes, landings: list[Landing]) -> None:
-    names = [f"{landing.space} {landing.square}" for landing in landings]
-    plot.bar(names, [landing.share for landing in landings], color=_PLUM)
-    plot.axhline(1 / len(landings), color=_GOLD, linestyle="--")
-    plot.set(title="Share of landings, by square", xlim=(-0.7, len(landings) - 0.3))
+def _plot_shares(plot: Axes, heading: str, shares: dict[str, float]) -> None:
+    plot.bar(list(shares), list(shares.values()), color=_PLUM)
+    plot.axhline(1 / len(shares), color=_GOLD, linestyle="--")
+    plot.set(title=heading, xlim=(-0.7, len(shares) - 0.3))
     plot.tick_params("x", labelrotation=90, labelsize=7.5)
     plot.yaxis.set_major_formatter(PercentFormatter(1))

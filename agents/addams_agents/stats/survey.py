@@ -1,8 +1,9 @@
 """Playing many games to their ends, and summing them up."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, Self
 
@@ -12,21 +13,17 @@ from scipy.stats import binomtest
 import addams_env
 from addams_agents.play import Seated, play
 from addams_agents.policies.loader import load_policy, result_name
-from addams_agents.stats.counting import COUNTED_EVENTS, Counts
 from addams_env import Game
 from addams_env.checks import whole_number
-from addams_env.engine.events import EVENT
+from addams_env.engine.events import EVENT, WIN
 from addams_env.engine.seeds import checked_seed
-from addams_env.game import agent_name
-from addams_env.games.reunion.events import title
-from addams_env.games.reunion.state import MOVER_NAMES
+from addams_env.game import Statistic, agent_name
 from addams_env.policy import policy_rng
 
 MAX_GAMES = 100_000_000
 _MOST_GAMES_AT_ONCE = 4096
 _MOST_CYCLES_AT_ONCE = 4_000_000  # which bounds the events held in memory
 _PACKED_EVENT = np.dtype((np.void, EVENT.itemsize))  # NumPy would copy field by field
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 
 @dataclass(frozen=True)
@@ -65,14 +62,9 @@ class Lengths:
 
 
 @dataclass(frozen=True)
-class Landing:
-    square: int
-    space: str
-    share: float  # of all landings
-
-
-@dataclass(frozen=True)
 class Survey:
+    """Each of the game's own `figures` is also an attribute, such as `battles_per_game`."""
+
     game: str
     policy: str
     seed: int
@@ -80,12 +72,51 @@ class Survey:
     truncated: int
     seats: list[WinRate]
     length: Lengths  # a truncated game counts as max_cycles long
-    battles_per_game: float | None = None
-    battle_length: Lengths | None = None
-    races_per_game: float | None = None
-    turn_order: list[WinRate] = field(default_factory=list)
-    movers: list[WinRate] = field(default_factory=list)
-    landings: list[Landing] = field(default_factory=list)
+    # A number a game, Lengths, a list of WinRate, or each label's share.
+    figures: dict[str, Any]
+    titles: dict[str, str]  # of the figures
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("figures", ()):
+            raise AttributeError(name)
+        return self.figures[name]
+
+    def titled(self, kind: type) -> dict[str, Any]:
+        """The figures of one type by their titles, after any that every game has."""
+        found = {"Wins by seat": self.seats, "Game length": self.length}
+        found |= {self.titles[name]: figure for name, figure in self.figures.items()}
+        return {title: figure for title, figure in found.items() if isinstance(figure, kind)}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as JSON holds it."""
+        data = dataclasses.asdict(self)
+        del data["titles"]
+        figures = data.pop("figures")
+        return data | figures
+
+
+class _Total:
+    """One statistic, added up over batches of games."""
+
+    def __init__(self, first: Statistic) -> None:
+        self.kind, self.title, self.labels = first.kind, first.title, first.labels
+        self.values: Counter[int] = Counter()
+        self.winners: Counter[int] = Counter()
+
+    def add(self, more: Statistic) -> None:
+        for counter, values in (self.values, more.values), (self.winners, more.winners):
+            distinct, times = np.unique(() if values is None else values, return_counts=True)
+            counter.update(dict(zip(distinct.tolist(), times.tolist(), strict=True)))
+
+    def figure(self, games: int) -> Any:
+        values, labels = self.values, self.labels
+        if self.kind == "per_game":
+            return values.total() / games
+        if self.kind == "lengths":
+            return Lengths.of(labels[0], values) if values else None
+        if self.kind == "shares":
+            return {label: values[n] / max(values.total(), 1) for n, label in enumerate(labels)}
+        return [WinRate.of(labels[n], self.winners[n], values[n]) for n in sorted(values)]
 
 
 def survey(
@@ -97,70 +128,48 @@ def survey(
     on_progress: Callable[[int], None] = lambda played: None,
     **options: Any,
 ) -> Survey:
-    """Play `games` games with one policy in every seat.
-
-    Movers are given out at random, so that a mover's record owes nothing to who picks it.
-    """
+    """Play `games` games with one policy in every seat, but for the game's `setup_decisions`."""
     described = addams_env.game(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = int(checked_seed(seed))
     seated = Seated(result_name(policy), load_policy(policy, described), policy_rng(seed))
     dealer = np.random.default_rng(seed)
     at_once = min(_MOST_GAMES_AT_ONCE, _MOST_CYCLES_AT_ONCE // described.options["max_cycles"])
-    counts = Counts(described)
+    totals: dict[str, _Total] = {}
     for played in range(0, games, at_once):
         size = min(at_once, games - played)
-        counts.add(_play(described, seated, size, int(dealer.integers(2**63))), size)
+        for name, statistic in _play(described, seated, size, int(dealer.integers(2**63))).items():
+            totals.setdefault(name, _Total(statistic)).add(statistic)
         on_progress(played + size)
-    return _sum_up(counts, seated.name, seed, games)
+    seats, length = totals.pop("seats"), totals.pop("length")
+    return Survey(
+        repr(described),
+        seated.name,
+        seed,
+        games,
+        games - seats.winners.total(),
+        seats.figure(games),
+        length.figure(games),
+        {name: total.figure(games) for name, total in totals.items()},
+        {name: total.title for name, total in totals.items()},
+    )
 
 
-def _play(game: Game, seated: Seated, size: int, seed: int) -> np.ndarray:
-    """The counted events of `size` whole games, grouped by game and in order."""
+def _play(game: Game, seated: Seated, size: int, seed: int) -> dict[str, Statistic]:
+    """The statistics of `size` whole games."""
     batch = addams_env.batch(game, size, seed=seed, autoreset=False, events=True)
-    is_counted = np.isin(game.event_names, COUNTED_EVENTS)
-    mover_choices = game.players * ("mover" in game.event_names)
+    is_counted = np.isin(game.event_names, ["win", *game.counted_events])
     at_random = Seated("random", addams_env.random_policy, seated.rng)
-    moves = chain(islice(play(batch, [at_random]), mover_choices), play(batch, [seated]))
+    moves = chain(islice(play(batch, [at_random]), game.setup_decisions), play(batch, [seated]))
     logs = []
     for step in chain([batch.reset()], (move.step for move in moves)):
         assert step.events is not None
         logs.append(step.events.view(_PACKED_EVENT)[is_counted[step.events["kind"]]])
-    events = np.concatenate(logs)
-    return events[np.argsort(events.view(EVENT)["game"], kind="stable")].view(EVENT)
-
-
-def _sum_up(counts: Counts, policy: str, seed: int, games: int) -> Survey:
-    game, of = counts.game, counts.of
-    seats = range(game.players)
-    common: dict[str, Any] = {
-        "game": repr(game),
-        "policy": policy,
-        "seed": seed,
-        "games": games,
-        "truncated": games - of["winning_seat"].total(),
-        "seats": [WinRate.of(agent_name(s), of["winning_seat"][s], games) for s in seats],
+    packed = np.concatenate(logs)
+    log = packed[np.argsort(packed.view(EVENT)["game"], kind="stable")].view(EVENT)
+    seats, names = np.tile(range(game.players), size), [*map(agent_name, range(game.players))]
+    return {
+        "seats": Statistic("win_rates", "", seats, names, log["seat"][log["kind"] == WIN]),
+        "length": Statistic("lengths", "", batch.cycles(), [game.cycle_name]),
+        **game.statistics(log, size),
     }
-    if "edition" not in game.options:
-        battles = of["battle_length"]
-        return Survey(
-            **common,
-            length=Lengths.of("duels", of["length"]),
-            battles_per_game=battles.total() / games,
-            battle_length=Lengths.of("pairs of cards", battles) if battles else None,
-        )
-    landings = max(of["landing"].total(), 1)
-    return Survey(
-        **common,
-        length=Lengths.of("spins", of["length"]),
-        races_per_game=of["racer"].total() / games,
-        turn_order=[WinRate.of(_ORDINALS[n], of["winning_turn"][n], games) for n in seats],
-        movers=[
-            WinRate.of(title(MOVER_NAMES[mover]), of["winning_mover"][mover], times)
-            for mover, times in sorted(of["mover"].items())
-        ],
-        landings=[
-            Landing(square, title(space), of["landing"][square] / landings)
-            for square, space in enumerate(game.options["edition"].board)
-        ],
-    )

@@ -7,8 +7,9 @@ import pydantic
 from pydantic import StrictInt, model_validator
 
 import addams_env
+from addams_agents.games.catalog import knowledge_class
 from addams_agents.policies.weights import Inputs
-from addams_env import AddamsError, Game
+from addams_env import AddamsError, Game, catalog
 from addams_env.checks import tidy_name
 from addams_env.engine.seeds import MAX_SEED
 from addams_env.engine.threads import MAX_THREADS
@@ -59,9 +60,7 @@ class SelfPlayConfig(Schema):
     snapshots: Annotated[Count, pydantic.Field(le=100)] = 3  # the newest ones form the pool
     snapshot_every: Count = 130_000  # steps
     heuristic_share: Proportion = 0.25  # of opposing seats, to the nearest twentieth
-    live_share: Proportion = (
-        0.0  # likewise: seats that always have the learner's weights
-    )
+    live_share: Proportion = 0.0  # likewise: seats that always have the learner's weights
 
     @model_validator(mode="after")
     def _check_shares(self) -> Self:
@@ -106,26 +105,13 @@ class Config(Schema):
         return self.evaluation.against or default
 
 
-# Duellists choose in secret, so a predictable agent gets beaten and the entropy bonus stays high.
-# In the other games there is little to hide, and the bonus only keeps early training curious.
-_GAME_DEFAULTS: dict[str, dict[str, Any]] = {
-    "card_game_hand": {"ppo": {"entropy": 0.15, "gamma": 0.998}},
-    "card_game_pickup": {"network": {"layers": [64, 32]}, "ppo": {"final_entropy": 0.0}},
-    "family_reunion": {"network": {"layers": [64, 32]}, "ppo": {"final_entropy": 0.0}},
-}
-_NOTHING_TO_LEARN = (
-    "card_game offers no choices, so there is nothing to learn. "
-    "Train on one of its variants: card_game_pickup or card_game_hand"
-)
-
-
 def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
     """The game's defaults, then a TOML file, then `overrides`. The edition gets embedded."""
     source = path or "settings"
     typed = read_toml(path) if path else {}
     options = typed.get("options")
-    if path and isinstance(options, dict) and isinstance(options.get("edition"), str):
-        options["edition"] = Path(path).parent / options["edition"]
+    if path and isinstance(options, dict):
+        options |= {key: Path(path).parent / options[key] for key in catalog.file_options(options)}
     for layer in (typed, overrides):
         if "game" in layer:
             layer["game"] = tidy_name(layer["game"])
@@ -138,21 +124,27 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
     if "steps" not in settings:
         settings.setdefault("minutes", DEFAULT_MINUTES)
     name = settings.get("game")
-    defaults = _GAME_DEFAULTS.get(name, {}) if isinstance(name, str) else {}
+    kind = catalog.REGISTERED.get(name, Game) if isinstance(name, str) else Game
+    defaults = knowledge_class(kind).training
     config = validate(Config, _merge(defaults, settings), source)
     try:
         game = config.build_game()
     except AddamsError as error:
         raise AddamsError(f"{path}: {error}" if path else error) from None
-    if game.name == "card_game":
-        raise AddamsError(_NOTHING_TO_LEARN)
+    if not game.properties.has_choices:
+        others = [name for name, kind in catalog.REGISTERED.items() if kind.properties.has_choices]
+        raise AddamsError(
+            f"{game.name} offers no choices, so there is nothing to learn. "
+            f"Train on {', '.join(others)}"
+        )
     opponents = SELF_PLAY if tidy_name(config.opponents) == "self_play" else config.opponents
     return config.model_copy(update={"options": game.json_options(), "opponents": opponents})
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Each table's keys are replaced one by one, and each key's value as a whole."""
     merged = dict(base)
     for key, value in changes.items():
-        is_table = isinstance(value, dict) and isinstance(base.get(key), dict) and key != "edition"
-        merged[key] = _merge(base[key], value) if is_table else value
+        is_table = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = base[key] | value if is_table else value
     return merged

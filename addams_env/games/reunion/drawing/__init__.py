@@ -1,12 +1,17 @@
 """Family Reunion as a picture. Editing this folder doesn't recompile the rules."""
 
+import dataclasses
 import functools
 
+import numpy as np
 from pygame import Surface
 
+from addams_env.engine.table import Table
 from addams_env.games.reunion.drawing import board, grounds, seats
 from addams_env.games.reunion.drawing.moments import moments
-from addams_env.rendering import sidebar, sprites
+from addams_env.games.reunion.edition import Edition
+from addams_env.games.reunion.game import FamilyReunion
+from addams_env.rendering import frames, sidebar, sprites, theme
 from addams_env.rendering.scene import Scene
 
 __all__ = ["draw", "moments"]
@@ -22,6 +27,14 @@ def draw(canvas: Surface, scene: Scene) -> None:
     below_seats = seats.draw(canvas, scene)
     last_spin = max((i for i, event in enumerate(events) if event.kind == "spin"), default=0)
     sidebar.draw_chronicle(canvas, below_seats, events, fresh=len(events) - last_spin)
+
+
+def board_picture(edition: Edition) -> np.ndarray:
+    """An RGB array of an edition's board, before anybody sits down."""
+    table = Table(FamilyReunion(players=2, edition=edition))
+    table.reset(0)
+    empty = dataclasses.replace(table.view(0), seats=())
+    return frames.frame(table.game, Scene(empty))[:, : theme.STAGE.width]
 
 
 @functools.lru_cache(maxsize=4)

@@ -10,8 +10,8 @@ import numpy as np
 from addams_agents.games.knowledge import put, put_level
 from addams_env.engine.compile import kernel
 from addams_env.engine.contract import NONE, State
+from addams_env.games.cards.invariants import cards_in
 from addams_env.games.cards.piles import card_at
-from addams_env.games.cards.sampling import cards_in
 from addams_env.games.cards.state import CARDS, KINDS, WILD
 
 BATTLE_CLUES = {

@@ -2,25 +2,22 @@
 
 import numpy as np
 
-from addams_agents.games import knowledge as contract
 from addams_agents.games.cards.battles import (
-    BATTLE_CLUES,
-    BATTLE_SUMMARY,
     cards_owned,
     measure_battle,
     write_battle_summary,
 )
-from addams_agents.games.cards.pickup import PICKUP_CLUES, measure_orders
-from addams_agents.games.knowledge import Knowledge, put, put_level, put_one_hot
-from addams_env import Game
+from addams_agents.games.cards.pickup import measure_orders
+from addams_agents.games.knowledge import put, put_level, put_one_hot
 from addams_env.engine.compile import inlined, kernel
-from addams_env.engine.contract import NONE, Play, State, implements
-from addams_env.games.cards import tallies
+from addams_env.engine.contract import NONE, Play, State
+from addams_env.games.cards import counts
 from addams_env.games.cards.actions import FIRST_CHOICE, is_asked
+from addams_env.games.cards.invariants import cards_in, count_cards
 from addams_env.games.cards.piles import card_at
+from addams_env.games.cards.reading import read_known_cards
 from addams_env.games.cards.rules import is_live, next_live, wins
-from addams_env.games.cards.sampling import cards_in, read_known_cards, tally
-from addams_env.games.cards.state import CARDS, CHOSEN, COPIES, KINDS, MAX_PLAYERS, STATE, WILD
+from addams_env.games.cards.state import CARDS, CHOSEN, COPIES, KINDS, MAX_PLAYERS, WILD
 
 HAND_CLUES = {
     "wins": 1.0,  # the chance that it takes the table, if the opponent picks any kind it holds
@@ -36,39 +33,31 @@ _HAND_LEVELS = 3
 _CARDS_AHEAD = 4
 _SIZE_LEVELS = 8
 _SEAT_SUMMARY = KINDS * (_HAND_LEVELS + _CARDS_AHEAD + 1) + _SIZE_LEVELS + 3
-_SUMMARY = 2 * _SEAT_SUMMARY + 4 * KINDS + MAX_PLAYERS + 2
+SUMMARY = 2 * _SEAT_SUMMARY + 4 * KINDS + MAX_PLAYERS + 2
 
 
-def knowledge(game: Game) -> Knowledge:
-    if "hand_size" in game.options:
-        return Knowledge(HAND_CLUES | BATTLE_CLUES, _SUMMARY + BATTLE_SUMMARY)
-    return Knowledge(PICKUP_CLUES, _SUMMARY)
-
-
-@implements(contract.read_position, STATE)
 @kernel
-def read_position(game: Play, observation: np.ndarray) -> bool:
-    has_duel = read_known_cards(game, observation)
-    return has_duel and game.state.player == 0 and is_asked(game, 0)
+def read_position(play: Play, observation: np.ndarray) -> bool:
+    has_duel = read_known_cards(play, observation)
+    return has_duel and play.state.player == 0 and is_asked(play, 0)
 
 
-@implements(contract.measure_clues, STATE)
 @kernel
 def measure_clues(
-    game: Play, observation: np.ndarray, is_deep: bool, scratch: np.ndarray, clues: np.ndarray
+    play: Play, observation: np.ndarray, is_deep: bool, scratch: np.ndarray, clues: np.ndarray
 ) -> None:
-    if game.rules.pickup == CHOSEN:
-        measure_orders(game, observation, is_deep, clues)
-    elif game.rules.hand_size > 0:
-        measure_hand(game, is_deep, scratch, clues)
+    if play.rules.pickup == CHOSEN:
+        measure_orders(play, observation, is_deep, clues)
+    elif play.rules.hand_size > 0:
+        measure_hand(play, is_deep, scratch, clues)
 
 
 @inlined
-def measure_hand(game: Play, is_deep: bool, scratch: np.ndarray, clues: np.ndarray) -> None:
-    state = game.state
+def measure_hand(play: Play, is_deep: bool, scratch: np.ndarray, clues: np.ndarray) -> None:
+    state = play.state
     opponent = state.first + state.second
     holds, holds_two = scratch[0], scratch[1]
-    guess_hand(game, opponent, holds, holds_two)
+    guess_hand(play, opponent, holds, holds_two)
     kinds_held = max(holds[0] + holds[1] + holds[2] + holds[3], 1)
     drawn = known_card(state, 0, 0)
     for card in range(KINDS):
@@ -76,8 +65,8 @@ def measure_hand(game: Play, is_deep: bool, scratch: np.ndarray, clues: np.ndarr
             continue
         clue = clues[FIRST_CHOICE + card]
         for other in range(KINDS):
-            clue[WINS] += wins(card, other, state.battle) * holds[other] / kinds_held
-            clue[LOSES] += wins(other, card, state.battle) * holds[other] / kinds_held
+            clue[WINS] += wins(play, card, other, state.battle) * holds[other] / kinds_held
+            clue[LOSES] += wins(play, other, card, state.battle) * holds[other] / kinds_held
             clue[VARIETY] += (state.hand[0, other] - (other == card) > 0) or other == drawn
         if state.battle in (NONE, card):
             has_another = state.hand[0, card] > 1 or drawn == card
@@ -90,12 +79,12 @@ def measure_hand(game: Play, is_deep: bool, scratch: np.ndarray, clues: np.ndarr
 
 
 @inlined
-def guess_hand(game: Play, seat: int, holds: np.ndarray, holds_again: np.ndarray) -> None:
+def guess_hand(play: Play, seat: int, holds: np.ndarray, holds_again: np.ndarray) -> None:
     """By counting cards, the chance that a seat holds each kind, and that it has a second."""
-    state = game.state
-    seen = tally(game, False)
+    state = play.state
+    seen = count_cards(play, False)
     for kind in range(KINDS):
-        holds[kind] = COPIES[kind] - tallies.count(seen, kind)
+        holds[kind] = COPIES[kind] - counts.count(seen, kind)
     unaccounted = max(holds[0] + holds[1] + holds[2] + holds[3], 1)
     hidden = state.hand_size[seat] - cards_in(state.hand[seat])
     drawn = known_card(state, seat, 0)
@@ -115,26 +104,25 @@ def known_card(state: State, seat: int, depth: int) -> int:
     return card_at(state, seat, depth) if is_known else NONE
 
 
-@implements(contract.write_summary, STATE)
 @kernel
-def write_summary(game: Play, observation: np.ndarray, out: np.ndarray) -> None:
-    state = game.state
+def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
+    state = play.state
     opponent = state.first + state.second if 0 in (state.first, state.second) else state.first
     at = write_seat(state, 0, out, 0)
     at = write_seat(state, opponent, out, at)
     at = put_one_hot(out, at, KINDS, state.battle)
     for kind in range(KINDS):
-        at = put(out, at, min(observation[game.rules.at.table + kind] / 2, 2))
+        at = put(out, at, min(observation[play.rules.at.table + kind] / 2, 2))
         at = put(out, at, min(state.known_hand[0, kind], 1))
     live = 0
-    for seat in range(game.rules.players):
+    for seat in range(play.rules.players):
         live += is_live(state, seat)
         if seat not in (0, opponent):
             add_holdings(state, seat, out, at)
     at = put_level(out, at + KINDS, MAX_PLAYERS, live)
     at = put(out, at, state.first == 0)
-    at = put(out, at, live > 1 and next_live(game, 0) == opponent)
-    if game.rules.hand_size > 0:
+    at = put(out, at, live > 1 and next_live(play, 0) == opponent)
+    if play.rules.hand_size > 0:
         at = write_battle_summary(state, 0, out, at)
         write_battle_summary(state, opponent, out, at)
 

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.engine.chance import RANDOM_PLAY_STREAM, roll
+from addams_env.engine.chance import RANDOM_PLAY_STREAM, next_below
 from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.contract import NONE, PLAYING, WON, Play, State, left_of
-from addams_env.engine.steps import clear, fill_zeros
+from addams_env.engine.moves import clear, fill_zeros
 from addams_env.games.cards.actions import FIRST_CHOICE
+from addams_env.games.cards.invariants import is_sound
 from addams_env.games.cards.piles import card_at
 from addams_env.games.cards.rules import act, is_live, wins
-from addams_env.games.cards.sampling import imagine, is_sound
+from addams_env.games.cards.sampling import imagine
 from addams_env.games.cards.state import LOSER_FIRST, WILD, WINNER_FIRST
 
 PICKUP_CLUES = {
@@ -30,32 +31,32 @@ _CARDS_SCALE, _WILDS_SCALE = 6, 2
 
 
 @kernel
-def measure_orders(game: Play, observation: np.ndarray, is_deep: bool, clues: np.ndarray) -> None:
-    line_up(game, clues)
+def measure_orders(play: Play, observation: np.ndarray, is_deep: bool, clues: np.ndarray) -> None:
+    line_up(play, clues)
     if not is_deep:
         return
     for trial in range(_TRIALS):
         for order in (WINNER_FIRST, LOSER_FIRST):
-            clear(game, np.uint64(trial))  # both orders get the same luck
-            if imagine(game, observation) and is_sound(game):
-                look_ahead(game, order, clues[order])
+            clear(play, np.uint64(trial))  # both orders get the same luck
+            if imagine(play, observation) and is_sound(play):
+                look_ahead(play, order, clues[order])
     for clue in range(CARDS_LATER, KNOCKOUTS + 1):  # only the difference matters
         half = (clues[WINNER_FIRST, clue] - clues[LOSER_FIRST, clue]) / 2
         clues[WINNER_FIRST, clue], clues[LOSER_FIRST, clue] = half, -half
 
 
 @kernel
-def line_up(game: Play, clues: np.ndarray) -> None:
+def line_up(play: Play, clues: np.ndarray) -> None:
     """Set the taken cards against what lies equally deep in the next opponent's pile."""
-    state = game.state
-    opponent = left_of(game, 0, 1)
+    state = play.state
+    opponent = left_of(play, 0, 1)
     while opponent != 0 and not is_live(state, opponent):
-        opponent = left_of(game, opponent, 1)
+        opponent = left_of(play, opponent, 1)
     pile, known = state.pile_size[0], max(state.unseen[0], state.unseen[opponent])
     end = min(pile + state.table_size, state.pile_size[opponent])
     lead_in = np.int64(NONE), np.int64(0)
     for depth in range(known, pile if end > pile else 0):
-        _, lead_in = flip(card_at(state, 0, depth), card_at(state, opponent, depth), lead_in)
+        _, lead_in = flip(play, card_at(state, 0, depth), card_at(state, opponent, depth), lead_in)
     for order in (WINNER_FIRST, LOSER_FIRST):
         clue, duel = clues[order], lead_in
         fill_zeros(clue)  # each order is measured against the other, whatever the mask says
@@ -63,16 +64,16 @@ def line_up(game: Play, clues: np.ndarray) -> None:
         for depth in range(max(known, pile), end):
             was_battle = duel[0] != NONE
             mine, theirs = taken_card(state, order, depth - pile), card_at(state, opponent, depth)
-            outcome, duel = flip(mine, theirs, duel)
+            outcome, duel = flip(play, mine, theirs, duel)
             clue[DUELS] += outcome / 2
             clue[WILDS] += outcome * duel[1] / 4 * was_battle
 
 
 @inlined
-def flip(mine: int, theirs: int, duel: Any) -> tuple[int, Any]:
+def flip(play: Play, mine: int, theirs: int, duel: Any) -> tuple[int, Any]:
     """1 for a win, -1 for a loss or 0; and the duel's battle and Wilds at stake afterwards."""
     battle, wilds = duel
-    outcome = int(wins(mine, theirs, battle)) - int(wins(theirs, mine, battle))
+    outcome = int(wins(play, mine, theirs, battle)) - int(wins(play, theirs, mine, battle))
     wilds = wilds * (battle != NONE) + int(mine == WILD) + int(theirs == WILD)
     battle_if_tied = mine if battle == NONE else battle
     return outcome, (NONE if outcome else battle_if_tied, wilds)
@@ -87,14 +88,14 @@ def taken_card(state: State, order: int, index: int) -> int:
 
 
 @kernel
-def look_ahead(game: Play, order: int, clue: np.ndarray) -> None:
-    state = game.state
+def look_ahead(play: Play, order: int, clue: np.ndarray) -> None:
+    state = play.state
     to_flip = state.pile_size[0] + state.table_size
     while state.status == PLAYING and to_flip > 0:
         owned = state.pile_size[0] + (state.table_size if state.taker == 0 else 0)
-        act(game, order)
+        act(play, order)
         to_flip -= owned - state.pile_size[0]
-        order = FIRST_CHOICE + roll(state, RANDOM_PLAY_STREAM, 2)
+        order = FIRST_CHOICE + next_below(state, RANDOM_PLAY_STREAM, 2)
     cards, wilds = np.int64(state.pile_size[0]), 0
     for depth in range(state.pile_size[0]):
         wilds += card_at(state, 0, depth) == WILD

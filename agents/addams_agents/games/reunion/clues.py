@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from addams_agents.games import knowledge as contract
-from addams_agents.games.knowledge import Knowledge, put, put_level, put_one_hot
+from addams_agents.games.knowledge import put, put_level, put_one_hot
 from addams_agents.games.reunion.prospects import (
     FOOD,
     GUESTS_GAINED,
@@ -14,10 +13,9 @@ from addams_agents.games.reunion.prospects import (
     fill_prospects,
     threat,
 )
-from addams_env import Game
 from addams_env.engine import bits
 from addams_env.engine.compile import inlined, kernel
-from addams_env.engine.contract import NOBODY, NONE, Play, implements
+from addams_env.engine.contract import NOBODY, NONE, Play
 from addams_env.engine.fields import read_one_hot
 from addams_env.games.reunion import state as pieces
 from addams_env.games.reunion.actions import (
@@ -29,9 +27,9 @@ from addams_env.games.reunion.actions import (
     split_pair,
 )
 from addams_env.games.reunion.observation import GUESTS_AHEAD
+from addams_env.games.reunion.reading import read_choice, read_seats
 from addams_env.games.reunion.rules import ahead
-from addams_env.games.reunion.sampling import read_choice, read_seats
-from addams_env.games.reunion.state import CHOICES, GUESTS, INVITED, LUCKY_SPIN, RACE_PRIZE, STATE
+from addams_env.games.reunion.state import CHOICES, GUESTS, INVITED, LUCKY_SPIN, RACE_PRIZE
 
 CLUES = {
     "guests": 1.0,  # needed guests that it can be expected to bring
@@ -59,19 +57,18 @@ _SEAT_SUMMARY = INVITED + 3
 _OUTLOOK_SCALE = 3.0  # brings a next spin's small expectations up to the size of the other clues
 
 
-def knowledge(game: Game) -> Knowledge:
-    return Knowledge(CLUES, CHOICES + 7 + INVITED + game.players * _SEAT_SUMMARY)
+def summary_size(players: int) -> int:
+    return CHOICES + 7 + INVITED + players * _SEAT_SUMMARY
 
 
-@implements(contract.read_position, STATE)
 @kernel
-def read_position(game: Play, observation: np.ndarray) -> bool:
+def read_position(play: Play, observation: np.ndarray) -> bool:
     """The Guest pile gets its make-up and known top cards; any other card is NONE."""
-    state, at = game.state, game.rules.at
-    read_choice(game, observation)
+    state, at = play.state, play.rules.at
+    read_choice(play, observation)
     if state.choice == NONE or state.player != 0:
         return False
-    read_seats(game, observation)
+    read_seats(play, observation)
     for guest in range(GUESTS):
         state.in_pile[guest] = observation[at.guest_pile + guest]
         state.guests_left += state.in_pile[guest]
@@ -80,15 +77,14 @@ def read_position(game: Play, observation: np.ndarray) -> bool:
     return True
 
 
-@implements(contract.measure_clues, STATE)
 @kernel
 def measure_clues(
-    game: Play, observation: np.ndarray, is_deep: bool, prospects: np.ndarray, clues: np.ndarray
+    play: Play, observation: np.ndarray, is_deep: bool, scratch: np.ndarray, clues: np.ndarray
 ) -> None:
-    choice = game.state.choice
+    choice, prospects = play.state.choice, scratch
     if choice in (pieces.THIRTEEN, pieces.PICK_SQUARE):
-        fill_prospects(game, observation, prospects, is_deep)
-    options = options_of(game, choice)
+        fill_prospects(play, observation, prospects, is_deep)
+    options = options_of(play, choice)
     while options:
         option = bits.lowest(options)
         options = bits.without_lowest(options)
@@ -96,23 +92,23 @@ def measure_clues(
         square = NONE
         if choice == pieces.PICK_SQUARE:
             square = option
-            measure_landing(game, square, prospects, clue)
+            measure_landing(play, square, prospects, clue)
         elif choice == pieces.THIRTEEN:
-            square = measure_thirteen(game, option, prospects, clue)
+            square = measure_thirteen(play, option, prospects, clue)
         elif choice == pieces.PICK_RIVAL:
-            measure_rival(game, option + 1, clue)
+            measure_rival(play, option + 1, clue)
         elif choice == pieces.PICK_MOVER:
-            measure_mover(game, option, clue)
+            measure_mover(play, option, clue)
         else:
-            measure_guest(game, choice, option, clue)
-        measure_win(game, clue)
+            measure_guest(play, choice, option, clue)
+        measure_win(play, clue)
         if is_deep and square != NONE:
-            measure_outlook(game, square, prospects, clue)
+            measure_outlook(play, square, prospects, clue)
 
 
 @inlined
-def measure_landing(game: Play, square: int, prospects: np.ndarray, clue: np.ndarray) -> None:
-    state, space = game.state, game.rules.board[square]
+def measure_landing(play: Play, square: int, prospects: np.ndarray, clue: np.ndarray) -> None:
+    state, space = play.state, play.rules.board[square]
     clue[GAIN] += prospects[space, GUESTS_GAINED]
     clue[FOOD_GAIN] = prospects[space, FOOD]
     clue[HARM_DONE] = prospects[space, HARM]
@@ -120,20 +116,20 @@ def measure_landing(game: Play, square: int, prospects: np.ndarray, clue: np.nda
     if space in (pieces.STAIRS, pieces.CELLAR):
         return
     # Two's a Crowd gives one guest a spin, so it adds nothing if one is already on offer.
-    if state.crowd == 0 or options_of(game, pieces.CROWD) == 1 << DECLINE:
+    if state.crowd == 0 or options_of(play, pieces.CROWD) == 1 << DECLINE:
         worst = -1.0
-        for other in range(1, game.rules.players):
+        for other in range(1, play.rules.players):
             if state.position[other] == square and state.guests[other] & needed(state, 0):
-                worst = max(worst, threat(game, other))
+                worst = max(worst, threat(play, other))
         if worst >= 0:
             clue[GAIN] += 1
             clue[HARM_DONE] += worst
 
 
 @kernel
-def measure_thirteen(game: Play, option: int, prospects: np.ndarray, clue: np.ndarray) -> int:
+def measure_thirteen(play: Play, option: int, prospects: np.ndarray, clue: np.ndarray) -> int:
     """Returns the square where the option leaves you, or NONE in a race."""
-    state, rules = game.state, game.rules
+    state, rules = play.state, play.rules
     here = state.position[0]
     if option == FOOD_INSTEAD:
         clue[FOOD_GAIN] = 1
@@ -144,66 +140,66 @@ def measure_thirteen(game: Play, option: int, prospects: np.ndarray, clue: np.nd
         opponent = max(state.turn if side else state.rival, 0)
         lead = (state.race_steps[side] - state.race_steps[1 - side]) / rules.race_length
         decisive = 0.6 - 0.4 * lead  # roughly the chance of losing the race without this spin
-        clue[GAIN] = decisive * draw_chance(game, 0, RACE_PRIZE)
+        clue[GAIN] = decisive * draw_chance(play, 0, RACE_PRIZE)
         clue[HARM_DONE] = (
-            decisive * draw_chance(game, opponent, RACE_PRIZE) * threat(game, opponent)
+            decisive * draw_chance(play, opponent, RACE_PRIZE) * threat(play, opponent)
         )
         return NONE
     if rules.to_pick_up[here] < LUCKY_SPIN:
         clue[GAIN] = prospects[pieces.PICK_UP_GUEST, GUESTS_GAINED]
-    square = ahead(game, here, LUCKY_SPIN)
-    measure_landing(game, square, prospects, clue)
+    square = ahead(play, here, LUCKY_SPIN)
+    measure_landing(play, square, prospects, clue)
     return square
 
 
 @kernel
-def measure_rival(game: Play, rival: int, clue: np.ndarray) -> None:
-    state = game.state
+def measure_rival(play: Play, rival: int, clue: np.ndarray) -> None:
+    state = play.state
     clue[RIVAL_GUESTS] = bits.count(state.guests[rival]) / INVITED
-    clue[RIVAL_PRIZE] = draw_chance(game, rival, RACE_PRIZE) * threat(game, rival)
+    clue[RIVAL_PRIZE] = draw_chance(play, rival, RACE_PRIZE) * threat(play, rival)
     clue[RIVAL_HAS_FOOD] = state.food == rival
     clue[RIVAL_IS_NAILED] = bits.has(state.nailed, rival)
-    clue[NEAR_OWN_SPACE] = spins_onto(game, state.position[rival], state.mover[rival])
-    clue[NEAR_PICK_UP] = game.rules.to_pick_up[state.position[rival]] <= LUCKY_SPIN // 2
+    clue[NEAR_OWN_SPACE] = spins_onto(play, state.position[rival], state.mover[rival])
+    clue[NEAR_PICK_UP] = play.rules.to_pick_up[state.position[rival]] <= LUCKY_SPIN // 2
 
 
 @kernel
-def measure_mover(game: Play, mover: int, clue: np.ndarray) -> None:
+def measure_mover(play: Play, mover: int, clue: np.ndarray) -> None:
     """A mover's own spaces are searches, and those just after Start come first."""
-    rules = game.rules
+    rules = play.rules
     for steps in range(1, rules.spaces):
-        if rules.board[ahead(game, rules.start, steps)] == mover:
+        if rules.board[ahead(play, rules.start, steps)] == mover:
             clue[GAIN] += 0.25 * (1 - 0.5 * steps / rules.spaces)
-    clue[FROM_START] = spins_onto(game, rules.start, mover)
-    clue[FROM_CELLAR] = spins_onto(game, rules.cellar, mover)
+    clue[FROM_START] = spins_onto(play, rules.start, mover)
+    clue[FROM_CELLAR] = spins_onto(play, rules.cellar, mover)
 
 
 @kernel
-def spins_onto(game: Play, square: int, space: int) -> float:
-    rules = game.rules
+def spins_onto(play: Play, square: int, space: int) -> float:
+    rules = play.rules
     hits = 0
     for face in range(rules.spinner_size):
-        hits += rules.board[ahead(game, square, rules.spinner[face])] == space
+        hits += rules.board[ahead(play, square, rules.spinner[face])] == space
     return _OUTLOOK_SCALE * hits / rules.spinner_size
 
 
 @kernel
-def measure_guest(game: Play, choice: int, option: int, clue: np.ndarray) -> None:
-    state = game.state
+def measure_guest(play: Play, choice: int, option: int, clue: np.ndarray) -> None:
+    state = play.state
     guest, sign = option, -1 if choice == pieces.LOSE else 1
     if choice in (pieces.STEAL, pieces.CROWD, pieces.BURY):
         if option == DECLINE:
             return
         owner, guest = split_pair(option)
-        clue[HARM_DONE] = threat(game, owner)
+        clue[HARM_DONE] = threat(play, owner)
         clue[OWNER_PLAYS_SOON] = 1 / owner
     if choice == pieces.BURY:
         clue[GAIN] = 0.1 * bits.has(needed(state, 0), guest)  # it may come round to you
     elif choice != pieces.LOSE:
         clue[GAIN] = 1
     clue[SCARCITY] = sign / (1 + state.in_pile[guest])
-    for other in range(1, game.rules.players):
-        clue[DEMAND] += sign * bits.has(needed(state, other), guest) * threat(game, other)
+    for other in range(1, play.rules.players):
+        clue[DEMAND] += sign * bits.has(needed(state, other), guest) * threat(play, other)
         clue[HOLDERS] += sign * 0.5 * bits.has(state.guests[other], guest)
     for depth in range(min(GUESTS_AHEAD, state.guests_left)):
         if state.guest_pile[depth] == guest:
@@ -211,8 +207,8 @@ def measure_guest(game: Play, choice: int, option: int, clue: np.ndarray) -> Non
 
 
 @inlined
-def measure_win(game: Play, clue: np.ndarray) -> None:
-    state = game.state
+def measure_win(play: Play, clue: np.ndarray) -> None:
+    state = play.state
     missing = bits.count(needed(state, 0))
     clue[GAIN] = min(clue[GAIN], missing)
     clue[LATE_FOOD] = clue[FOOD_GAIN] * ((INVITED - missing + clue[GAIN]) / INVITED) ** 2
@@ -222,14 +218,14 @@ def measure_win(game: Play, clue: np.ndarray) -> None:
 
 
 @kernel
-def measure_outlook(game: Play, square: int, prospects: np.ndarray, clue: np.ndarray) -> None:
-    state, rules = game.state, game.rules
+def measure_outlook(play: Play, square: int, prospects: np.ndarray, clue: np.ndarray) -> None:
+    state, rules = play.state, play.rules
     if rules.board[square] == pieces.GO_TO_STAIRS and square != state.position[0]:
         square = rules.cellar
     weight = _OUTLOOK_SCALE / rules.spinner_size
     for face in range(rules.spinner_size):
         spin = rules.spinner[face]
-        there = prospects[SQUARES + ahead(game, square, spin)]
+        there = prospects[SQUARES + ahead(play, square, spin)]
         passing = (rules.to_pick_up[square] < spin) * prospects[pieces.PICK_UP_GUEST, GUESTS_GAINED]
         clue[NEXT_GUESTS] += weight * (there[GUESTS_GAINED] + passing)
         clue[NEXT_FOOD] += weight * there[FOOD]
@@ -237,25 +233,24 @@ def measure_outlook(game: Play, square: int, prospects: np.ndarray, clue: np.nda
     clue[EXPOSURE] = prospects[SQUARES + square, HARM]
 
 
-@implements(contract.write_summary, STATE)
 @kernel
-def write_summary(game: Play, observation: np.ndarray, out: np.ndarray) -> None:
-    state = game.state
+def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
+    state = play.state
     at = put_one_hot(out, 0, CHOICES, state.choice)
     at = put(out, at, state.rival != NOBODY)
     at = put(out, at, state.turn == 0)
     at = put(out, at, state.used_thing)
     at = put(out, at, state.food == NOBODY)
-    at = put(out, at, draw_chance(game, 0, 1))
-    at = put(out, at, state.guests_left / game.rules.guest_count)
+    at = put(out, at, draw_chance(play, 0, 1))
+    at = put(out, at, state.guests_left / play.rules.guest_count)
     most_guests, worst = 0, 0.0
-    for seat in range(game.rules.players):
+    for seat in range(play.rules.players):
         held = bits.count(state.guests[seat])
         at = put_level(out, at, INVITED, held)
         at = put(out, at, state.food == seat)
         at = put(out, at, bits.has(state.nailed, seat))
-        at = put(out, at, draw_chance(game, seat, 1))
+        at = put(out, at, draw_chance(play, seat, 1))
         if seat != 0:
-            most_guests, worst = max(most_guests, held), max(worst, threat(game, seat))
+            most_guests, worst = max(most_guests, held), max(worst, threat(play, seat))
     at = put_level(out, at, INVITED, most_guests)
     put(out, at, worst)

@@ -1,6 +1,6 @@
 """How each seat stands in Family Reunion, as a few categories read from the state's fields.
 
-The value function in `luck` adds up one weight for each category. These needn't be complete or
+The arena's value function adds up one weight for each category. These needn't be complete or
 even sensible for the estimate to be unbiased: better ones only remove more noise.
 """
 
@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
+from addams_agents.games.knowledge import Category
 from addams_env import Game
 from addams_env.games.reunion.state import CHOICES, INVITED
 
-Category = tuple[np.ndarray, int]  # a number for each seat and game, and how many it can be
 _CARDS_AHEAD = 3
 
 

@@ -1,4 +1,4 @@
-"""Operations on whole blocks of memory, which Numba would do a value at a time."""
+"""Operations that the processor does at once, and Numba would do a value at a time."""
 
 from typing import Any
 
@@ -10,6 +10,11 @@ from numba.extending import intrinsic
 _CACHE_LINE = 64
 _MAX_PREFETCH = 1024  # bytes
 _INT32 = ir.IntType(32)
+
+
+@intrinsic
+def count_bits(_typing: Any, _bits: Any) -> Any:
+    return int64(int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @intrinsic
@@ -30,21 +35,6 @@ def write_block(_typing: Any, out: Any, _at: Any, _width: Any, source: Any) -> A
         cgutils.raw_memcpy(builder, builder.gep(row.data, [at]), block.data, width, 1)
 
     return types.void(out, int64, int64, source), generate
-
-
-@intrinsic
-def read_four_bytes(_typing: Any, row: Any, _at: Any) -> Any:
-    """`row[at : at + 4]` of an int8 row as one integer, the first byte lowest."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        array, at = context.make_array(row)(context, builder, args[0]), args[1]
-        if context.enable_boundscheck:
-            for index in at, builder.add(at, at.type(3)):
-                cgutils.do_boundscheck(context, builder, index, array.nitems)
-        first = builder.bitcast(builder.gep(array.data, [at]), _INT32.as_pointer())
-        return builder.zext(builder.load(first, align=1), at.type)
-
-    return int64(row, int64), generate
 
 
 @intrinsic

@@ -16,13 +16,15 @@ def edition() -> None:
 def check(file: Path | None, picture: Path | None) -> None:
     """Check an edition, by default ours, and list what it holds."""
     from addams_env import load_edition
-    from addams_env.games.reunion.generator import describe_edition
-    from addams_env.rendering import watching
+    from addams_env.extras import import_extra
+    from addams_env.games.reunion.view import describe_edition
+    from addams_env.rendering.watching import renderer
 
     checked = load_edition(file)
     click.echo(describe_edition(checked))
     if picture is not None:
-        watching.renderer("frames").save_png(picture, watching.board_picture(checked))
+        drawing = import_extra("addams_env.games.reunion.drawing", "render")
+        renderer("frames").save_png(picture, drawing.board_picture(checked))
         click.echo(f"Drew the board in {picture}")
 
 

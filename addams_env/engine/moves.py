@@ -1,0 +1,93 @@
+"""Kernels that do one thing to one game, whichever game it is."""
+
+from typing import Any
+
+import numpy as np
+
+from addams_env.engine import bits, contract
+from addams_env.engine.chance import RANDOM_PLAY_STREAM, next_below, reseed
+from addams_env.engine.compile import inlined
+from addams_env.engine.compile.intrinsics import erase
+from addams_env.engine.contract import NOBODY, PLAYING, WAIT, WON, Play
+from addams_env.engine.events import DEAL, note
+from addams_env.engine.fields import write_flags, write_zeros
+
+_ONLY_WAIT = WAIT, 1
+
+
+@inlined
+def clear(play: Play, seed: Any) -> None:
+    erase(play.state)
+    reseed(play.state, seed)
+
+
+@inlined
+def start(play: Play, seed: Any) -> None:
+    clear(play, seed)
+    note(play.log, DEAL, NOBODY, 0, 0)
+    contract.deal(play)
+
+
+@inlined
+def mask_of(play: Play, seat: int) -> tuple[int, int]:
+    """`legal_actions`, with `wait` alone for a seat that isn't asked."""
+    is_asked = play.state.status == PLAYING and contract.is_asked(play, seat)
+    return contract.legal_actions(play, seat) if is_asked else _ONLY_WAIT
+
+
+@inlined
+def turn_of(play: Play) -> tuple[int, int]:
+    """`mask_of` the seat to act."""
+    is_playing = play.state.status == PLAYING
+    return contract.legal_actions(play, play.state.player) if is_playing else _ONLY_WAIT
+
+
+@inlined
+def allows(first: int, legal: int, action: int) -> bool:
+    option = action - first
+    return (0 <= option < bits.MAX_MEMBERS) & bits.has(legal, option % bits.MAX_MEMBERS)
+
+
+@inlined
+def random_action(play: Play) -> int:
+    first, legal = turn_of(play)
+    return first + bits.nth(legal, next_below(play.state, RANDOM_PLAY_STREAM, bits.count(legal)))
+
+
+@inlined
+def fill_zeros(row: np.ndarray) -> None:
+    for index in range(len(row)):
+        row[index] = 0
+
+
+@inlined
+def write_mask(play: Play, first: int, legal: int, out: np.ndarray) -> None:
+    """Writes a window of constant width that holds the set `legal`, and zeros on either side."""
+    count = play.rules.action_count
+    width = min(count, bits.MAX_MEMBERS)
+    start = min(first, count - width)
+    if count > width:
+        write_zeros(out, 0, count - width)
+        write_zeros(out, width, count - width)
+    write_flags(out, start, width, legal << first - start)
+
+
+@inlined
+def observe(play: Play, seat: int, out: np.ndarray) -> None:
+    contract.clear_observation(play, out)
+    contract.write_observation(play, seat, out)
+
+
+@inlined
+def observe_with_mask(play: Play, seat: int, observation: np.ndarray, mask: np.ndarray) -> None:
+    first, legal = mask_of(play, seat)
+    write_mask(play, first, legal, mask)
+    observe(play, seat, observation)
+
+
+@inlined
+def reward_of(play: Play, seat: int) -> float:
+    """The winner gets 1 and the others share -1."""
+    if play.state.status != WON:
+        return 0.0
+    return 1.0 if seat == play.state.winner else -1.0 / (play.rules.players - 1)

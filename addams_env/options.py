@@ -1,0 +1,51 @@
+"""A game's options, as a typed model. Keywords, the command line and configs all derive from it."""
+
+from typing import Any, Literal, get_args, get_origin
+
+import pydantic
+from pydantic.fields import FieldInfo
+
+from addams_env.checks import one_of, tidy_name, whole_number
+from addams_env.files import Schema
+
+MAX_CYCLES_LIMIT = 1_000_000
+FILE = "file"  # in an option's Annotated type: text given for it is a path
+
+
+class Options(Schema):
+    """A game's model extends this. Each option has a default and a description."""
+
+    model_config = pydantic.ConfigDict(validate_default=True)
+
+    players: int = pydantic.Field(2, ge=2, le=2, description="Seats at the table.")
+    max_cycles: int = pydantic.Field(
+        2000, ge=1, le=MAX_CYCLES_LIMIT, description="The length at which a game is truncated."
+    )
+
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _check_plainly(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        """Pydantic would take 2.0 and True for whole numbers, and suggests no near name."""
+        name = str(info.field_name)
+        values = allowed_values(cls.model_fields[name])
+        if isinstance(values, range):
+            return whole_number(name, value, values[0], values[-1])
+        return one_of(name, tidy_name(value), values) if values else value
+
+
+def allowed_values(option: FieldInfo) -> range | tuple[str, ...]:
+    """Of an integer with `ge` and `le`, or a Literal of names. Empty for any other option."""
+    limits = {
+        key: getattr(m, key) for m in option.metadata for key in ("ge", "le") if hasattr(m, key)
+    }
+    if option.annotation is int and len(limits) == 2:
+        return range(limits["ge"], limits["le"] + 1)
+    names = get_args(option.annotation) if get_origin(option.annotation) is Literal else ()
+    return names if all(isinstance(name, str) and name == tidy_name(name) for name in names) else ()
+
+
+def describe_values(option: FieldInfo) -> str:
+    """Such as `2 to 4; default 2`."""
+    values, default = allowed_values(option), option.get_default(call_default_factory=True)
+    listed = f"{values[0]:,} to {values[-1]:,}" if isinstance(values, range) else ", ".join(values)
+    return f"{listed}; default {getattr(default, 'name', default)}".removeprefix("; ")

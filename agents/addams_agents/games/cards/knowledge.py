@@ -1,0 +1,64 @@
+"""What our agents know about each card game."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from addams_agents.games.cards import clues as kernels
+from addams_agents.games.cards.battles import BATTLE_CLUES, BATTLE_SUMMARY
+from addams_agents.games.cards.pickup import PICKUP_CLUES
+from addams_agents.games.knowledge import Knowledge, Lookahead
+from addams_env import Game
+from addams_env.games.cards.state import CARDS, COPIES, WILD
+
+_WILD_WORTH = 5  # in ordinary cards
+_DECK_WORTH = CARDS + (_WILD_WORTH - 1) * COPIES[WILD]
+
+
+class CardKnowledge(Knowledge):
+    """It has no `standing`: luck lies in the deal and in shuffles far down a pile, so measuring it
+    step by step costs time and removes no noise.
+    """
+
+    training: ClassVar[dict[str, Any]] = {}
+    clues = PICKUP_CLUES
+    summary_size = kernels.SUMMARY
+    lookahead = Lookahead(simulations=1, candidates=1, trust=0)
+
+    read_position = staticmethod(kernels.read_position)
+    measure_clues = staticmethod(kernels.measure_clues)
+    write_summary = staticmethod(kernels.write_summary)
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self.lookahead = self.lookahead._replace(value=self.card_lead)
+
+    def card_lead(self, observations: np.ndarray) -> np.ndarray:
+        """The worth of seat 0's cards less the others' share, as a part of the deck's."""
+        layout, players = self.game.observation_layout, self.game.players
+        worth = np.zeros(layout.size, np.float32)
+        share = np.array([1, *[-1 / (players - 1)] * (players - 1)])
+        for name, field in layout.fields.items():
+            block = worth[layout.slices[name]].reshape(field.shape).T  # seats last
+            if name in ("pile_size", "hand_size"):
+                block[...] = share
+            elif name in ("pile", "known_hand"):
+                block[WILD] = (_WILD_WORTH - 1) * share
+        return np.einsum("ij,j->i", observations, worth) / _DECK_WORTH
+
+
+class PickupKnowledge(CardKnowledge):
+    # There is little to hide, so the entropy bonus only keeps early training curious.
+    training: ClassVar[dict[str, Any]] = {
+        "network": {"layers": [64, 32]},
+        "ppo": {"final_entropy": 0.0},
+    }
+    lookahead = Lookahead(simulations=128, candidates=2, trust=0.1, horizon=24, noise=0.1)
+
+
+class HandKnowledge(CardKnowledge):
+    # Duellists choose in secret and a predictable agent gets beaten, so the bonus stays high.
+    training: ClassVar[dict[str, Any]] = {"ppo": {"entropy": 0.15, "gamma": 0.998}}
+    clues = kernels.HAND_CLUES | BATTLE_CLUES
+    summary_size = kernels.SUMMARY + BATTLE_SUMMARY
+    lookahead = Lookahead(simulations=256, candidates=4, trust=0.1, horizon=7, noise=0.2)

@@ -1,0 +1,114 @@
+"""Ctrl-C is answered quickly, and leaves a table whole and a batch whole or asking for a reset."""
+
+import itertools
+import signal
+import sys
+import threading
+import time
+
+import pytest
+
+import addams_env
+from addams_env import AddamsError
+from addams_env.records import Record
+
+# Every draw of this edition is a card that goes back, so a game is all spins and no choices.
+ENDLESS = {
+    "spinner": [1, 2],
+    "race_length": 1,
+    "board": ["start", "granny", "pick_up_guest", *["stairs"] * 5],
+    "invitations": [["lois", "cousin_it", "long_arm", "cousin_lumpy"]] * 6,
+    "guest_cards": {"lois": 1, "cousin_it": 1, "long_arm": 1, "cousin_lumpy": 1},
+}
+
+
+def is_interrupted(call, line):
+    """Run `call`, with Ctrl-C arriving at that line of our code. False if it has fewer lines."""
+    lines = itertools.count()
+
+    def watch(frame, event, _):
+        if event == "line" and "addams_env" in frame.f_code.co_filename and next(lines) == line:
+            raise KeyboardInterrupt
+        return watch
+
+    sys.settrace(watch)
+    try:
+        call()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(None)
+    return False
+
+
+@pytest.mark.parametrize("events", [False, True])
+@pytest.mark.parametrize("max_cycles", [1, 50], ids=["last step", "mid-game"])
+def test_an_interrupted_step_leaves_a_table_as_it_was(events, max_cycles):
+    table = addams_env.Table(addams_env.game("card_game", max_cycles=max_cycles), events=events)
+    table.reset(1)
+    table.step(1)
+    expected, before = table.clone(), (Record.from_table(table), table.player, table.text(0))
+    expected.step(1)
+    for line in itertools.count():
+        if not is_interrupted(lambda: table.step(1), line):
+            break
+        assert (Record.from_table(table), table.player, table.text(0)) == before
+    assert line > 5
+    assert (table.text(0), table.is_playing) == (expected.text(0), max_cycles > 1)
+
+
+@pytest.mark.parametrize(("size", "events"), [(4, False), (4, True), (8192, False)])
+@pytest.mark.parametrize("method", ["step", "reset"])
+def test_an_interrupted_batch_is_whole_or_asks_for_a_reset(method, size, events):
+    start = addams_env.batch("card_game_hand", size, seed=0, threads=2, events=events)
+    arguments = [start.reset().action_mask.argmax(axis=1)] * (method == "step")
+    finished, refusals = start.clone(), 0
+    getattr(finished, method)(*arguments)
+    wholes = [games.state().tobytes() for games in (start, finished)]
+    for line in itertools.count():
+        games = start.clone()
+        if not is_interrupted(lambda: getattr(games, method)(*arguments), line):  # noqa: B023
+            break
+        try:
+            assert games.state().tobytes() in wholes
+        except AddamsError as error:
+            assert "call reset()" in str(error)
+            refusals += 1
+            games.reset()
+        games.step(games.current().action_mask.argmax(axis=1))
+        assert games.is_sound().all()
+    assert refusals
+
+
+def endless_reunions(threads):
+    games = addams_env.batch(
+        "family_reunion",
+        4000,
+        seed=0,
+        threads=threads,
+        players=6,
+        edition=ENDLESS,
+        max_cycles=10**6,
+    )
+    step = games.reset()
+    for _ in range(5):
+        step = games.step(step.action_mask.argmax(axis=1))
+    return lambda: games.step(step.action_mask.argmax(axis=1))
+
+
+def many_playouts(threads):
+    games = addams_env.batch("card_game", 2, seed=0, threads=threads)
+    games.reset(), games.playouts()
+    return lambda: games.playouts(10**8)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("prepare", [endless_reunions, many_playouts])
+def test_a_long_call_answers_ctrl_c_within_a_second_of_its_own_time(prepare, threads):
+    call = prepare(threads)
+    threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    start = time.process_time()
+    with pytest.raises(KeyboardInterrupt):
+        call()
+    time.sleep(0.1)
+    assert time.process_time() - start < 1

@@ -1,0 +1,149 @@
+"""A variant and a new game, each in a user's own file, work through every interface."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pettingzoo
+import pydantic
+import pytest
+from click.testing import CliRunner
+from pettingzoo.test import api_test, parallel_api_test
+from play import Scene, pickled, random_steps
+from positions import card_table
+
+import addams_agents
+import addams_env
+from addams_agents.cli import main
+from addams_env import AddamsError, catalog
+from addams_env.games.cards.game import CardGameHand, HandOptions
+from addams_env.games.reunion.game import FamilyReunion
+
+EXAMPLES = Path(__file__).parents[1] / "examples" / "games"
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def addams(words):
+    loads = [word for path in EXAMPLES.glob("*.py") for word in ("--load", str(path))]
+    result = CliRunner().invoke(main, [*loads, *words.split()], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.fixture(scope="module", autouse=True)
+def registered():
+    before = dict(catalog.REGISTERED)
+    addams("stats --help")
+    yield
+    for name in set(catalog.REGISTERED) - set(before):
+        del catalog.REGISTERED[name]
+
+
+def test_the_examples_are_short():
+    lines = {path.stem: len(path.read_text().splitlines()) for path in EXAMPLES.glob("*.py")}
+    assert lines["wild_battles"] < 40 and lines["pig"] < 150
+
+
+@pytest.mark.parametrize(("name", "takers"), [("wild_battles", [0]), ("card_game_hand", [])])
+def test_a_variant_changes_its_rule_and_not_its_parents(name, takers):
+    scene = Scene(card_table(name, piles=["", "*"], hands=["GWC", "GMM"]))
+    assert (
+        scene.play("play_gomez", "play_gomez", "play_wild", "play_morticia").who("take") == takers
+    )
+
+
+@pytest.mark.parametrize("name", ["wild_battles", "pig"])
+def test_every_adapter(name):
+    game = addams_env.game(name, players=3, max_cycles=30)
+    api_test(pettingzoo.make("aec", f"addams/{name}-v0", **game.options), 100)
+    parallel_api_test(addams_env.parallel_env(game), 100)
+    games = gymnasium.make_vec(f"addams/{name}-v0", 4, **game.options)
+    _, info = games.reset(seed=0)
+    assert games.step(info["action_mask"].argmax(axis=1))[0] in games.observation_space
+    batch = pickled(addams_env.batch(game, 50, seed=0))
+    *_, step = random_steps(batch, 20)
+    worlds = batch.sample_state(step.observation, np.random.default_rng(0))
+    assert np.array_equal(worlds.observe(0).observation, step.observation)
+
+
+@pytest.mark.parametrize("game", ["wild_battles", "pig --goal 30"])
+def test_it_is_trained_rated_recorded_and_surveyed(game, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("quick.toml").write_text(
+        "steps = 50_000\nppo = {games = 256, minibatch = 512}\nevaluation = {times = 1, games = 64}"
+    )
+    addams(f"train {game} --config quick.toml --out run")
+    rated = json.loads(addams(f"tournament {game} run random --games 600 --out rated --json"))
+    assert rated["win_matrix"]["run"]["random"]["low"] > 0.55
+    addams(f"record {game} run random --games 3 --out games.jsonl")
+    assert "All 3 games replay exactly" in addams("replay games.jsonl")
+    assert ("Pots held" if "pig" in game else "Battles") in addams(f"stats {game} --games 20")
+    assert "Game over" in addams(f"play {game} run random")
+
+
+def test_a_game_without_clues_or_pictures_says_so():
+    with pytest.raises(AddamsError, match="pig has no hand-made clues"):
+        addams_agents.load_policy("heuristic", "pig")
+    env = addams_env.env("pig", render_mode="rgb_array")
+    env.reset()
+    with pytest.raises(AddamsError, match="pig has no pictures"):
+        env.render()
+
+
+def test_a_rule_of_reunion_can_be_replaced():
+    class FoodAlone(FamilyReunion):
+        name = "food_alone"
+
+        @staticmethod
+        def has_won(play, seat):
+            return play.state.food == seat
+
+    table = addams_env.Table(FoodAlone())
+    table.reset(0)
+    while table.is_playing:
+        table.step(table.random_action())
+    winner = table.view(None).seats[table.winner]
+    assert winner.has_food and len(winner.guests) < 4
+
+
+class Seeded(HandOptions):
+    seed: int = pydantic.Field(0)
+
+
+@pytest.mark.parametrize(
+    ("base", "attributes", "cause"),
+    [
+        (object, {}, "takes a subclass of Game"),
+        (addams_env.Game, {"name": "bare"}, "must define state_type, deal, act, .*view"),
+        (CardGameHand, {}, "a game called card_game_hand exists"),
+        (CardGameHand, {"name": "My Game"}, "lower-case words"),
+        (CardGameHand, {"name": "mine", "options_type": Seeded}, "an option called seed"),
+    ],
+)
+def test_a_faulty_class_is_refused(base, attributes, cause):
+    with pytest.raises(AddamsError, match=cause):
+        addams_env.register_game(type(base)("Mine", (base,), attributes))
+
+
+def test_an_edited_variant_is_never_played_from_the_cache(tmp_path):
+    script = """
+import addams_env
+from addams_env.games.cards.game import CardGame
+
+class Mine(CardGame):
+    name = "mine"
+
+    @staticmethod
+    def deal(play):
+        play.state.player = SEAT
+
+table = addams_env.Table(Mine())
+table.reset(0)
+print(table.player)
+"""
+    for seat in "01":
+        (tmp_path / "mine.py").write_text(script.replace("SEAT", seat))
+        assert subprocess.check_output([sys.executable, tmp_path / "mine.py"], text=True)[0] == seat
