@@ -46,7 +46,7 @@ __version__ = importlib.metadata.version("addams-env")
 def env(name: str | Game, **options: Any) -> AddamsAECEnv:
     """A PettingZoo AEC environment.
 
-    Besides the game's own options it takes `render_mode`, `view`, `events` and `on_illegal`.
+    It takes the game's options, and `render_mode`, `view`, `events`, `on_illegal` and `dtype`.
     """
     return AddamsAECEnv(name, **options)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.metadata
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ import gymnasium
 import numpy as np
 
 from addams_env.checks import one_of, quoted
+from addams_env.engine.contract import WAIT
 from addams_env.errors import AddamsError
 from addams_env.extras import import_extra
 from addams_env.files import refuse_existing
@@ -21,7 +23,7 @@ from addams_env.records import Record, common_game, replay
 def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | None = None) -> Path:
     """Write a dataset where `minari.load_dataset(dataset_id)` finds it, and return its folder.
 
-    Each seat that made a decision gives one episode a game. `policy` keeps only that one's seats.
+    Each seat gives one episode a game. `policy` keeps only that one's seats.
     """
     minari = import_extra("minari", "minari")
     import_extra("h5py", "minari")
@@ -34,7 +36,7 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
     records = list(records)
     game = common_game(records)
     names = sorted({name for record in records for name in record.policies})
-    kept = names if policy is None else [one_of("policy", policy, names)]
+    kept = names if policy is None else [_full_name(policy, names)]
     try:
         namespace = parse_dataset_id(dataset_id)[0]
     except (ValueError, TypeError):  # TypeError is Minari's answer to a missing version
@@ -68,9 +70,15 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
     return folder
 
 
+def _full_name(policy: str, names: list[str]) -> str:
+    """`heuristic` stands for `heuristic-v1`, unless the records hold several versions."""
+    versions = [name for name in names if re.sub(r"-v\d+$", "", name) == policy]
+    return versions[0] if len(versions) == 1 else one_of("policy", policy, names)
+
+
 def _env_spec(game: Game) -> gymnasium.envs.registration.EnvSpec:
     spec = gymnasium.spec(f"addams/{game.name}-v{game.version}")
-    return dataclasses.replace(spec, kwargs={**spec.kwargs, **game.json_options()})
+    return dataclasses.replace(spec, kwargs={**spec.kwargs, **game.json_options(), "dtype": "int8"})
 
 
 def _episodes(record: Record, policies: list[str]) -> Iterator[dict[str, Any]]:
@@ -84,7 +92,9 @@ def _episodes(record: Record, policies: list[str]) -> Iterator[dict[str, Any]]:
             actions[table.player].append(record.actions[step])
     for seat in seats:
         if not actions[seat]:
-            continue
+            if table.is_playing:  # abandoned, so there is no result to deliver either
+                continue
+            views[seat], actions[seat] = [table.observe(seat)], [WAIT]
         observations, masks = map(np.stack, zip(*views[seat], table.observe(seat), strict=True))
         is_last = np.arange(len(actions[seat])) == len(actions[seat]) - 1
         yield {

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from addams_env.adapters.interrupts import guarded_reset, guarded_step
 from addams_env.engine.batch import Batch
 from addams_env.engine.contract import WAIT
 from addams_env.engine.results import Step
@@ -36,7 +37,7 @@ class TransitionCollector:
     def __init__(self, games: Batch) -> None:
         self.games = games
         seats = len(games), games.game.players
-        self._now: Step | None = None
+        self._needs_reset = True
         self._is_open = np.zeros(seats, np.bool_)
         self._observation = np.zeros((*seats, games.game.observation_layout.size), np.int8)
         self._mask = np.zeros((*seats, len(games.action_names)), np.int8)
@@ -44,6 +45,7 @@ class TransitionCollector:
         self._reward = np.zeros(seats, np.float32)
         self._extras: dict[str, np.ndarray] | None = None
 
+    @guarded_reset
     def reset(self, seeds: ArrayLike | None = None) -> Step:
         """Deal every game afresh. Decisions still open are dropped."""
         step = self.games.reset(seeds)
@@ -52,13 +54,12 @@ class TransitionCollector:
         self._remember(step)
         return step
 
+    @guarded_step
     def step(self, actions: ArrayLike, **extras: ArrayLike) -> tuple[Step, Transitions]:
         """Play an action in each game. Return the batch's step and the transitions that it closed.
 
         `extras`, such as log-probabilities, have a row a game and come back with their decisions.
         """
-        if self._now is None:
-            raise AddamsError("call reset() on the collector first")
         given = {name: np.asarray(values) for name, values in extras.items()}
         stored = self._storage_for(given)
         step = self.games.step(actions)

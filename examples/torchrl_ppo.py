@@ -3,6 +3,7 @@
 import gymnasium
 import numpy as np
 import torch
+from gymnasium.vector import AutoresetMode
 from tensordict import TensorDict
 from tensordict.nn import TensorDictModule, TensorDictSequential
 from torch import nn
@@ -20,12 +21,8 @@ ENVS, STEPS, UPDATES = 512, 32, 20
 EPOCHS, MINIBATCH = 2, 1024
 
 
-class Network(nn.Sequential):
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, outputs))
-
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return super().forward(observations.float())
+def network(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, outputs))
 
 
 def main() -> None:
@@ -33,21 +30,24 @@ def main() -> None:
     game = addams_env.game(GAME)
     # GymWrapper starts with a few steps that ignore the mask, so illegal moves can't be left to
     # raise. They are flagged instead, and the loop below checks that the learner makes none.
-    games = gymnasium.make_vec(f"addams/{GAME}-v0", ENVS, on_illegal="random")
+    # Under SAME_STEP no row is spent on waiting for its next deal.
+    games = gymnasium.make_vec(
+        f"addams/{GAME}-v0", ENVS, on_illegal="random", autoreset_mode=AutoresetMode.SAME_STEP
+    )
     env = GymWrapper(games, categorical_action_encoding=True)
     env.set_seed(0)
 
     inputs, actions = game.observation_layout.size, len(game.action_names)
     actor = ProbabilisticActor(
         TensorDictSequential(
-            TensorDictModule(Network(inputs, actions), ["observation"], ["logits"]),
+            TensorDictModule(network(inputs, actions), ["observation"], ["logits"]),
             TensorDictModule(lambda mask: mask.bool(), ["action_mask"], ["mask"]),
         ),
         in_keys=["logits", "mask"],
         distribution_class=MaskedCategorical,
         return_log_prob=True,
     )
-    critic = ValueOperator(Network(inputs, 1), in_keys=["observation"])
+    critic = ValueOperator(network(inputs, 1), in_keys=["observation"])
     advantage = GAE(gamma=1.0, lmbda=0.85, value_network=critic, average_gae=True)
     objective = ClipPPOLoss(actor, critic, entropy_coeff=0.01)
     optimizer = torch.optim.Adam(objective.parameters(), lr=2e-3)
@@ -75,7 +75,9 @@ def main() -> None:
 
     @torch.no_grad()
     def policy(observations: np.ndarray, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        seen = TensorDict(observation=observations, action_mask=masks, batch_size=len(masks))
+        seen = TensorDict(
+            observation=observations.astype(np.float32), action_mask=masks, batch_size=len(masks)
+        )
         return actor.get_dist(seen).sample().numpy()
 
     result = evaluate(game, policy, "random", games=2000)

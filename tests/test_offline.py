@@ -37,10 +37,9 @@ def test_each_episode_is_what_the_recovered_environment_gives_that_seat(name):
         (about,) = dataset.storage.get_episode_metadata([episode.id])
         record = records[episode.id // 3]
         actions = iter(record.actions)
-        env = dataset.recover_environment(
-            seat=int(about["options"]["seat"]), opponents=scripted(actions)
-        )
-        observation, info = env.reset(seed=about["seed"])
+        env = dataset.recover_environment(opponents=scripted(actions))
+        observation, info = env.reset(seed=about["seed"], options=about["options"])
+        assert observation.dtype == episode.observations.dtype == np.int8
         assert np.array_equal(observation, episode.observations[0])
         for step, action in enumerate(episode.actions):
             assert action == next(actions)
@@ -52,10 +51,19 @@ def test_each_episode_is_what_the_recovered_environment_gives_that_seat(name):
         assert next(actions, None) is None
 
 
-def test_the_command_keeps_one_policys_seats_and_overwrites_nothing(tmp_path):
+def test_a_seat_that_was_never_asked_still_gets_its_result():
+    records = list(record_games("card_game_pickup", ["random"], games=20, players=4))
+    export_minari(records, "all-v0")
+    episodes = list(minari.load_dataset("all-v0"))
+    assert len(episodes) == 80 and sum(e.rewards.sum() for e in episodes) == pytest.approx(0)
+    assert any(episode.actions.tolist() == [0] for episode in episodes)
+
+
+@pytest.mark.parametrize("name", ["heuristic", "heuristic-v1"])
+def test_the_command_keeps_one_policys_seats_and_overwrites_nothing(tmp_path, name):
     file = tmp_path / "games.jsonl"
     write_records(file, record_games("card_game_hand", ["random", "heuristic"], games=3))
-    command = ["export", str(file), "best-v1", "--policy", "heuristic-v1"]
+    command = ["export", str(file), "best-v1", "--policy", name]
     assert CliRunner().invoke(main, command).exit_code == 0
     assert "already exists" in CliRunner().invoke(main, command).output
     about = minari.load_dataset("best-v1").storage.get_episode_metadata(range(3))
@@ -75,7 +83,7 @@ def test_a_failed_export_leaves_nothing_behind(datasets):
     with pytest.raises(AddamsError, match="no decision"):
         export_minari([Record.from_actions(good.game, 0, [])], "addams/empty-v0")
     with pytest.raises(AddamsError, match="Did you mean 'random-v1'"):
-        export_minari([good], "addams/bad-v0", policy="random")
+        export_minari([good], "addams/bad-v0", policy="randon-v1")
     for bad_id in "no version", "plain", "../up-v0", "":
         with pytest.raises(AddamsError, match="NAME-vN"):
             export_minari([good], bad_id)

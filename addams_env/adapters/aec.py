@@ -3,9 +3,12 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from pettingzoo import AECEnv
 
+from addams_env.adapters.interrupts import BAD_INPUT, NEEDS_RESET, guarded_reset
 from addams_env.adapters.single import ManyAgents
+from addams_env.errors import AddamsError
 from addams_env.game import Game
 
 
@@ -15,11 +18,12 @@ class AddamsAECEnv(ManyAgents, AECEnv):
     truncations: dict[str, bool]
     _cumulative_rewards: dict[str, float]
 
-    def __init__(self, game: str | Game, **options: Any) -> None:
-        super().__init__(game, **options)
+    def __init__(self, game: str | Game, *, dtype: DTypeLike = "int8", **options: Any) -> None:
+        super().__init__(game, dtype=dtype, **options)
         self.agent_selection = self.possible_agents[0]
         self._start_accounts()
 
+    @guarded_reset
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.table.reset(seed)
         self.agents = self.possible_agents.copy()
@@ -31,24 +35,34 @@ class AddamsAECEnv(ManyAgents, AECEnv):
             self.render()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
+        if self._needs_reset:
+            raise AddamsError(NEEDS_RESET)
         seat = self._seats[agent] if agent in self._seats else self._seat_of(agent)
         observation, mask = self.table.observe(seat)
+        if self._float_type is not None:
+            observation = observation.astype(self._float_type)
         return {"observation": observation, "action_mask": mask}
 
     def step(self, action: Any) -> None:
+        if self._needs_reset:
+            raise AddamsError(NEEDS_RESET)
         table = self.table
-        if not table.is_playing and self.agents:
-            self._retire(action)
-            return
-        if self._replaces_illegal:
-            action, was_illegal = table.replace_illegal(action)
-            table.step(action)
-            self.infos[self.agent_selection] = {"illegal_action": was_illegal}
-        else:
-            table.step(action)
-        self.agent_selection = self.possible_agents[table.player]
-        if not table.is_playing:
-            self._close_accounts()
+        try:  # as `guarded_step` does, whose extra call would be felt here
+            if not table.is_playing and self.agents:
+                self._retire(action)
+                return
+            if self._replaces_illegal:
+                action, was_illegal = table.replace_illegal(action)
+                table.step(action)
+                self.infos[self.agent_selection] = {"illegal_action": was_illegal}
+            else:
+                table.step(action)
+            self.agent_selection = self.possible_agents[table.player]
+            if not table.is_playing:
+                self._close_accounts()
+        except BaseException as error:
+            self._needs_reset = not isinstance(error, BAD_INPUT)
+            raise
         if self._is_watched:
             self.render()
 
@@ -69,7 +83,7 @@ class AddamsAECEnv(ManyAgents, AECEnv):
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = self.terminations.copy()
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos = self._blank_infos()
 
     def _close_accounts(self) -> None:
         self.rewards = dict(zip(self.agents, self.table.rewards(), strict=True))

@@ -5,18 +5,24 @@ from typing import Any, Self
 
 import gymnasium
 import numpy as np
+from numpy.typing import DTypeLike
 
-from addams_env.adapters import seating
+from addams_env.adapters.common import observation_space
+from addams_env.adapters.interrupts import BAD_INPUT, NEEDS_RESET
+from addams_env.adapters.opponents import Opponents, Pool
 from addams_env.adapters.single import METADATA, SingleGame
-from addams_env.engine import arrays
 from addams_env.engine.seeds import checked_seed
 from addams_env.errors import AddamsError
 from addams_env.game import Game
-from addams_env.policy import random_policy
+
+_THE_GAME = np.zeros(1, np.int64)
 
 
 class AddamsEnv(SingleGame, gymnasium.Env):
-    """The learner sits in `seat`, or by default in a seat drawn for each game."""
+    """The learner sits in `seat`, or by default in a seat drawn for each game.
+
+    A game that ends before the learner is asked is one step, whose only action is `wait`.
+    """
 
     metadata = METADATA
 
@@ -24,75 +30,88 @@ class AddamsEnv(SingleGame, gymnasium.Env):
         self,
         game: str | Game,
         *,
-        opponents: seating.Opponents = None,
+        opponents: Pool = None,
         seat: int | None = None,
+        dtype: DTypeLike = "float32",
         **options: Any,
     ) -> None:
         super().__init__(game, **options)
-        self.observation_space = self.game.observation_layout.space()
+        self.observation_space = observation_space(self.game, dtype)
         self.action_space = gymnasium.spaces.Discrete(len(self.action_names))
         self.seat = 0  # the learner's, in this game
-        self._pool = seating.checked_pool(opponents)
-        self._fixed_seat = seating.checked_seat(seat, self.game.players)
-        self._policies = [0] * self.game.players  # each seat's index into the pool
+        self._dtype = self.observation_space.dtype
+        self._opponents = Opponents(self.game, 1, opponents, seat)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        seed = None if seed is None else int(checked_seed(seed))
-        gymnasium.Env.reset(self, seed=seed)
-        table = self.table
-        for _ in range(seating.MAX_REDEALS):
-            table.reset(seed)
-            seats, policies = seating.draw_seating(
-                table.seed, self.game.players, self._fixed_seat, len(self._pool)
-            )
-            self.seat, self._policies = int(seats[0]), policies[0].tolist()
-            self._play_opponents()
-            if table.is_playing:
-                if self._is_watched:
-                    self.render()
-                observation, mask = table.observe(self.seat)
-                return observation, {"action_mask": mask, "seat": self.seat}
-            seed = None
-        raise AddamsError(seating.NEVER_ASKED)
+        """`options={"seat": ...}` seats the learner for this game."""
+        seat = self._opponents.checked_seat(options.get("seat")) if options else None
+        if seed is not None or self._np_random is None:
+            seed = self._reseed(seed)
+        self._needs_reset = True
+        self.table.reset(seed)
+        self._opponents.take_seats(_THE_GAME, np.array([self.table.seed], np.uint64), seat)
+        self.seat = self._opponents.learner_seats.item()
+        result = self._play_to_learner(was_illegal=False)
+        self._needs_reset = False
+        return result
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        table = self.table
-        if table.is_playing and table.player != self.seat:
-            raise AddamsError("an opponent failed during this game: call reset()")
-        info: dict[str, Any] = {"seat": self.seat}
-        if self._replaces_illegal:
-            action, info["illegal_action"] = table.replace_illegal(action)
-        table.step(action)
-        self._play_opponents()
-        if self._is_watched:
-            self.render()
-        observation, info["action_mask"] = table.observe(self.seat)
-        reward = 0.0 if table.is_playing else table.rewards()[self.seat]
-        return observation, reward, table.terminated, table.truncated, info
+        if self._needs_reset:
+            raise AddamsError(NEEDS_RESET)
+        table, was_illegal = self.table, False
+        self._needs_reset = True  # until the learner is asked again
+        try:
+            if self._replaces_illegal:
+                action, was_illegal = table.replace_illegal(action)
+            if table.is_playing:
+                table.step(action)
+            elif not table.allows(action, self.seat):
+                raise table.illegal_action(action, self.seat)
+        except BAD_INPUT:
+            self._needs_reset = False
+            raise
+        observation, info = self._play_to_learner(was_illegal)
+        if not table.is_playing:
+            return observation, table.rewards()[self.seat], table.terminated, table.truncated, info
+        self._needs_reset = False
+        return observation, 0.0, False, False, info
 
     def action_masks(self) -> np.ndarray:
         """The learner's mask, where sb3-contrib looks for it."""
         return self.table.observe(self.seat)[1]
 
-    def _play_opponents(self) -> None:
-        table, rng = self.table, self.np_random
+    def _play_to_learner(self, was_illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
+        table, opponents = self.table, self._opponents
         while table.is_playing and table.player != self.seat:
-            if self._pool == [random_policy]:  # as the vector env plays it
+            if opponents.are_random:  # as a batch plays them
                 table.step(table.random_action())
-                continue
-            observation, mask = table.observe(table.player)
-            actions = self._pool[self._policies[table.player]](observation[None], mask[None], rng)
-            table.step(arrays.integers("an opponent's actions", actions, 1)[0])
+            else:
+                seen, mask = table.observe(table.player)
+                table.step(opponents.choose(_THE_GAME, table.player, seen[None], mask[None])[0])
+        if self._is_watched:
+            self.render()
+        observation, mask = table.observe(self.seat)
+        info = {"action_mask": mask, "seat": self.seat}
+        if self._replaces_illegal:
+            info["illegal_action"] = was_illegal
+        return observation.astype(self._dtype), info
+
+    def _reseed(self, seed: int | None) -> int:
+        seed = int(checked_seed(seed))
+        gymnasium.Env.reset(self, seed=seed)
+        self._opponents.reseed([seed])
+        return seed
 
     def _default_viewer(self) -> int:
         return self.seat
 
     def _copy_position(self, source: Self, seed: int | None) -> None:
         super()._copy_position(source, seed)
-        self.seat, self._policies = source.seat, source._policies
-        is_reseeded = seed is not None
-        self.np_random = (
-            np.random.default_rng(seed) if is_reseeded else copy.deepcopy(source.np_random)
-        )
+        self.seat, self._opponents = source.seat, source._opponents.clone()
+        if seed is None:
+            self._np_random = copy.deepcopy(source._np_random)
+            self._np_random_seed = source._np_random_seed
+        else:
+            self._reseed(seed)

@@ -3,8 +3,10 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from pettingzoo import ParallelEnv
 
+from addams_env.adapters.interrupts import guarded_reset, guarded_step
 from addams_env.adapters.single import ManyAgents
 from addams_env.engine.contract import WAIT
 from addams_env.errors import AddamsError
@@ -17,13 +19,14 @@ Infos = dict[str, dict[str, Any]]
 class AddamsParallelEnv(ManyAgents, ParallelEnv):
     """A seat that isn't asked may send `wait`, None or nothing."""
 
-    def __init__(self, game: str | Game, **options: Any) -> None:
-        super().__init__(game, **options)
+    def __init__(self, game: str | Game, *, dtype: DTypeLike = "float32", **options: Any) -> None:
+        super().__init__(game, dtype=dtype, **options)
         self._asked = 0  # a set of seats, as bits
         # Copying a dict is several times quicker than building one.
         self._no_rewards = dict.fromkeys(self.possible_agents, 0.0)
         self._flags = [dict.fromkeys(self.possible_agents, flag) for flag in (False, True)]
 
+    @guarded_reset
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
@@ -31,8 +34,9 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
         self.agents = self.possible_agents.copy()
         if self._is_watched:
             self.render()
-        return self._observe(), {agent: {} for agent in self.agents}
+        return self._observe(), self._blank_infos()
 
+    @guarded_step
     def step(
         self, actions: dict[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
@@ -88,6 +92,8 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
 
     def _observe(self) -> Observations:
         observations, masks, self._asked = self.table.observe_all()
+        if self._float_type is not None:
+            observations = observations.astype(self._float_type)
         return {
             agent: {"observation": observations[seat], "action_mask": masks[seat]}
             for agent, seat in self._seats.items()

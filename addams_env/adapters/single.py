@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from addams_env import catalog
+from addams_env.adapters.common import observation_space, warn_of_no_render_mode
 from addams_env.checks import one_of
 from addams_env.engine.batch import ON_ILLEGAL, Batch
 from addams_env.engine.table import Table
@@ -49,6 +50,7 @@ class SingleGame:
         self._seats = {agent_name(seat): seat for seat in range(described.players)}
         self._view = None if view is None else one_of("view", view, ["spectator", *self._seats])
         self._replaces_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "random"
+        self._needs_reset = True
 
     @property
     def game(self) -> Game:
@@ -76,7 +78,8 @@ class SingleGame:
 
     def render(self) -> Any:
         if self.render_mode is None:
-            raise AddamsError(f"to render, pass a render_mode: {', '.join(RENDER_MODES)}")
+            warn_of_no_render_mode()
+            return None
         if self.render_mode == "ansi":
             return self.table.text(self._viewer())
         pixels = watching.picture(self.table, self._viewer())
@@ -113,6 +116,7 @@ class SingleGame:
     def _copy_position(self, source: Self, seed: int | None) -> None:
         """Adapters extend this with their own record of the game."""
         self.table = source.table.clone(seed)
+        self._needs_reset = source._needs_reset
 
     def _viewer(self) -> int | None:
         if self._view is None:
@@ -129,7 +133,7 @@ class SingleGame:
 class ManyAgents(SingleGame):
     """The agents and spaces of a PettingZoo environment."""
 
-    def __init__(self, game: str | Game, **options: Any) -> None:
+    def __init__(self, game: str | Game, *, dtype: DTypeLike, **options: Any) -> None:
         super().__init__(game, **options)
         self.possible_agents = list(self._seats)
         self.agents: list[str] = []
@@ -137,11 +141,18 @@ class ManyAgents(SingleGame):
         self.action_spaces: dict[str, Any] = {a: spaces.Discrete(actions) for a in self._seats}
         self.observation_spaces: dict[str, Any] = {
             agent: spaces.Dict(
-                observation=self.game.observation_layout.space(),
-                action_mask=spaces.Box(0, 1, (actions,), np.int8),
+                observation=observation_space(self.game, dtype),
+                action_mask=spaces.MultiBinary(actions),  # a Box would get normalised
             )
             for agent in self._seats
         }
+        self._float_type = None if np.dtype(dtype) == np.int8 else np.dtype(dtype)
+
+    def _blank_infos(self) -> dict[str, dict[str, Any]]:
+        """Infos with the same keys as after any step."""
+        if self._replaces_illegal:
+            return {agent: {"illegal_action": False} for agent in self.agents}
+        return {agent: {} for agent in self.agents}
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]

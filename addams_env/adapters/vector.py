@@ -8,78 +8,107 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
+from addams_env.adapters.common import warn_of_no_render_mode
 from addams_env.adapters.learner import LearnerBatch, LearnerStep
+from addams_env.checks import one_of
 from addams_env.engine.contract import WAIT
+from addams_env.engine.seeds import checked_seed
 from addams_env.errors import AddamsError
 from addams_env.game import Game
 
 
 class AddamsVectorEnv(VectorEnv):
-    """One learner in each of `num_envs` games. A finished game restarts in the same step."""
+    """One learner in each of `num_envs` games."""
 
-    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}  # noqa: RUF012
-    autoreset_mode = AutoresetMode.SAME_STEP  # TorchRL reads it here, as on SyncVectorEnv
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 
     def __init__(
-        self, game: str | Game, num_envs: int = 1, render_mode: None = None, **options: Any
+        self,
+        game: str | Game,
+        num_envs: int = 1,
+        render_mode: None = None,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
     ) -> None:
         if render_mode is not None:
             raise AddamsError('to render many games, pass vectorization_mode="sync" to make_vec')
-        self._learners = LearnerBatch(game, num_envs, **options)
+        name = getattr(autoreset_mode, "value", autoreset_mode)
+        mode = AutoresetMode(one_of("autoreset_mode", name, [m.value for m in AutoresetMode]))
+        self.autoreset_mode = mode  # TorchRL reads it here, as on SyncVectorEnv
+        self.metadata = {**self.metadata, "autoreset_mode": mode}
+        self._learners = LearnerBatch(game, num_envs, mode, **options)
         self.game = self._learners.game
         self.num_envs = num_envs
-        self.single_observation_space = self.game.observation_layout.space()
+        self.single_observation_space = self._learners.observation_space
         self.single_action_space = spaces.Discrete(len(self.game.action_names))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._masks: np.ndarray | None = None
+        self._everywhere = np.ones(num_envs, np.bool_)
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """`seed` is one for the whole batch, or a list with one for each game."""
-        if options and "reset_mask" in options:
-            raise AddamsError("reset_mask is not supported: finished games restart by themselves")
-        observation, self._masks = self._learners.reset(seed)
-        return observation, self._info()
+        """`seed` is one for the whole batch, or a list with one for each game.
+
+        `options` may hold a `reset_mask`, and a `seat` for the games that are dealt now.
+        """
+        options = options or {}
+        chosen, games = self._everywhere, None
+        if "reset_mask" in options:
+            chosen = np.asarray(options["reset_mask"])
+            if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+                raise AddamsError(f"reset_mask must be {self.num_envs} booleans")
+            games = chosen.nonzero()[0]
+        elif seed is None and self._np_random is None:
+            seed = checked_seed(None)
+        observation, _ = self._learners.reset(seed, games, options.get("seat"))
+        if seed is not None and np.ndim(seed) == 0:
+            super().reset(seed=int(seed))
+        elif seed is not None:  # SyncVectorEnv too reports a seed for each game
+            self._np_random = np.random.default_rng([int(s) for s in seed if s is not None])
+            self._np_random_seed = tuple(seed)  # type: ignore[assignment]
+        return observation, self._info(chosen, ~self._everywhere)
 
     def step(
         self, actions: ArrayLike
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         seats = self._learners.seats.copy()
         step = self._learners.step(actions)
-        self._masks = step.action_mask
-        info = self._info()
-        is_final = step.terminated | step.truncated
-        if step.illegal is not None:
-            info |= _entries(~is_final, illegal_action=step.illegal & ~is_final)
-        if len(step.ended):
-            info |= self._final_info(step, seats, is_final)
+        if len(step.final_observation):
+            is_final = step.terminated | step.truncated
+            illegal = None if step.illegal is None else step.illegal & ~is_final
+            info = self._info(self._everywhere, illegal) | self._final_info(step, seats, is_final)
+        else:
+            info = self._info(self._everywhere, step.illegal)
         reward = step.reward.astype(np.float64)
         return step.observation, reward, step.terminated, step.truncated, info
 
     def action_masks(self) -> np.ndarray:
-        if self._masks is None:
-            raise AddamsError("call reset() first")
-        return self._masks.copy()
+        return self._learners.action_masks()
 
-    def _info(self) -> dict[str, Any]:
-        everywhere = np.ones(self.num_envs, np.bool_)
-        return _entries(
-            everywhere, action_mask=self.action_masks(), seat=self._learners.seats.copy()
-        )
+    def render(self) -> None:
+        warn_of_no_render_mode()
+
+    def _info(self, present: np.ndarray, illegal: np.ndarray | None) -> dict[str, Any]:
+        return self._entries(present, self.action_masks(), self._learners.seats.copy(), illegal)
 
     def _final_info(self, step: LearnerStep, seats: np.ndarray, is_final: np.ndarray) -> dict:
         views = np.empty(self.num_envs, object)
         views[step.ended] = np.fromiter(step.final_observation, object, len(step.ended))
         masks = np.zeros(step.action_mask.shape, np.int8)
         masks[step.ended, WAIT] = 1
-        last = _entries(is_final, action_mask=masks, seat=seats * is_final)
-        if step.illegal is not None:
-            last |= _entries(is_final, illegal_action=step.illegal & is_final)
-        return _entries(is_final, final_obs=views, final_info=last)
+        illegal = None if step.illegal is None else step.illegal & is_final
+        last = self._entries(is_final, masks, seats * is_final, illegal)
+        marks = {"_final_obs": is_final, "_final_info": is_final.copy()}
+        return {"final_obs": views, "final_info": last, **marks}
 
-
-def _entries(present: np.ndarray, **values: Any) -> dict[str, Any]:
-    """Gymnasium pairs each key with `_key`, which says for which games it holds."""
-    return values | {f"_{key}": present.copy() for key in values}
+    def _entries(
+        self, present: np.ndarray, masks: np.ndarray, seats: np.ndarray, illegal: np.ndarray | None
+    ) -> dict[str, Any]:
+        """Gymnasium pairs each key with `_key`, which says for which games it holds."""
+        info = {"action_mask": masks, "_action_mask": present.copy()}
+        info["seat"], info["_seat"] = seats, present.copy()
+        if illegal is not None and self._learners.replaces_illegal:
+            info["illegal_action"], info["_illegal_action"] = illegal, present.copy()
+        return info

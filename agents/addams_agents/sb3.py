@@ -15,7 +15,7 @@ from addams_env.engine.pickling import OwnsArrays
 class AddamsVecEnv(OwnsArrays, VecEnv):
     """One learner in each of `num_envs` games, with masks for MaskablePPO.
 
-    It takes the game's options, and `opponents`, `seat`, `threads` and `on_illegal`.
+    It takes the game's options, and `opponents`, `seat`, `threads`, `on_illegal` and `dtype`.
     """
 
     render_mode = None
@@ -27,21 +27,20 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         self.game = self.learners.game
         self.num_envs = num_envs
         actions = gymnasium.spaces.Discrete(len(self.game.action_names))
-        super().__init__(num_envs, self.game.observation_layout.space(), actions)
+        super().__init__(num_envs, self.learners.observation_space, actions)
         self._next_seed = seed
         self._actions = np.zeros(num_envs, np.int64)
-        self._masks = np.zeros((num_envs, actions.n), np.int8)
-        self._lengths = np.zeros(num_envs, np.int64)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. Unlike SB3's `seed + index`, neighbouring seeds share no game."""
+        if seed is None:  # drawn as SB3 does, so that `set_random_seed` settles it
+            seed = int(np.random.randint(0, np.iinfo(np.uint32).max, dtype=np.uint32))
         self._next_seed = seed
         return [seed] * self.num_envs
 
     def reset(self) -> np.ndarray:
-        observation, self._masks = self.learners.reset(self._next_seed)
+        observation, _ = self.learners.reset(self._next_seed)
         self._next_seed = None
-        self._lengths[:] = 0
         return observation
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -49,12 +48,10 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         step = self.learners.step(self._actions)
-        self._masks = step.action_mask
-        self._lengths += 1
         # SB3 wants a dict for each game, and its wrappers write to them.
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = step.ended
-        columns = ended, step.truncated[ended], step.reward[ended], self._lengths[ended]
+        columns = ended, step.truncated[ended], step.reward[ended], step.lengths
         for view, index, truncated, reward, length in zip(
             step.final_observation, *(column.tolist() for column in columns), strict=True
         ):
@@ -63,14 +60,13 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
                 "TimeLimit.truncated": truncated,
                 "episode": {"r": reward, "l": length},
             }
-        self._lengths[ended] = 0
         if step.illegal is not None:
             for info, was_illegal in zip(infos, step.illegal.tolist(), strict=True):
                 info["illegal_action"] = was_illegal
         return step.observation, step.reward, step.terminated | step.truncated, infos
 
     def action_masks(self) -> np.ndarray:
-        return self._masks.copy()
+        return self.learners.action_masks()
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any

@@ -110,13 +110,15 @@ def gym(game: Game) -> float:
 
 
 def vector(game: Game, size: int) -> float:
-    env: Any = gymnasium.make_vec(f"addams/{game.name}-v0", size, players=game.players)
+    env: Any = gymnasium.make_vec(
+        f"addams/{game.name}-v0", size, players=game.players, dtype="int8"
+    )
     env.reset(seed=0)
     return _learner_rate(game, env)
 
 
 def sb3(game: Game, size: int) -> float:
-    env = AddamsVecEnv(game, size, seed=0)
+    env = AddamsVecEnv(game, size, seed=0, dtype="int8")
     env.reset()
     return _learner_rate(game, env)
 
@@ -128,7 +130,7 @@ def _learner_rate(game: Game, env: Any) -> float:
 
     def advance(actions: np.ndarray) -> int:
         env.step(actions)
-        return env.num_envs
+        return int(np.count_nonzero(actions))  # a row that only waits for its next deal is no step
 
     for _ in range(_WARM_UP_DECISIONS // game.players):
         env.step(choose())
@@ -144,7 +146,7 @@ def _decisions_per_learner_step(game: Game) -> float:
         rows.append(len(masks))
         return random_policy(observations, masks, rng)
 
-    learners = LearnerBatch(game, size, opponents=counting)
+    learners = LearnerBatch(game, size, opponents=counting, dtype="int8")
     seen: Any = learners.reset(0)
     for _ in range(steps):
         seen = learners.step(random_policy(seen.observation, seen.action_mask, _RNG))

@@ -160,7 +160,6 @@ def test_any_integer_type_and_layout_of_actions_will_do():
     (lambda e: e.reset(seed=-1), "seed must be"),
     (lambda e: e.observe("player_2"), "unknown agent 'player_2'"),
     (lambda e: e.text_view(0), "unknown agent 0"),
-    (lambda e: e.render(), "pass a render_mode"),
     (lambda e: e.restore(addams_env.env("card_game")), "restore takes a clone"),
     (lambda e: e.restore(addams_env.parallel_env(GAME)), "clone of a AddamsAECEnv"),
     (lambda e: setattr(e, "max_cycles", 0), "max_cycles must be"),
@@ -211,8 +210,8 @@ def test_bad_opponents_and_seats_are_named(make):
         env.reset(seed=0)
     with pytest.raises(AddamsError, match=r"call reset\(\)"):
         env.step(env.action_space.sample())
-    with pytest.raises(AddamsError, match="not asked once"):
-        make("addams/card_game-v0", players=4, seat=3, max_cycles=1).reset(seed=0)
+    with pytest.raises(AddamsError, match="unknown dtype 'uint8'"):
+        make(f"addams/{GAME}-v0", dtype=np.uint8)
 
 
 @pytest.mark.parametrize(

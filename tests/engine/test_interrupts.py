@@ -1,16 +1,22 @@
-"""Ctrl-C is answered quickly, and leaves a table whole and a batch whole or asking for a reset."""
+"""Ctrl-C is answered quickly, and leaves whatever it cut short whole or asking for a reset."""
 
+import copy
 import itertools
+import pickle
 import signal
 import sys
 import threading
 import time
 
+import gymnasium
 import pytest
+from play import first_legal
 
 import addams_env
+from addams_agents.sb3 import AddamsVecEnv
 from addams_env import AddamsError
 from addams_env.records import Record
+from addams_env.transitions import TransitionCollector
 
 # Every draw of this edition is a card that goes back, so a game is all spins and no choices.
 ENDLESS = {
@@ -27,7 +33,7 @@ def is_interrupted(call, line):
     lines = itertools.count()
 
     def watch(frame, event, _):
-        if event == "line" and "addams_env" in frame.f_code.co_filename and next(lines) == line:
+        if event == "line" and "addams_" in frame.f_code.co_filename and next(lines) == line:
             raise KeyboardInterrupt
         return watch
 
@@ -77,6 +83,81 @@ def test_an_interrupted_batch_is_whole_or_asks_for_a_reset(method, size, events)
             games.reset()
         games.step(games.current().action_mask.argmax(axis=1))
         assert games.is_sound().all()
+    assert refusals
+
+
+def aec_step(env):
+    if not env.agents:
+        return None
+    seen, reward, *ended, _ = env.last()
+    env.step(None if any(ended) else seen["action_mask"].argmax())
+    return seen["observation"], reward, ended
+
+
+def parallel_step(env):
+    masks = env.table.observe_all()[1]
+    return env.step(dict(zip(env.possible_agents, masks.argmax(axis=1), strict=True)))[:4]
+
+
+def learner_step(env):
+    return env.step(env.action_masks().argmax(axis=-1))
+
+
+def collector_step(collector):
+    return collector.step(collector.games.current().action_mask.argmax(axis=1))
+
+
+SHORT = addams_env.game("card_game_hand", max_cycles=2)
+ID, OPTIONS = "addams/card_game_hand-v0", {"max_cycles": 2, "opponents": first_legal}
+ADAPTERS = {
+    "aec": (lambda: addams_env.env(SHORT), aec_step),
+    "parallel": (lambda: addams_env.parallel_env(SHORT), parallel_step),
+    "gymnasium": (lambda: gymnasium.make(ID, **OPTIONS), learner_step),
+    "vector": (lambda: gymnasium.make_vec(ID, 2, **OPTIONS), learner_step),
+    "vector, compiled": (lambda: gymnasium.make_vec(ID, 2, max_cycles=2), learner_step),
+    "sb3": (lambda: AddamsVecEnv(SHORT, 2, opponents=first_legal), learner_step),
+    "collector": (lambda: TransitionCollector(addams_env.batch(SHORT, 2)), collector_step),
+}
+
+
+def seeded_reset(env, seed):
+    if isinstance(env, AddamsVecEnv):
+        env.seed(seed)
+        return env.reset()
+    return env.reset([seed, seed]) if isinstance(env, TransitionCollector) else env.reset(seed=seed)
+
+
+@pytest.mark.parametrize("name", ADAPTERS)
+@pytest.mark.parametrize("method", ["step", "last step", "reset"])
+def test_an_interrupted_adapter_is_whole_or_asks_for_a_reset(name, method):
+    build, step = ADAPTERS[name]
+    call = (lambda env: seeded_reset(env, 2)) if method == "reset" else step
+
+    def future(env):
+        results = []
+        try:
+            results.extend(pickle.dumps(step(env)) for _ in range(3))
+        except AddamsError as error:
+            assert "call reset()" in str(error)
+        return results
+
+    start = build()
+    seeded_reset(start, 1)
+    fresh = future(copy.deepcopy(start))
+    for _ in range({"aec": 3}.get(name, 1) * (method == "last step")):
+        step(start)
+    finished, refusals = copy.deepcopy(start), 0
+    call(finished)
+    wholes = [future(copy.deepcopy(start)), future(finished)]
+    for line in itertools.count():
+        env = copy.deepcopy(start)
+        if not is_interrupted(lambda: call(env), line):  # noqa: B023
+            break
+        results = future(env)
+        assert results in wholes or not results
+        refusals += not results
+        seeded_reset(env, 1)
+        assert future(env) == fresh
     assert refusals
 
 

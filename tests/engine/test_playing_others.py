@@ -60,7 +60,7 @@ def test_the_heuristic_plays_the_same_inside_the_batch_as_outside(game):
     results, endings = [env.reset(seed=0) for env in (inside, outside)], 0
     for number in range(60):
         assert data_equivalence(*results, exact=True)
-        endings += "final_obs" in results[0][-1]
+        endings += number and (results[0][2] | results[0][3]).any()
         actions = random_actions(inside.action_masks(), rng)
         results = [env.step(actions) for env in (inside, outside)]
         inside = pickled(inside) if number == 30 else inside

@@ -12,7 +12,7 @@ from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_suppo
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
 import addams_env
 from addams_agents.sb3 import AddamsVecEnv
@@ -118,3 +118,19 @@ def test_new_opponents_join_only_games_yet_to_be_dealt():
     while not env.step(env.action_masks().argmax(axis=1))[2][0]:
         assert not asked
     assert asked == [1]
+
+
+def test_ppo_learns_from_the_normalised_values_that_it_acted_on():
+    env = VecNormalize(AddamsVecEnv("card_game_hand", 4))
+    model = MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=16, learning_rate=0).learn(16)
+    (batch,) = model.rollout_buffer.get()
+    again = model.policy.evaluate_actions(batch.observations, batch.actions, batch.action_masks)[0]
+    assert again.flatten().tolist() == pytest.approx(batch.old_values.tolist(), abs=1e-5)
+
+
+def test_a_seed_of_none_draws_one_that_repeats_the_games():
+    env, twin = (AddamsVecEnv("card_game_hand", 16, seed=0) for _ in range(2))
+    unseeded = twin.reset()
+    twin.seed(env.seed(None)[0])
+    first = env.reset()
+    assert (first == twin.reset()).all() and (first != unseeded).any()

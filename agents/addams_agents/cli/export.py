@@ -8,7 +8,7 @@ import click
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @click.argument("dataset_id")
-@click.option("--policy", help="Keep only the seats that this policy played, such as heuristic-v1.")
+@click.option("--policy", help="Keep only the seats that this policy played, such as heuristic.")
 def export(file: Path, dataset_id: str, policy: str | None) -> None:
     """Turn a record into a Minari dataset, for offline learning.
 

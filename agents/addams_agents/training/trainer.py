@@ -97,7 +97,9 @@ class _Trainer:
         np.random.seed(numpy_seed)  # SB3 shuffles minibatches with it
 
         threads = self.config.threads
-        self.games = AddamsVecEnv(self.game, self.config.ppo.games, seed=deal_seed, threads=threads)
+        self.games = AddamsVecEnv(
+            self.game, self.config.ppo.games, seed=deal_seed, threads=threads, dtype="int8"
+        )
         self.model = build_model(self.config, self.games)
         self.model.num_timesteps = self.progress.steps
         self.model.set_logger(configure(str(run.folder / "tensorboard"), ["tensorboard"]))

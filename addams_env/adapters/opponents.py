@@ -1,0 +1,124 @@
+"""The policies around a learner: who sits where, and what they choose."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from addams_env.checks import quoted, whole_number
+from addams_env.engine import arrays
+from addams_env.engine.choosers import is_compiled_for
+from addams_env.engine.compile import compiled, inlined
+from addams_env.engine.contract import NOBODY
+from addams_env.engine.pickling import OwnsArrays
+from addams_env.engine.seeds import checked_seed, child_seed
+from addams_env.errors import AddamsError
+from addams_env.game import Game
+from addams_env.policy import Policy, policy_rng, random_policy, require_fit
+
+# What each opposing seat draws from at each deal. None is random play.
+Pool = Policy | Sequence[Policy] | None
+
+
+class Opponents(OwnsArrays):
+    """The other seats of `size` games. The learner sits in `seat`, or in one drawn at each deal."""
+
+    def __init__(self, game: Game, size: int, pool: Pool, seat: int | None) -> None:
+        self._game = game
+        self._fixed_seat = self.checked_seat(seat)
+        self.learner_seats = np.zeros(size, np.int64)
+        self._policies: list[Any] = []  # the pool, and any that are still finishing games
+        self._seated = np.full((size, game.players), NOBODY, np.int64)  # indices into those
+        self.set_pool(pool)
+        self.reseed([checked_seed(None)])
+
+    def checked_seat(self, seat: int | None) -> int | None:
+        return None if seat is None else whole_number("seat", seat, 0, self._game.players - 1)
+
+    def set_pool(self, pool: Pool) -> None:
+        """Change the pool for games yet to be dealt. Games in progress keep their opponents."""
+        policies = self._checked(pool)
+        seated = (p for index, p in enumerate(self._policies) if index in self._seated)
+        kept = {id(policy): policy for policy in [*policies, *seated]}
+        place = {key: index for index, key in enumerate(kept)}
+        moved = [*(place.get(id(policy), NOBODY) for policy in self._policies), NOBODY]
+        self._seated = np.array(moved)[self._seated]
+        self._pool = np.array([place[id(policy)] for policy in policies])
+        self._policies = first, *more = list(kept.values())
+        # The engine can play these by itself: at random, or as a batch's `others`.
+        self.are_random = not more and first is random_policy
+        self.are_compiled = self.are_random or (not more and is_compiled_for(first, self._game))
+
+    def for_batch(self, learner_seats: np.ndarray) -> dict[str, Any]:
+        """The keywords with which a batch plays them by itself, if it can."""
+        if not self.are_compiled:
+            return {}
+        return {"until": learner_seats, "others": None if self.are_random else self._policies[0]}
+
+    def reseed(self, seeds: Any) -> None:
+        self._seeds = seeds
+        self._rng: np.random.Generator | None = None  # slow to make and to copy, so made on demand
+
+    def take_seats(self, games: np.ndarray, seeds: np.ndarray, seat: int | None = None) -> None:
+        """Seat the games that were just dealt from `seeds`, with the learner in `seat` if given."""
+        compiled(_draw_seats)(games, seeds, self._pool, self.learner_seats, self._seated)
+        seat = self._fixed_seat if seat is None else seat
+        if seat is not None:
+            self.learner_seats[games] = seat
+
+    def choose(
+        self, games: np.ndarray, seats: Any, observations: np.ndarray, masks: np.ndarray
+    ) -> np.ndarray:
+        """The action of one seat in each game. A policy is asked once, about all of its rows."""
+        if len(self._policies) == 1:
+            return self._ask(0, observations, masks)
+        policies = self._seated[games, seats]
+        if len(games) == 1:
+            return self._ask(policies[0], observations, masks)
+        actions = np.empty(len(games), np.int64)
+        for policy in np.bincount(policies).nonzero()[0].tolist():
+            rows = (policies == policy).nonzero()[0]
+            actions[rows] = self._ask(policy, observations.take(rows, 0), masks.take(rows, 0))
+        return actions
+
+    def clone(self) -> Self:
+        """A copy that shares only the policies."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, _rng=copy.deepcopy(self._rng))
+        twin.learner_seats, twin._seated = self.learner_seats.copy(), self._seated.copy()
+        return twin
+
+    def _ask(self, policy: int, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        if self._rng is None:
+            self._rng = policy_rng(*self._seeds)
+        rows = len(masks)
+        actions = self._policies[policy](observations, masks, self._rng)
+        return arrays.integers("an opponent's actions", actions, rows)
+
+    def _checked(self, pool: Pool) -> list[Policy]:
+        given = random_policy if pool is None else pool
+        policies: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+        if not policies or not all(map(callable, policies)):
+            raise AddamsError(
+                f"opponents must be a policy or a list of policies, not {quoted(pool)}; "
+                "addams_agents.load_policy turns a name into a policy"
+            )
+        for policy in policies:
+            require_fit(policy, self._game, "an opponent")
+        return policies
+
+
+@inlined
+def _pick(seed: Any, index: int, choices: int) -> Any:
+    return np.int64(child_seed(seed, index) >> np.uint64(1)) % choices
+
+
+def _draw_seats(
+    games: np.ndarray, seeds: np.ndarray, pool: np.ndarray, learners: np.ndarray, seated: np.ndarray
+) -> None:
+    players = seated.shape[1]
+    for row in range(len(games)):
+        learners[games[row]] = _pick(seeds[row], 0, players)
+        for seat in range(players):
+            seated[games[row], seat] = pool[_pick(seeds[row], 1 + seat, len(pool))]
