@@ -17,6 +17,7 @@ FRAMEWORKS = {
     "rllib": (TORCH, "ray[rllib]==2.61.0"),
     "torchrl": (TORCH, "torchrl==0.15.0"),
     "tianshou": (TORCH, "tianshou==2.1.0"),
+    "minari": ("minari[create,hdf5]==0.6.0", "pillow"),
 }
 EXAMPLES = {
     "sb3_ppo": "sb3",
@@ -58,3 +59,8 @@ def test_an_example_beats_random(example, tmp_path, capsys):
 @pytest.mark.parametrize("framework", ["rllib", "torchrl", "tianshou"])
 def test_its_pettingzoo_wrappers_give_each_seat_its_own_result(framework, tmp_path):
     run(python_with(framework), Path(__file__).with_name("wrappers.py"), framework, cwd=tmp_path)
+
+
+def test_minaris_collector_keeps_the_infos(tmp_path):
+    script = Path(__file__).with_name("collector.py")
+    run(python_with("minari"), script, cwd=tmp_path, MINARI_DATASETS_PATH=str(tmp_path))

@@ -13,6 +13,7 @@ from environments import ROOT, TORCH, install, run
 PYTHONS = os.environ.get("PYTHONS", sys.executable).split()
 DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
 LOWEST = [requirement.split(",")[0].replace(">=", "==") for requirement in DEPENDENCIES]
+FOR_TESTS = "pytest", "array-api-compat"  # Gymnasium's NumpyToTorch needs the second
 
 WITHOUT_EXTRAS = """
 import importlib.util, sys
@@ -86,6 +87,12 @@ def test_without_extras_the_games_run_and_torch_is_absent(python, pins, wheel, t
         assert refusal.returncode == 1
         (message,) = refusal.stderr.splitlines()
         assert f"[{extra}]" in message
+
+
+def test_stock_wrappers_work_on_the_lowest_versions(wheel, tmp_path):
+    commands = install(tmp_path / "venv", f"{wheel}[train]", *LOWEST, TORCH, *FOR_TESTS)
+    tests = [ROOT / "tests/engine" / name for name in ("test_wrappers.py", "test_gymnasium.py")]
+    run(commands / "pytest", "-q", "-p", "no:cacheprovider", *tests, cwd=tmp_path)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
