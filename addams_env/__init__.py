@@ -19,6 +19,7 @@ from addams_env.games.reunion.edition import Edition, load_edition, save_edition
 from addams_env.games.reunion.game import FamilyReunion
 from addams_env.games.reunion.generator import random_edition
 from addams_env.policy import Policy, random_policy
+from addams_env.turns import MemoryPolicy, Turns
 
 __all__ = [
     "GAMES",
@@ -27,9 +28,11 @@ __all__ = [
     "Edition",
     "Game",
     "IllegalActionError",
+    "MemoryPolicy",
     "Policy",
     "Step",
     "Table",
+    "Turns",
     "batch",
     "env",
     "game",

@@ -2,4 +2,4 @@
 
 import pytest
 
-pytest.register_assert_rewrite("play", "positions")
+pytest.register_assert_rewrite("auditor", "play", "positions")

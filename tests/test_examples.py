@@ -5,9 +5,13 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+import addams_env
+from addams_agents.play import Seated
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import random_policy
+from addams_env.turns import Slots
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -34,3 +38,26 @@ def test_shaping_adds_up_to_the_change_in_potential():
 def test_the_text_view_says_enough_to_beat_random(capsys):
     runpy.run_path(EXAMPLES / "text_agent.py", run_name="__main__")
     assert float(re.search(r"wins ([\d.]+)%", capsys.readouterr().out)[1]) > 80
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_card_counters_counts_are_the_truth(seed):
+    example = runpy.run_path(EXAMPLES / "count_cards.py")
+    table, counter = addams_env.Table(example["GAME"], events=True), example["CardCounter"]()
+    table.reset(seed)
+    seated, slots = Seated("counter", counter, np.random.default_rng(0)), Slots(1, 2, 0)
+    kinds, unknown = ["gomez", "morticia", "children", "wild"], example["UNKNOWN"]
+    while table.is_playing:
+        if table.player == 1:
+            table.step(table.random_action())
+            continue
+        action = seated.ask_at(table, slots)
+        (count,) = counter.counts.values()
+        for pile, hand, truth in zip(count.piles, count.hands, table.view(None).seats, strict=True):
+            assert (len(pile), hand.total()) == (len(truth.pile), len(truth.hand))
+            assert all(
+                c in (unknown, kinds.index(t)) for c, t in zip(pile, truth.pile, strict=True)
+            )
+            assert all(0 <= hand[c] <= truth.hand.count(kind) for c, kind in enumerate(kinds))
+        table.step(action)
+    assert not any(unknown in pile for pile in count.piles)  # so the last count was exact

@@ -17,7 +17,7 @@ LAYERS = {
         "game",
         "catalog",
         "engine",
-        "policy",
+        "policy turns",
         "rendering",
         "adapters transitions",
         "records offline",

@@ -11,11 +11,14 @@ from addams_env.adapters.common import observation_space
 from addams_env.adapters.interrupts import BAD_INPUT, NEEDS_RESET
 from addams_env.adapters.opponents import Opponents, Pool
 from addams_env.adapters.single import METADATA, SingleGame
+from addams_env.engine.contract import MAX_PLAYERS
 from addams_env.engine.seeds import checked_seed
+from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
 from addams_env.game import Game
 
 _THE_GAME = np.zeros(1, np.int64)
+_THE_SEAT = [np.array([seat]) for seat in range(MAX_PLAYERS)]
 
 
 class AddamsEnv(SingleGame, gymnasium.Env):
@@ -41,6 +44,8 @@ class AddamsEnv(SingleGame, gymnasium.Env):
         self.seat = 0  # the learner's, in this game
         self._dtype = self.observation_space.dtype
         self._opponents = Opponents(self.game, 1, opponents, seat)
+        if self._opponents.have_memory:
+            self.table = Table(self.game, events=True)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -89,7 +94,8 @@ class AddamsEnv(SingleGame, gymnasium.Env):
                 table.step(table.random_action())
             else:
                 seen, mask = table.observe(table.player)
-                table.step(opponents.choose(_THE_GAME, table.player, seen[None], mask[None])[0])
+                rows = _THE_GAME, _THE_SEAT[table.player], (seen[None], mask[None])
+                table.step(opponents.choose(*rows, lambda _: table).item())
         if self._is_watched:
             self.render()
         observation, mask = table.observe(self.seat)

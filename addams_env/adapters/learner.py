@@ -19,6 +19,7 @@ from addams_env.engine.results import Observed, Step
 from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.turns import Replays
 
 
 class LearnerStep(NamedTuple):
@@ -60,6 +61,7 @@ class LearnerBatch(OwnsArrays):
         self.replaces_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "random"
         self._games = Batch(self.game, size, threads=threads, autoreset=False)
         self._opponents = Opponents(self.game, size, opponents, seat)
+        self._replays = Replays(self.game, size)  # kept up only for opponents with memory
         self._mode = mode
         self._all = np.arange(size)
         self._ended = self._all[:0]  # reported as ended, and not yet dealt again
@@ -118,6 +120,7 @@ class LearnerBatch(OwnsArrays):
             self._masks = masks
             raise
         if not self._opponents.are_compiled:
+            self._note(self._all, actions)
             self._ask_opponents(self._all, step)
 
         self._lengths += 1
@@ -151,7 +154,10 @@ class LearnerBatch(OwnsArrays):
 
     def _deal(self, games: np.ndarray, step: Step, seat: int | None = None) -> None:
         """Go on from the first `step` of new `games` until each learner is asked."""
-        self._opponents.take_seats(games, self._games.seeds(games), seat)
+        seeds = self._games.seeds(games)
+        self._opponents.take_seats(games, seeds, seat)
+        if self._opponents.have_memory:
+            self._replays.start(games, seeds)
         seats = self.seats[games]
         if self._opponents.are_compiled:
             step = self._games.play_others(games=games, **self._opponents.for_batch(seats))
@@ -175,8 +181,13 @@ class LearnerBatch(OwnsArrays):
                 return
             games, rows = games[waiting], rows[waiting]
             seen = self._games.observe(games=games)
-            actions = self._opponents.choose(games, step.player[waiting], *seen)
+            actions = self._opponents.choose(games, step.player[waiting], seen, self._replays.table)
             step = self._games.step(actions, games, observe=False)
+            self._note(games, actions)
+
+    def _note(self, games: np.ndarray, actions: Any) -> None:
+        if self._opponents.have_memory:
+            self._replays.note(games, actions)
 
     def _observe(self) -> tuple[np.ndarray, np.ndarray]:
         observation, self._masks = self._games.observe(self.seats)

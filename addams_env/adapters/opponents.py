@@ -15,10 +15,12 @@ from addams_env.engine.pickling import OwnsArrays
 from addams_env.engine.seeds import checked_seed, child_seed
 from addams_env.errors import AddamsError
 from addams_env.game import Game
-from addams_env.policy import Policy, policy_rng, random_policy, require_fit
+from addams_env.policy import policy_rng, random_policy, require_fit
+from addams_env.turns import AnyPolicy, Slots, TableOf, has_memory, is_policy
 
 # What each opposing seat draws from at each deal. None is random play.
-Pool = Policy | Sequence[Policy] | None
+Pool = AnyPolicy | Sequence[AnyPolicy] | None
+Seen = tuple[np.ndarray, np.ndarray]  # observations and masks
 
 
 class Opponents(OwnsArrays):
@@ -30,6 +32,7 @@ class Opponents(OwnsArrays):
         self.learner_seats = np.zeros(size, np.int64)
         self._policies: list[Any] = []  # the pool, and any that are still finishing games
         self._seated = np.full((size, game.players), NOBODY, np.int64)  # indices into those
+        self._slots = Slots(size, game.players, 0)
         self.set_pool(pool)
         self.reseed([checked_seed(None)])
 
@@ -46,6 +49,8 @@ class Opponents(OwnsArrays):
         self._seated = np.array(moved)[self._seated]
         self._pool = np.array([place[id(policy)] for policy in policies])
         self._policies = first, *more = list(kept.values())
+        self._remember = [has_memory(policy) for policy in self._policies]
+        self.have_memory = any(self._remember)
         # The engine can play these by itself: at random, or as a batch's `others`.
         self.are_random = not more and first is random_policy
         self.are_compiled = self.are_random or (not more and is_compiled_for(first, self._game))
@@ -66,40 +71,50 @@ class Opponents(OwnsArrays):
         seat = self._fixed_seat if seat is None else seat
         if seat is not None:
             self.learner_seats[games] = seat
+        if len(games) == len(self._seated):
+            self._slots = Slots(len(games), self._game.players, seeds[0])
+        else:
+            self._slots.start(games)
 
     def choose(
-        self, games: np.ndarray, seats: Any, observations: np.ndarray, masks: np.ndarray
+        self, games: np.ndarray, seats: np.ndarray, seen: Seen, table_of: TableOf
     ) -> np.ndarray:
         """The action of one seat in each game. A policy is asked once, about all of its rows."""
         if len(self._policies) == 1:
-            return self._ask(0, observations, masks)
+            return self._ask(0, games, seats, seen, table_of)
         policies = self._seated[games, seats]
         if len(games) == 1:
-            return self._ask(policies[0], observations, masks)
+            return self._ask(policies[0], games, seats, seen, table_of)
         actions = np.empty(len(games), np.int64)
         for policy in np.bincount(policies).nonzero()[0].tolist():
             rows = (policies == policy).nonzero()[0]
-            actions[rows] = self._ask(policy, observations.take(rows, 0), masks.take(rows, 0))
+            own = seen[0].take(rows, 0), seen[1].take(rows, 0)
+            actions[rows] = self._ask(policy, games[rows], seats[rows], own, table_of)
         return actions
 
     def clone(self) -> Self:
-        """A copy that shares only the policies."""
+        """A copy that shares only the policies without memory."""
+        if self.have_memory:
+            return copy.deepcopy(self, {id(p): p for p in self._policies if not has_memory(p)})
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__, _rng=copy.deepcopy(self._rng))
         twin.learner_seats, twin._seated = self.learner_seats.copy(), self._seated.copy()
         return twin
 
-    def _ask(self, policy: int, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    def _ask(
+        self, index: int, games: np.ndarray, seats: np.ndarray, seen: Seen, table_of: TableOf
+    ) -> np.ndarray:
         if self._rng is None:
             self._rng = policy_rng(*self._seeds)
-        rows = len(masks)
-        actions = self._policies[policy](observations, masks, self._rng)
-        return arrays.integers("an opponent's actions", actions, rows)
+        policy = self._policies[index]
+        if self._remember[index]:
+            policy = self._slots.bind(policy, games, seats, table_of)
+        return arrays.integers("an opponent's actions", policy(*seen, self._rng), len(games))
 
-    def _checked(self, pool: Pool) -> list[Policy]:
+    def _checked(self, pool: Pool) -> list[Any]:
         given = random_policy if pool is None else pool
         policies: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
-        if not policies or not all(map(callable, policies)):
+        if not policies or not all(map(is_policy, policies)):
             raise AddamsError(
                 f"opponents must be a policy or a list of policies, not {quoted(pool)}; "
                 "addams_agents.load_policy turns a name into a policy"

@@ -239,18 +239,30 @@ class Table:
         viewer = None if viewer is None else self._checked_seat(viewer)
         return self.game.view(self._dealt_states()[0], viewer)
 
-    def news(self, viewer: int | None) -> list[str]:
-        """What a seat has witnessed since its last choice, or a spectator in the last step."""
-        viewer = None if viewer is None else self._checked_seat(viewer)
-        recent: list[np.ndarray] = []
-        for actor, events in reversed(self._history):
-            recent.append(events)
-            if len(events) if viewer is None else actor == viewer:
-                break
-        return [self.game.describe_event(e, viewer) for events in recent[::-1] for e in events]
+    def witnessed(self, viewer: int | None, *, since_deal: bool = False) -> np.ndarray:
+        """The events since a seat's last choice, or for a spectator those of the last step.
 
-    def text(self, viewer: int | None) -> str:
-        return "\n".join([*self.news(viewer), "", str(self.view(viewer))]).strip()
+        A `value` that the seat didn't see is -1.
+        """
+        viewer = None if viewer is None else self._checked_seat(viewer)
+        pieces: list[bytes] = []  # NumPy would join records field by field
+        for actor, events in reversed(self._history):
+            pieces.append(events.tobytes())
+            if not since_deal and (len(events) if viewer is None else actor == viewer):
+                break
+        seen = np.frombuffer(bytearray().join(pieces[::-1]), EVENT)
+        if viewer is not None:
+            seen["value"][seen["seen_by"] & (1 << viewer) == 0] = contract.NONE
+        return seen
+
+    def news(self, viewer: int | None, *, since_deal: bool = False) -> list[str]:
+        """`witnessed`, in words."""
+        events = self.witnessed(viewer, since_deal=since_deal)
+        return [self.game.describe_event(event, viewer) for event in events]
+
+    def text(self, viewer: int | None, *, since_deal: bool = False) -> str:
+        news = self.news(viewer, since_deal=since_deal)
+        return "\n".join([*news, "", str(self.view(viewer))]).strip()
 
     def as_batch(self) -> Batch:
         """A copy of this position as a batch of one, without autoreset."""

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from addams_env import AddamsError, Batch, IllegalActionError, Policy, Step
+from addams_env import AddamsError, Batch, IllegalActionError, Step, Table, Turns
 from addams_env.engine import arrays
+from addams_env.game import agent_name
+from addams_env.turns import AnyPolicy, Replays, Slots, TableOf, has_memory
 
 
 class PolicyError(AddamsError):
@@ -20,17 +22,18 @@ class Seated:
     """A policy in play. It counts its decisions, and is named if it fails."""
 
     name: str
-    policy: Policy
+    policy: AnyPolicy
     rng: np.random.Generator
     occasion: str = ""  # words that help to repeat a failure
     decisions: int = 0
     seconds: float = 0.0
 
-    def ask(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """One integer for each decision."""
+    def ask(self, observations: np.ndarray, masks: np.ndarray, bound: Any = None) -> np.ndarray:
+        """One integer for each decision. `bound` is a policy with memory, from `Slots.bind`."""
+        policy: Any = self.policy if bound is None else bound
         start = time.perf_counter()
         try:
-            answer = self.policy(observations, masks, self.rng)
+            answer = policy(observations, masks, self.rng)
         except Exception as error:  # the user's own code may raise anything
             raise self.failure(f"it raised {type(error).__name__}: {error}") from error
         self.seconds += time.perf_counter() - start
@@ -40,8 +43,35 @@ class Seated:
         except (ValueError, TypeError, RuntimeError) as error:  # ragged lists, GPU tensors
             raise self.failure(error) from None
 
+    def ask_at(self, table: Table, slots: Slots) -> int:
+        """A legal action for the seat to act, at a table that keeps events."""
+        seat, bound = table.player, None
+        observation, mask = table.observe(seat)
+        if has_memory(self.policy):
+            bound = slots.bind(self.policy, np.array([0]), np.array([seat]), lambda _: table)
+        action = self.ask(observation[None], mask[None].copy(), bound).item()
+        if not table.allows(action, seat):
+            raise self.failure(table.game.illegal_action(action, mask, agent_name(seat)))
+        return action
+
     def failure(self, cause: object) -> PolicyError:
         return PolicyError(f"policy {self.name} failed{self.occasion}: {cause}")
+
+
+def named(name: str, policy: Any) -> Any:
+    """The same policy for use outside `play`, but named if it fails."""
+    if has_memory(policy):
+        return _NamedWithMemory(name, policy)
+    return lambda observations, masks, rng: Seated(name, policy, rng).ask(observations, masks)
+
+
+class _NamedWithMemory:
+    def __init__(self, name: str, policy: Any) -> None:
+        self.name, self.__wrapped__ = name, policy  # slots are those of the policy within
+
+    def act(self, turns: Turns, rng: np.random.Generator) -> np.ndarray:
+        seated = Seated(self.name, lambda *_: self.__wrapped__.act(turns, rng), rng)
+        return seated.ask(turns.observation, turns.action_mask)
 
 
 class Move(NamedTuple):
@@ -58,32 +88,74 @@ def play(
     seated: Sequence[Seated],
     seating: np.ndarray | None = None,
     now: Step | None = None,
+    replays: Replays | None = None,
 ) -> Iterator[Move]:
     """Play a batch without autoreset from where it stands, until every game has ended.
 
     `seating` is games x seats, and holds indices into `seated`. Without it, the first policy takes
     every seat. `now` is the whole batch's latest step, if the caller has it.
+
+    A policy with memory learns of events from `replays`. Only games that stand at their deals
+    can do without.
     """
     step = now or batch.current()
     going = ~(step.terminated | step.truncated)
     games = np.flatnonzero(going)
+    remember = [has_memory(each.policy) for each in seated]
+    if any(remember):
+        slots = Slots(len(batch), batch.game.players, batch.seeds()[0])
+        replays = replays or replays_of(batch)
+        table_of = _checked_tables(batch, replays)
+
+    def ask(who: int, rows: Any) -> np.ndarray:
+        each, own, bound = seated[who], games[rows], None
+        if remember[who]:
+            bound = slots.bind(each.policy, own, step.player[going][rows], table_of)
+        return each.ask(*batch.observe(games=own), bound)
+
     while len(games):
         if seating is None:
-            actions = seated[0].ask(*batch.observe(games=games))
+            actions = ask(0, slice(None))
         else:
             asked, actions = seating[games, step.player[going]], np.empty(len(games), np.int64)
-            for who, each in enumerate(seated):
+            for who in range(len(seated)):
                 if len(rows := np.flatnonzero(asked == who)):
-                    actions[rows] = each.ask(*batch.observe(games=games[rows]))
+                    actions[rows] = ask(who, rows)
         try:
             step = batch.step(actions, games, observe=False)
         except IllegalActionError:
             row, cause = _first_illegal(batch, games, actions)
             raise seated[0 if seating is None else asked[row]].failure(cause) from None
+        if replays:
+            replays.note(games, actions)
         going = ~(step.terminated | step.truncated)
         move = Move(games, actions, step, games[going])
         yield move
         games = move.unfinished
+
+
+def replays_of(batch: Batch) -> Replays:
+    """For games that stand at their deals."""
+    replays = Replays(batch.game, len(batch))
+    replays.start(np.arange(len(batch)), batch.seeds())
+    return replays
+
+
+def _checked_tables(batch: Batch, replays: Replays) -> TableOf:
+    """A replay of a game that didn't start from its seed would tell of some other game."""
+    known = set()
+
+    def table_of(game: int) -> Table:
+        try:
+            table = replays.table(game)
+            if game in known or np.array_equal(table.as_batch().state(), batch.state([game])):
+                known.add(game)
+                return table
+        except AddamsError:
+            pass
+        raise AddamsError("these games began in the middle, so they have no events or text")
+
+    return table_of
 
 
 def _first_illegal(batch: Batch, games: np.ndarray, actions: np.ndarray) -> tuple[int, AddamsError]:

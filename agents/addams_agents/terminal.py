@@ -16,6 +16,7 @@ from addams_env import AddamsError, Game, Table
 from addams_env.game import agent_name
 from addams_env.policy import policy_rng
 from addams_env.records import Record, write_records
+from addams_env.turns import Slots
 
 HUMAN = "human"
 _INSTRUCTIONS = "Type a choice's number or a word from it, or else `hint` or `quit`."
@@ -43,6 +44,7 @@ class Sitting:
         self.table = Table(game, events=True)
         self.table.reset(seed)
         self._rng = policy_rng(self.table.seed)
+        self._slots = Slots(1, game.players, self.table.seed)
         self._seated = [None if name == HUMAN else self._seat(name) for name in names]
 
     def play(self) -> None:
@@ -87,15 +89,7 @@ class Sitting:
 
     def _next_action(self) -> int:
         seated = self._seated[self.table.player]
-        return self._ask_person() if seated is None else self._ask_policy(seated)
-
-    def _ask_policy(self, seated: Seated) -> int:
-        seat = self.table.player
-        observation, mask = self.table.observe(seat)
-        action = int(seated.ask(observation[None], mask[None].copy())[0])
-        if action not in np.flatnonzero(mask):
-            raise seated.failure(self.game.illegal_action(action, mask, agent_name(seat)))
-        return action
+        return self._ask_person() if seated is None else seated.ask_at(self.table, self._slots)
 
     def _ask_person(self) -> int:
         table, seat = self.table, self.table.player
@@ -145,7 +139,7 @@ class Sitting:
             return "There is only one choice."
         champion, reason = self._champion
         if champion is None:
-            action = self._ask_policy(self._seat("heuristic"))
+            action = self._seat("heuristic").ask_at(self.table, self._slots)
             return f"No champion fits ({reason}).\nThe heuristic would choose {choices[action]}"
         observation, mask = self.table.observe(self.table.player)
         chances = champion.probabilities(observation[None], mask[None])[0]

@@ -25,6 +25,7 @@ EXAMPLES = {
     "reward_shaping": "sb3",
     "self_play_ppo": "sb3",
     "text_agent": "sb3",
+    "count_cards": "sb3",
     "rllib_ppo": "rllib",
     "torchrl_ppo": "torchrl",
     "tianshou_dqn": "tianshou",

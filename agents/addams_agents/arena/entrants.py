@@ -11,11 +11,12 @@ import addams_env
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.loader import is_shipped, load_policy, name_digest, result_name
 from addams_agents.policies.network import Network
-from addams_env import Game, Policy
+from addams_env import Game
 from addams_env.files import PathLike
 from addams_env.policy import require_fit
+from addams_env.turns import AnyPolicy, is_policy
 
-Source = PathLike | Policy  # a policy, or a name that `load_policy` accepts
+Source = PathLike | AnyPolicy  # a policy, or a name that `load_policy` accepts
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Entrant:
     name: str  # as results show it
     source: str  # the versioned name to load it by, or a description of an object
     digest: str | None  # of all that decides how it plays; None for a user's own code
-    policy: Policy = field(repr=False)
+    policy: Any = field(repr=False)
 
     @property
     def is_rule_of_thumb(self) -> bool:
@@ -64,7 +65,7 @@ def default_name(source: Source) -> str:
 
 def enter(name: str, source: Source, game: Game, deterministic: bool = False) -> Entrant:
     """`deterministic` applies to networks that are loaded by name."""
-    if callable(source):
+    if is_policy(source):
         require_fit(source, game, name)
         return Entrant(name, f"<{default_name(source)}>", _network_digest(source), source)
     digest = name_digest(source, game)
@@ -76,7 +77,7 @@ def enter(name: str, source: Source, game: Game, deterministic: bool = False) ->
     return entrant
 
 
-def _network_digest(policy: Policy) -> str | None:
+def _network_digest(policy: AnyPolicy) -> str | None:
     """A network's weights decide how it plays, unless a subclass brings code of its own."""
     if type(policy) is not Network:
         return None

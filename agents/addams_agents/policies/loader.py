@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib
-import inspect
 import os
 import re
 from pathlib import Path
@@ -16,6 +15,7 @@ from addams_env import AddamsError, Game, Policy
 from addams_env.checks import quoted, unknown
 from addams_env.files import PathLike, exists
 from addams_env.policy import require_fit
+from addams_env.turns import is_policy
 
 # What each short name means today. A versioned name plays the same for ever.
 NEWEST = {
@@ -114,7 +114,7 @@ def _weights_path(name: str, game: Game) -> Path | None:
     return Path(name, RUN_WEIGHTS) if Path(name).is_dir() else Path(name)
 
 
-def _import_policy(name: str, game: Game) -> Policy:
+def _import_policy(name: str, game: Game) -> Any:
     if not _IMPORT_PATH.fullmatch(name):
         raise AddamsError(unknown("policy", name, [*NEWEST, "a run folder", "module:attribute"]))
     module, _, attribute = name.partition(":")
@@ -124,7 +124,8 @@ def _import_policy(name: str, game: Game) -> Policy:
             found = getattr(found, part)
     except Exception as error:  # the user's own code may raise anything
         raise AddamsError(f"cannot load policy {name}: {type(error).__name__}: {error}") from error
-    if not callable(found) or inspect.isclass(found):
-        raise AddamsError(f"{name} must be a callable policy(observations, action_masks, rng)")
+    if not is_policy(found):
+        forms = "a callable policy(observations, action_masks, rng), or have act(turns, rng)"
+        raise AddamsError(f"{name} must be {forms}")
     require_fit(found, game, name)
     return found

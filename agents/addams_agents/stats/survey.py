@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 import addams_env
-from addams_agents.play import Seated, play
+from addams_agents.play import Seated, play, replays_of
 from addams_agents.policies.loader import load_policy, result_name
 from addams_env import Game
 from addams_env.checks import whole_number
@@ -19,6 +19,7 @@ from addams_env.engine.events import EVENT, WIN
 from addams_env.engine.seeds import checked_seed
 from addams_env.game import Statistic, agent_name
 from addams_env.policy import policy_rng
+from addams_env.turns import has_memory
 
 MAX_GAMES = 100_000_000
 _MOST_GAMES_AT_ONCE = 4096
@@ -160,9 +161,12 @@ def _play(game: Game, seated: Seated, size: int, seed: int) -> dict[str, Statist
     batch = addams_env.batch(game, size, seed=seed, autoreset=False, events=True)
     is_counted = np.isin(game.event_names, ["win", *game.counted_events])
     at_random = Seated("random", addams_env.random_policy, seated.rng)
-    moves = chain(islice(play(batch, [at_random]), game.setup_decisions), play(batch, [seated]))
+    dealt = batch.reset()
+    replays = replays_of(batch) if has_memory(seated.policy) else None
+    setup = islice(play(batch, [at_random], replays=replays), game.setup_decisions)
+    moves = chain(setup, play(batch, [seated], replays=replays))
     logs = []
-    for step in chain([batch.reset()], (move.step for move in moves)):
+    for step in chain([dealt], (move.step for move in moves)):
         assert step.events is not None
         logs.append(step.events.view(_PACKED_EVENT)[is_counted[step.events["kind"]]])
     packed = np.concatenate(logs)

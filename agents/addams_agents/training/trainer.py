@@ -18,7 +18,7 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.utils import ConstantSchedule
 
 from addams_agents.arena.evaluation import evaluate
-from addams_agents.play import Seated
+from addams_agents.play import named
 from addams_agents.policies.loader import full_name, is_imported, load_policy
 from addams_agents.policies.network import Network, NotFiniteError
 from addams_agents.sb3 import AddamsVecEnv
@@ -230,7 +230,7 @@ class _Trainer:
         policy = load_policy(name, self.game, threads=self.config.threads)
         if not is_imported(name):
             return policy
-        return lambda seen, masks, rng: Seated(name, policy, rng).ask(seen, masks)
+        return named(name, policy)
 
 
 @contextlib.contextmanager
