@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import tempfile
 import tomllib
 import uuid
 from collections.abc import Iterator
@@ -98,9 +99,31 @@ def exists(name: PathLike) -> bool:
 
 
 def refuse_existing(path: PathLike) -> None:
-    """Call before long work whose result goes to `path`."""
-    if Path(path).exists():
+    if os.path.lexists(path):
         raise AddamsError(f"{path} already exists; choose another name or remove it")
+
+
+def require_writable(path: PathLike) -> None:
+    """Call before long work whose result goes to this file or folder. It leaves nothing behind."""
+    target = Path(path).absolute()
+    with writing(path):
+        nearest = next(place for place in (target, *target.parents) if place.exists())
+        tempfile.TemporaryFile(dir=target.parent if target.is_file() else nearest).close()
+
+
+def require_new(path: PathLike) -> None:
+    """Likewise, for a file that must replace no other."""
+    refuse_existing(path)
+    require_writable(path)
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Makes a failure name `path`. A full disk's names no file, and others name a scratch file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
 
 
 @contextmanager
@@ -112,11 +135,18 @@ def atomic_write(path: PathLike, *, replace: bool = False) -> Iterator[Path]:
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".partial-{uuid.uuid4().hex[:8]}{target.suffix}")
     try:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        if not replace:
-            refuse_existing(target)
-        scratch.replace(target)
+        with writing(target):
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            if not replace:
+                refuse_existing(target)
+            scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_file(path: PathLike, content: str | bytes, *, replace: bool = False) -> None:
+    """Whole, or not at all. Text is written as UTF-8."""
+    with atomic_write(path, replace=replace) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import addams_env
 from addams_agents import tournament
-from addams_agents.arena import tables, wording
+from addams_agents.arena import listings, wording
 from addams_env.files import atomic_write
 
 PAGE = Path(__file__).parents[1] / "docs" / "leaderboard.md"
@@ -15,7 +15,7 @@ QUICK = ("random", "heuristic", "champion")
 SEARCH = "search"
 QUICK_GAMES = 20_000
 # Each game, its players, and the games in a match that search can afford.
-BOARDS = (
+SECTIONS = (
     ("family_reunion", 2, 1000),
     ("family_reunion", 4, 280),
     ("card_game_hand", 2, 240),
@@ -32,9 +32,9 @@ core of a {os.cpu_count()}-core {platform.machine()} machine.
 """
 
 
-def markdown(table):
-    lines = [table.header, ["---"] * len(table.header), *table.rows]
-    return f"{table.note}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+def markdown(listing):
+    lines = [listing.header, ["---"] * len(listing.header), *listing.rows]
+    return f"{listing.note}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def section(name, players, games):
@@ -51,8 +51,8 @@ def section(name, players, games):
     digests = ", ".join(f"{p['source']} `{p['digest']}`" for p in everyone.policies.values())
     return [
         f"## `{name}`, {players} players\n",
-        markdown(tables.ratings(shown)),
-        markdown(tables.win_matrix(shown)),
+        markdown(listings.ratings(shown)),
+        markdown(listings.win_matrix(shown)),
         f"Truncated games: {everyone.truncated + closer.truncated:,}. Policies: {digests}. "
         f"Settings: `{wording.settings_line(everyone.settings)}`.\n",
     ]
@@ -60,7 +60,7 @@ def section(name, players, games):
 
 def main():
     parts = [INTRODUCTION]
-    for name, players, games in BOARDS:
+    for name, players, games in SECTIONS:
         print(f"{name}, {players} players", flush=True)
         parts += section(name, players, games)
     with atomic_write(PAGE, replace=True) as scratch:

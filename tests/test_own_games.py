@@ -18,6 +18,8 @@ from positions import card_table
 import addams_agents
 import addams_env
 from addams_agents.cli import main
+from addams_agents.training.config import load_config
+from addams_agents.training.trainer import train
 from addams_env import AddamsError, catalog
 from addams_env.games.cards.game import CardGameHand, HandOptions
 from addams_env.games.reunion.game import FamilyReunion
@@ -82,6 +84,15 @@ def test_it_is_trained_rated_recorded_and_surveyed(game, tmp_path, monkeypatch):
     assert "All 3 games replay exactly" in addams("replay games.jsonl")
     assert ("Pots held" if "pig" in game else "Battles") in addams(f"stats {game} --games 20")
     assert "Game over" in addams(f"play {game} run random")
+
+
+def test_a_game_without_clues_is_evaluated_against_its_opponents_or_else_random(tmp_path):
+    assert load_config(game="pig").evaluation_opponent == "random"
+    assert load_config(game="pig", opponents="mine:policy").evaluation_opponent == "mine:policy"
+    for asking in ({"self_play": {"heuristic_share": 0.5}}, {"network": {"inputs": "clues-v1"}}):
+        with pytest.raises(AddamsError, match="no hand-made clues"):
+            train(load_config(game="pig", **asking), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_game_without_clues_or_pictures_says_so():

@@ -76,9 +76,10 @@ class Sitting:
             try:
                 write_records(path, [record])
             except (ValueError, OSError) as error:
+                if not self._people:
+                    raise
                 click.echo(f"Not saved: {error}")
-                path = _ask_for_path() if self._people else None
-                if path is None:
+                if (path := _ask_for_path()) is None:
                     raise AddamsError("the game was not saved") from error
             else:
                 click.echo(f"Saved to {path}")

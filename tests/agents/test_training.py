@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 import time
+import types
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import addams_env
 from addams_agents import evaluate, load_policy
@@ -90,6 +92,9 @@ def test_a_run_folder_describes_itself(recipe, tmp_path):
     for name in ("best.safetensors", "latest.safetensors", "curve.png", "tensorboard/events*"):
         assert next((tmp_path / "run").glob(name)).stat().st_size > 0
     assert len((tmp_path / "run" / "evaluations.csv").read_text().splitlines()) == 3
+    metrics = EventAccumulator(str(tmp_path / "run" / "tensorboard")).Reload()
+    assert [point.step for point in metrics.Scalars("eval/win_rate")] == [2048, 4096]
+    assert len(metrics.Scalars("train/value_loss")) == 8
 
 
 def test_live_opponents_follow_the_learner(recipe, tmp_path):
@@ -160,6 +165,62 @@ def test_a_run_stored_in_format_1_plays_and_resumes(tmp_path):
     after = resume(folder).load_checkpoint()[0]
     assert 0 < before.steps < after.steps == Run.open(folder).config.steps
     assert after.scores[: len(before.scores)] == before.scores != ()
+
+
+def test_a_run_stored_in_format_1_takes_a_copy_of_its_opponent(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(f"{STORED_RUN}-against-a-run", tmp_path / "run"))
+    before = Run.open(".").load_checkpoint()[0]
+    after = resume(".").load_checkpoint()[0]
+    assert (before.steps, after.steps, after.scores[:1]) == (512, 1024, before.scores)
+    (copy,) = Path("opponents").iterdir()
+    assert copy.read_bytes() == Path("rival/best.safetensors").read_bytes()
+
+
+def stopped_halfway(config, folder, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("addams_agents.training.trainer.draw_curve", interrupt)
+        train(config, folder)
+    return folder
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+def test_a_resumed_run_meets_the_opponents_that_it_began_with(recipe, tmp_path, monkeypatch):
+    rival, judge = tmp_path / "rival.safetensors", tmp_path / "judge.safetensors"
+    for path in (rival, judge):
+        load_policy("champion", "card_game_hand").save(path)
+    config = load_config(recipe, opponents=str(rival), evaluation={"against": str(judge)})
+    folder = stopped_halfway(config, tmp_path / "run", monkeypatch)
+    undisturbed = resume(shutil.copytree(folder, tmp_path / "copy"))
+    judge.unlink()
+    rival.write_bytes(undisturbed.latest.read_bytes())
+    run = resume(folder)
+    assert run.latest.read_bytes() == undisturbed.latest.read_bytes()
+    rates = [[c.win_rate for c in r.load_checkpoint()[0].scores] for r in (run, undisturbed)]
+    assert rates[0] == rates[1] and len(rates[0]) == 2
+
+
+def test_win_rates_against_code_that_has_changed_are_set_apart(recipe, tmp_path, monkeypatch):
+    mine = types.SimpleNamespace(policy=addams_env.random_policy)
+    monkeypatch.setitem(sys.modules, "mine", mine)
+    config = load_config(recipe, opponents="mine:policy", evaluation={"games": 100})
+    folder = stopped_halfway(config, tmp_path / "run", monkeypatch)
+    (early,) = Run.open(folder).load_checkpoint()[0].scores
+    mine.policy = load_policy("champion", "card_game_hand")
+    assert "opponent has changed" in addams("train", "--resume", folder).stderr
+    assert all(later.high < early.low for later in Run.open(folder).load_checkpoint()[0].scores)
+    assert str(early.win_rate) in (folder / "evaluations-until-2048.csv").read_text()
+
+
+def test_a_picture_that_cannot_be_replaced_does_not_end_a_run(recipe, tmp_path, monkeypatch):
+    folder = stopped_halfway(load_config(recipe), tmp_path / "run", monkeypatch)
+    assert Run.open(folder).load_checkpoint()[0].steps == 2048  # saved before the picture
+    (folder / "curve.png").mkdir()
+    result = addams("train", "--resume", folder)
+    assert result.exit_code == 0 and "Not updated" in result.stderr
+    assert Run.open(folder).load_checkpoint()[0].steps == 4096
 
 
 def test_a_damaged_run_is_refused_and_left_alone(recipe, tmp_path):

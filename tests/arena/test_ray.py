@@ -7,11 +7,13 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
-from addams_agents import tournament
+import addams_env
+from addams_agents import load_policy, tournament
 from addams_agents.training.config import load_config
 from addams_agents.training.sweep import sweep
 from addams_env import AddamsError
@@ -117,13 +119,76 @@ def test_a_faulty_policy_is_named_as_it_is_without_ray(cluster):
 
 def test_a_sweep_trains_the_same_weights_as_it_does_here(cluster, tmp_path):
     small = {"ppo": {"games": 16, "rollout": 4}, "evaluation": {"times": 1, "games": 16}}
-    config = load_config(game="card_game_pickup", steps=256, **small)
+    load_policy("champion", "card_game_pickup").save(rival := str(tmp_path / "rival"))
+    config = load_config(game="card_game_pickup", steps=256, opponents=rival, **small)
     here = sweep(config, 2, tmp_path / "here", games=40)
     there = sweep(config, 2, tmp_path / "there", games=40, ray=cluster.address)
     assert there.ratings == here.ratings
     digests = [[policy["digest"] for policy in s.policies.values()] for s in (here, there)]
     assert digests[0] == digests[1]
     assert len(set(digests[0])) == 3
+
+
+@pytest.mark.parametrize("needs", [{"threads": 2}, {"device": "cuda"}], ids=str)
+def test_a_task_that_no_node_can_hold_is_refused(cluster, needs, tmp_path):
+    config = load_config(game="card_game_pickup", steps=256, **needs)
+    with pytest.raises(AddamsError, match="no node of the cluster"):
+        sweep(config, 1, tmp_path, ray=cluster.address)
+
+
+def test_a_task_that_is_always_killed_for_memory_ends_the_run(cluster, monkeypatch):
+    from addams_agents.arena.cluster import connect
+
+    monkeypatch.setenv("RAY_memory_usage_threshold", "0.001")  # of this one node
+    monkeypatch.setenv("RAY_min_memory_free_bytes", "-1")
+    node = cluster.add_node(**NODE | {"num_cpus": 2})
+    try:
+        with (
+            pytest.raises(AddamsError, match="low on memory"),
+            connect(cluster.address, addams_env.game("card_game"), [], cores=2) as submit,
+        ):
+            submit(time.sleep, 60).result(timeout=100)
+    finally:
+        cluster.remove_node(node)
+
+
+def test_each_policy_is_sent_once(cluster, monkeypatch):
+    import ray
+
+    sizes, put = [], ray.put
+    monkeypatch.setattr(ray, "put", lambda packed: sizes.append(len(packed)) or put(packed))
+    tournament("card_game_pickup", dict.fromkeys("abcde", "champion"), games=4, ray=cluster.address)
+    assert len(sizes) == 5
+
+
+def test_a_users_game_is_trained_and_rated(cluster, tmp_path):
+    (tmp_path / "quick.toml").write_text(
+        "steps = 64\nppo = {games = 16, rollout = 4}\nevaluation = {times = 1, games = 4}"
+    )
+    pig = Path(__file__).parents[2] / "examples/games/pig.py"
+    command = [sys.executable, "-m", "addams_agents.cli", "--load", pig, "sweep", "pig"]
+    options = f"--config quick.toml --seeds 1 --games 20 --out out --ray {cluster.address}"
+    subprocess.run([*command, *options.split()], cwd=tmp_path, check=True)
+    results = json.loads((tmp_path / "out/results-1-seeds/results.json").read_text())
+    assert results["matches"]["trained"]["random"]["games"] == 20
+
+
+def test_a_game_defined_in_the_script_itself_is_rated(cluster, tmp_path):
+    source = (Path(__file__).parents[2] / "examples/games/pig.py").read_text()
+    (tmp_path / "script.py").write_text(f"""{source}
+from addams_agents import tournament
+field = dict(a="random", b="random")
+there = tournament("pig", field, games=20, ray={cluster.address!r})
+assert there == tournament("pig", field, games=20)
+""")
+    subprocess.run([sys.executable, tmp_path / "script.py"], check=True)
+
+
+def test_a_worker_whose_copy_of_a_module_differs_is_refused(cluster, tmp_path, monkeypatch):
+    (tmp_path / "arena_policies.py").write_text("# edited")
+    monkeypatch.setattr("arena_policies.__file__", str(tmp_path / "arena_policies.py"))
+    with pytest.raises(AddamsError, match="copy of arena_policies differs"):
+        tournament("family_reunion", FIELD, ray=cluster.address, **SETTINGS)
 
 
 def test_an_address_where_nothing_listens_is_refused():

@@ -1,6 +1,10 @@
+import hashlib
+import shutil
+
 import pytest
 from click.testing import CliRunner
 
+from addams_agents import load_policy
 from addams_agents.cli import main
 
 RECIPE = """game = "family_reunion"
@@ -30,6 +34,15 @@ def test_a_sweep_rates_its_seeds_as_one_method_and_goes_on_from_finished_runs(sw
     assert (tmp_path / "out/seed-1/best.safetensors").read_bytes() != first
     assert (tmp_path / "out/results-2-seeds/report.html").exists()
     assert "other settings" in sweep("--seeds 2 --steps 256").stderr
+
+
+def test_every_seed_meets_the_opponent_that_the_first_met(sweep, tmp_path):
+    load_policy("champion", "family_reunion", players=2).save(tmp_path / "rival")
+    weights = (tmp_path / "rival").read_bytes()
+    assert sweep("--seeds 1 --opponents rival").exit_code == 0
+    shutil.copy(tmp_path / "out/seed-0/best.safetensors", tmp_path / "rival")
+    assert hashlib.sha256(weights).hexdigest()[:16] in sweep("--seeds 2 --opponents rival").stdout
+    assert (tmp_path / "out/seed-1/opponents/training.safetensors").read_bytes() == weights
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import json
 import math
 import re
 import shutil
+import sys
+import types
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,6 +18,7 @@ from click.testing import CliRunner
 import addams_env
 from addams_agents import load_policy, tournament
 from addams_agents.cli import main
+from addams_agents.policies.network import Network
 from addams_env import AddamsError
 
 REUNION = addams_env.game("family_reunion", players=2)
@@ -133,7 +136,8 @@ def test_with_a_precision_each_match_plays_as_long_as_it_needs():
     assert result.matches["a"]["b"].games < result.matches["a"]["c"].games
 
 
-def test_an_interrupted_run_goes_on_to_the_same_result_without_replaying(tmp_path):
+def test_an_interrupted_run_goes_on_to_the_same_result_without_replaying(tmp_path, monkeypatch):
+    monkeypatch.setattr(first_legal, "digest", "first-1", raising=False)
     field = [FIRST, "random"]
     CALLS.clear()
     whole = tournament(REUNION, field, **SMALL)
@@ -141,8 +145,10 @@ def test_an_interrupted_run_goes_on_to_the_same_result_without_replaying(tmp_pat
     CALLS.clear()
     with pytest.raises(KeyboardInterrupt):
         tournament(REUNION, field, out=tmp_path, progress=stop_after(2), **SMALL)
-    assert tournament(REUNION, field, out=tmp_path, **SMALL) == whole
-    assert sum(CALLS) == decisions
+    resumed = tournament(REUNION, field, out=tmp_path, **SMALL)
+    assert (resumed, sum(CALLS)) == (whole, decisions)
+    assert (whole.reused, resumed.reused) == ({}, {f"{FIRST} against random": 80})
+    assert "Reused 80 saved games" in (tmp_path / "report.html").read_text("utf-8")
 
     next(tmp_path.rglob("*.safetensors")).write_bytes(b"damaged")
     assert tournament(REUNION, field, out=tmp_path, **SMALL) == whole
@@ -172,8 +178,42 @@ def test_an_object_is_never_taken_for_an_earlier_one_of_the_same_name(tmp_path):
         tournament(REUNION, earlier, out=tmp_path, **SMALL)
 
 
+@pytest.mark.parametrize("kind", ["code", "network", "file"])
+def test_only_play_of_policies_shown_to_be_the_same_is_reused(kind, tmp_path, monkeypatch):
+    weights, module = tmp_path / "mine.safetensors", types.SimpleNamespace()
+    monkeypatch.setitem(sys.modules, "mine", module)
+    field = {"a": "heuristic", "b": "random", "z": weights if kind == "file" else "mine:policy"}
+    champion = load_policy("champion", REUNION)
+    halved = Network(REUNION, champion.inputs, {n: t / 2 for n, t in champion.tensors.items()})
+
+    def play(network, out=tmp_path / "out"):
+        network.save(weights, replace=True)
+        module.policy = (lambda *given: network(*given)) if kind == "code" else network
+        (tmp_path / "out/results.json").unlink(missing_ok=True)
+        return tournament(REUNION, field, out=out, **SMALL)
+
+    monkeypatch.setattr("addams_agents.arena.report.render", lambda standings: "")
+    play(champion)
+    assert len(play(champion).reused) == (1 if kind == "code" else 3)
+    changed = play(halved)
+    assert (changed, changed.reused) == (play(halved, None), {"a against b": 120})
+
+
+def test_a_folder_of_format_1_gives_its_results_or_else_is_played_again(tmp_path):
+    out = shutil.copytree(ROOT / "tests/data/tournament-v1", tmp_path / "out")
+    stored = (out / "results.json").read_text()
+    command = f"tournament card_game_pickup heuristic random --games 8 --out {out}"
+    assert "Reused 8 saved games" in CliRunner().invoke(main, command).stdout
+    printed = json.loads(CliRunner().invoke(main, f"{command} --json").stdout)
+    assert printed == json.loads(stored) | {"reused": {"all the matches": 8}}
+    assert "another run" in CliRunner().invoke(main, f"{command} --seed 1").stderr
+    assert (out / "results.json").read_text() == stored
+    (out / "results.json").unlink()
+    assert "No saved play was reused" in CliRunner().invoke(main, command).stdout
+
+
 def test_a_failure_keeps_finished_chunks_for_a_run_with_the_policy_mended(tmp_path):
-    field = {"a": FIRST, "b": "random", "z": "arena_policies:raises"}
+    field = {"a": "heuristic", "b": "random", "z": "arena_policies:raises"}
     settings = SMALL | {"games": 40, "seed": 8, "out": tmp_path}
     with pytest.raises(AddamsError, match="policy z failed with seed 8"):
         tournament(REUNION, field, **settings)
@@ -276,7 +316,7 @@ def test_every_output_carries_the_seed_versions_options_and_digests(awkward):
 
 
 def test_a_config_file_finds_its_edition_beside_it_and_arguments_override_it(tmp_path):
-    shutil.copy(ROOT / "addams_env/family_reunion/reconstructed.toml", tmp_path / "box.toml")
+    shutil.copy(ROOT / "addams_env/games/reunion/reconstructed.toml", tmp_path / "box.toml")
     config = tmp_path / "t.toml"
     config.write_text(
         'game = "family_reunion"\ngames = 40\nseed = 3\n'

@@ -23,7 +23,7 @@ Source = PathLike | AnyPolicy  # a policy, or a name that `load_policy` accepts
 class Entrant:
     name: str  # as results show it
     source: str  # the versioned name to load it by, or a description of an object
-    digest: str | None  # of all that decides how it plays; None for a user's own code
+    digest: str | None  # of all that decides how it plays; None if that can't be told
     policy: Any = field(repr=False)
 
     @property
@@ -67,19 +67,20 @@ def enter(name: str, source: Source, game: Game, deterministic: bool = False) ->
     """`deterministic` applies to networks that are loaded by name."""
     if is_policy(source):
         require_fit(source, game, name)
-        return Entrant(name, f"<{default_name(source)}>", _network_digest(source), source)
+        return Entrant(name, f"<{default_name(source)}>", _object_digest(source), source)
     digest = name_digest(source, game)
     policy = load_policy(source, game, deterministic=deterministic, threads=1)
     if name_digest(source, game) != digest:  # a run that is still training saved meanwhile
         return enter(name, source, game, deterministic)
-    entrant = Entrant(name, result_name(source), digest or _network_digest(policy), policy)
+    entrant = Entrant(name, result_name(source), digest or _object_digest(policy), policy)
     entrant.warm_up(game)
     return entrant
 
 
-def _network_digest(policy: AnyPolicy) -> str | None:
-    """A network's weights decide how it plays, unless a subclass brings code of its own."""
+def _object_digest(policy: AnyPolicy) -> str | None:
+    """A network's weights decide how it plays, but only its author knows that of other code."""
     if type(policy) is not Network:
-        return None
+        declared = getattr(policy, "digest", None)
+        return declared if isinstance(declared, str) else None
     content = b"".join(tensor.tobytes() for _, tensor in sorted(policy.tensors.items()))
     return hashlib.sha256(content).hexdigest()[:16]

@@ -9,7 +9,7 @@ from typing import Any
 
 from addams_agents.arena.match import Chunk, Match
 from addams_agents.policies.weights import load_tensors, save_tensors
-from addams_env import AddamsError
+from addams_env import AddamsError, Game
 from addams_env.files import PathLike, Schema
 
 RESULTS = "results.json"
@@ -23,16 +23,21 @@ class _ChunkHeader(Schema):
 
 
 class Folder:
-    def __init__(self, path: PathLike, settings: dict[str, Any], policies: dict[str, Any]) -> None:
+    def __init__(
+        self, path: PathLike, game: Game, settings: dict[str, Any], policies: dict[str, Any]
+    ) -> None:
         self.path = Path(path)
-        self._settings = [settings[key] for key in _DECIDING_SETTINGS]
+        # The label changes with the game's code, which its author may edit and not say so.
+        self._settings = [game.code.label, *(settings[key] for key in _DECIDING_SETTINGS)]
         self._this_run = uuid.uuid4().hex  # stands in for the digest of a policy that has none
         self._match_key = functools.cache(self._digest)
+        # This tournament's results as other versions found them, which these wouldn't repeat.
+        self.stored_results: dict[str, Any] | None = None
+        is_begun = (self.path / CHUNKS).is_dir()
         if (self.path / RESULTS).exists():
-            self._require_same_run(settings, policies)
-        elif self.path.is_file() or (any(self.path.glob("[!.]*")) and not self._has_chunks()):
+            self._read_results(game, settings, policies)
+        elif self.path.is_file() or (any(self.path.glob("[!.]*")) and not is_begun):
             raise AddamsError(f"{self.path} exists and is not a tournament's folder")
-        (self.path / CHUNKS).mkdir(parents=True, exist_ok=True)
 
     def load(self, match: Match, index: int) -> Chunk | None:
         """None for a chunk that is missing or damaged, which is then played again."""
@@ -45,9 +50,6 @@ class Folder:
         header = _ChunkHeader(policies=[entrant.name for entrant in match.entrants], index=index)
         save_tensors(self._chunk_path(match, index), chunk._asdict(), header, replace=True)
 
-    def _has_chunks(self) -> bool:
-        return (self.path / CHUNKS).is_dir()
-
     def _chunk_path(self, match: Match, index: int) -> Path:
         name = f"{index}-{match.deals_in(index)}.safetensors"
         return self.path / CHUNKS / self._match_key(match) / name
@@ -58,15 +60,26 @@ class Folder:
         content = self._settings, entrants, match.chunk_deals, match.is_mixed, match.stream, value
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
-    def _require_same_run(self, settings: dict[str, Any], policies: dict[str, Any]) -> None:
+    def _read_results(self, game: Game, settings: dict[str, Any], policies: dict[str, Any]) -> None:
         """Finished results may be written again only by a run that is sure to repeat them."""
         try:
-            earlier = json.loads((self.path / RESULTS).read_bytes())
-            is_same = (earlier["settings"], earlier["policies"]) == (settings, policies)
-        except (ValueError, KeyError, TypeError, RecursionError):
+            results = json.loads((self.path / RESULTS).read_bytes())
+            earlier = results["settings"]
+            asked = earlier | {key: settings[key] for key in ("format", "versions", "options")}
+            is_same = (asked, _identities(results["policies"])) == (settings, _identities(policies))
+            is_same = is_same and type(game)(**earlier["options"]) == game
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             is_same = False
         if not (is_same and all(policy["digest"] for policy in policies.values())):
+            why = ", whose policies can't be shown to be the same" * is_same
             raise AddamsError(
-                f"{self.path} holds the results of another run; choose another folder, or remove "
-                f"its {RESULTS} to replace them and reuse the matches that still apply"
+                f"{self.path} holds the results of another run{why}; choose another folder, or "
+                f"remove its {RESULTS} to replace them and reuse the matches that still apply"
             )
+        if earlier != settings:
+            self.stored_results = results
+
+
+def _identities(policies: dict[str, Any]) -> dict[str, Any]:
+    """Where a policy was loaded from makes no difference."""
+    return {name: (p["method"], p["digest"], p["mode"]) for name, p in policies.items()}

@@ -36,18 +36,18 @@ _DECIMALS = 3  # hides the last bits of the fit, which may vary between machines
 class ValueFunction:
     """Each seat's chance of winning: a softmax over the sums of its categories' weights."""
 
-    standing: Callable[[np.ndarray], list[Category]]
+    features: Callable[[np.ndarray], list[Category]]
     weights: tuple[np.ndarray, ...]
 
     def __call__(self, batch: Batch, step: Step, games: np.ndarray | None = None) -> np.ndarray:
         """Games x seats, for the games that `step` has just moved. A finished one is its result."""
-        found = self.standing(batch.state(games))
+        found = self.features(batch.state(games))
         scores = sum(w.take(values) for w, (values, _) in zip(self.weights, found, strict=True))
         is_over = step.terminated | step.truncated
         return np.where(is_over[:, None], step.rewards > 0, softmax(scores, axis=0).T)
 
     def expected(self, before: Batch, actions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The mean value after `actions`, over fresh luck. `before` doesn't change."""
+        """The mean value after `actions`, over fresh chance. `before` doesn't change."""
         copies = np.tile(np.arange(len(before)), REDRAWS)
         redrawn = before.clone(seed=int(rng.integers(2**63)), games=copies)
         values = self(redrawn, redrawn.step(actions[copies], observe=False))
@@ -57,11 +57,11 @@ class ValueFunction:
 @functools.lru_cache(maxsize=16)
 def value_function(game: Game) -> ValueFunction | None:
     """Fitted to pilot games, which involve neither the policies nor the deals being measured."""
-    standing = knowledge_of(game).standing
-    if standing is None:
+    features = knowledge_of(game).luck_features
+    if features is None:
         return None
     states, winners = _play_pilot(game)
-    found = standing(states)
+    found = features(states)
     edges = np.cumsum([0, *(count for _, count in found)])
     columns = np.stack([v + edge for (v, _), edge in zip(found, edges, strict=False)], axis=-1)
     starts = np.arange(0, columns.size + 1, len(found))
@@ -80,7 +80,7 @@ def value_function(game: Game) -> ValueFunction | None:
         loss, np.zeros(edges[-1]), jac=True, method="L-BFGS-B", options=options
     )
     weights = np.split(fit.x.round(_DECIMALS).astype(np.float32), edges[1:-1])
-    return ValueFunction(standing, tuple(weights))
+    return ValueFunction(features, tuple(weights))
 
 
 def _play_pilot(game: Game) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,7 @@ from addams_env.engine.contract import NOBODY
 from addams_env.engine.seeds import child_seeds
 from addams_env.policy import policy_rng
 
+MIXED = "mixed tables"
 _SPARE_SEED_BITS = np.uint64(15)  # leaves 15 digits, which a spreadsheet keeps exactly
 
 
@@ -60,6 +61,10 @@ class Match:
     value: ValueFunction | None  # None leaves luck unmeasured
     is_mixed: bool = False
     stream: int = 0  # keeps the policies' random choices apart from those of other matches
+
+    @property
+    def title(self) -> str:
+        return MIXED if self.is_mixed else " against ".join(e.name for e in self.entrants)
 
     @property
     def chunks(self) -> int:

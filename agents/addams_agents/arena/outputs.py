@@ -12,7 +12,7 @@ from addams_agents.arena.folder import RESULTS, Folder
 from addams_agents.arena.standings import Standings
 from addams_agents.arena.tally import Tally
 from addams_env import AddamsError
-from addams_env.files import atomic_write
+from addams_env.files import atomic_write, write_file
 
 REPORT = "report.html"
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -22,10 +22,9 @@ def write(folder: Folder, standings: Standings, tallies: Sequence[Tally]) -> Non
     """The JSON comes last: it marks the tournament as finished."""
     _write_csv(folder.path / "results.csv", _result_rows(standings))
     _write_csv(folder.path / "deals.csv", _deal_rows(folder, tallies))
-    texts = {REPORT: report.render(standings), RESULTS: json.dumps(standings.to_dict(), indent=1)}
-    for name, text in texts.items():
-        with atomic_write(folder.path / name, replace=True) as scratch:
-            scratch.write_text(text + "\n", encoding="utf-8")
+    write_file(folder.path / REPORT, report.render(standings) + "\n", replace=True)
+    results = json.dumps(standings.to_dict(), indent=1)
+    write_file(folder.path / RESULTS, results + "\n", replace=True)
 
 
 def _write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from addams_agents.arena import tables, wording
+from addams_agents.arena import listings, wording
 from addams_agents.arena.standings import Standings
 
 _INK, _FAINT = "#4b2e83", "#9a94a6"
@@ -41,8 +41,8 @@ def render(standings: Standings) -> str:
         "Game lengths": _plot_lengths,
     }
     shown = (
-        *(tables.ratings, tables.win_matrix, tables.mixed),
-        *(tables.differences, tables.matches, tables.policies),
+        *(listings.ratings, listings.win_matrix, listings.mixed),
+        *(listings.differences, listings.matches, listings.policies),
     )
     template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
     return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
@@ -51,7 +51,8 @@ def render(standings: Standings) -> str:
         summary=wording.settings_line(standings.settings),
         games=f"{sum(standings.lengths.values()):,}",
         truncated=f"{standings.truncated:,}",
-        tables=[table for make in shown if (table := make(standings)).rows],
+        reused=wording.reused_line(standings.reused),
+        listings=[listing for make in shown if (listing := make(standings)).rows],
         plots={title: _draw(plot, standings, height) for title, plot in plots.items()},
         settings=json.dumps(standings.settings, ensure_ascii=False),
     )

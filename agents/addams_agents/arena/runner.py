@@ -5,8 +5,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+from addams_agents.arena.folder import Folder
 from addams_agents.arena.match import Chunk, Match
 from addams_agents.arena.tally import Tally
 from addams_env.engine.threads import checked_threads
@@ -17,12 +18,6 @@ OnProgress = Callable[[int, int], None]  # (games played, games expected)
 class Workers(NamedTuple):
     submit: Callable[[Match, int], Future[Chunk]]
     capacity: int  # chunks in play at once
-
-
-class Store(Protocol):
-    def load(self, match: Match, index: int) -> Chunk | None: ...
-
-    def save(self, match: Match, index: int, chunk: Chunk) -> None: ...
 
 
 @contextmanager
@@ -48,21 +43,21 @@ def run(
     matches: Sequence[Match],
     precision: float | None,
     workers: Workers,
-    store: Store | None = None,
+    folder: Folder | None = None,
     progress: OnProgress | None = None,
 ) -> list[Tally]:
     """Where a match stops depends on its own chunks alone; any played beyond that are ignored."""
     tallies = [Tally(match, precision) for match in matches]
-    early: dict[tuple[Tally, int], Chunk] = {}
+    early: dict[tuple[Tally, int], tuple[Chunk, bool]] = {}
     playing: dict[Future[Chunk], tuple[Tally, int]] = {}
     games, expected = 0, sum(tally.expected_games for tally in tallies)
 
-    def count(tally: Tally, index: int, chunk: Chunk) -> None:
+    def count(tally: Tally, index: int, chunk: Chunk, was_saved: bool = False) -> None:
         nonlocal games, expected  # running totals, since there may be very many matches
         games, expected = games - tally.games, expected - tally.expected_games
-        early[tally, index] = chunk
+        early[tally, index] = chunk, was_saved
         while not tally.is_finished and (tally, tally.chunks) in early:
-            tally.add(early.pop((tally, tally.chunks)))
+            tally.add(*early.pop((tally, tally.chunks)))
         games, expected = games + tally.games, expected + tally.expected_games
         if progress:
             progress(games, expected)
@@ -72,14 +67,14 @@ def run(
         for future in sorted(done, key=lambda future: future.exception() is not None):
             tally, index = playing.pop(future)
             chunk = future.result()  # a failure comes last, after the others are saved
-            if store:
-                store.save(tally.match, index, chunk)
+            if folder:
+                folder.save(tally.match, index, chunk)
             count(tally, index, chunk)
 
     for tally, index in _wanted(tallies):
-        saved = store.load(tally.match, index) if store else None
+        saved = folder.load(tally.match, index) if folder else None
         if saved:
-            count(tally, index, saved)
+            count(tally, index, saved, was_saved=True)
         else:
             playing[workers.submit(tally.match, index)] = tally, index
             collect(None if len(playing) >= workers.capacity else 0)

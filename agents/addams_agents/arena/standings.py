@@ -3,17 +3,20 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from pydantic import RootModel
 
 from addams_agents.arena.evaluation import Score
 from addams_agents.arena.ratings import Methods, Ratings, method_win_rate
 from addams_agents.arena.tally import Estimate, Tally
+from addams_env.files import validate
 
 
 @dataclass(frozen=True)
 class Standings:
-    """Methods come strongest first. Two runs compare equal if all but their timings are."""
+    """Methods come strongest first. Two runs compare equal if all but the last two are."""
 
     settings: dict[str, Any]
     policies: dict[str, dict[str, Any]]  # by name: method, source, digest and mode
@@ -26,6 +29,7 @@ class Standings:
     lengths: dict[int, int]  # games, by their number of decisions
     truncated: int  # games, in all matches together
     seconds_per_decision: dict[str, float | None] = field(compare=False)
+    reused: dict[str, int] = field(compare=False, default_factory=dict)  # saved games, by match
 
     @staticmethod
     def of(
@@ -68,7 +72,14 @@ class Standings:
             dict(sorted(sum((tally.lengths for tally in tallies), Counter[int]()).items())),
             sum(tally.truncated_games for tally in tallies),
             _seconds_per_decision(names, tallies),
+            {tally.match.title: tally.reused_games for tally in tallies if tally.reused_games},
         )
+
+    @staticmethod
+    def stored(data: dict[str, Any], source: object) -> "Standings":
+        """From `to_dict`, in any format so far."""
+        found = validate(RootModel[Standings], data, source).root
+        return replace(found, reused={"all the matches": sum(found.lengths.values())})
 
     def scores(self) -> list[tuple[str, str | None, Score]]:
         """(policy, against, score) for every match. A mixed table is against None."""

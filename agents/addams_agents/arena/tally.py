@@ -41,7 +41,7 @@ class Tally:
         self.match, self.precision = match, precision
         self.is_finished = False
         self.expected_games = 0 if precision else match.deals * match.game.players
-        self.chunks = self.deals = self.truncated_games = 0
+        self.chunks = self.deals = self.truncated_games = self.reused_games = 0
         count, players = len(match.entrants), match.game.players
         # For each entrant and group, the sums of the products of (1, score, luck) with each other.
         self._moments = np.zeros((count, GROUPS, 3, 3))
@@ -57,7 +57,7 @@ class Tally:
     def games(self) -> int:
         return self.deals * self.match.game.players
 
-    def add(self, chunk: Chunk) -> None:
+    def add(self, chunk: Chunk, was_saved: bool) -> None:
         """Chunks must come in order."""
         deals, players = chunk.winners.shape
         winning_seats = (chunk.winners + np.arange(players)) % players
@@ -77,6 +77,7 @@ class Tally:
         self.truncated_games += int((chunk.winners == NOBODY).sum())
         self.decisions += chunk.decisions
         self.seconds += chunk.seconds
+        self.reused_games += deals * players * was_saved
         self.chunks += 1
         self.deals += deals
         self._judge_progress()

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import addams_env
 from addams_agents.arena.entrants import Entrant, Source, default_name, enter
-from addams_agents.arena.folder import Folder
+from addams_agents.arena.folder import RESULTS, Folder
 from addams_agents.arena.match import Match
 from addams_agents.arena.plan import MAX_GAMES, Plan
 from addams_agents.arena.runner import OnProgress, local_workers, run
 from addams_env import AddamsError, Game
 from addams_env.checks import quoted, whole_number
 from addams_env.extras import import_extra
-from addams_env.files import PathLike
+from addams_env.files import PathLike, require_writable
 
 if TYPE_CHECKING:
     from addams_agents.arena.standings import Standings
@@ -53,6 +53,8 @@ def tournament(
     report, and a rerun goes on from what it holds. `ray` is a cluster's address. The other
     arguments are those of `evaluate`, and apply to each match.
     """
+    if out is not None:
+        require_writable(out)
     standings = import_extra("addams_agents.arena.standings", "arena")
     outputs = None if out is None else import_extra("addams_agents.arena.outputs", "arena")
     cluster = None if ray is None else import_extra("addams_agents.arena.cluster", "ray")
@@ -68,13 +70,16 @@ def tournament(
         for method, members in named.items()
     }
     settings = {**plan.describe(), "mixed": bool(mixed)}
-    field = {e.name: {**e.describe(), "method": m} for m, team in methods.items() for e in team}
-    matches = _schedule(plan, methods, mixed)
-    with cluster.ray_workers(ray) if cluster else local_workers(threads) as workers:
-        folder = None if out is None else Folder(out, settings, field)
+    listed = {e.name: {**e.describe(), "method": m} for m, team in methods.items() for e in team}
+    folder = None if out is None else Folder(out, described, settings, listed)
+    if folder and folder.stored_results:
+        return standings.Standings.stored(folder.stored_results, folder.path / RESULTS)
+    matches, everyone = _schedule(plan, methods, mixed), [*itertools.chain(*methods.values())]
+    opened = cluster.ray_workers(ray, described, everyone) if cluster else local_workers(threads)
+    with opened as workers:
         tallies = run(matches, plan.precision, workers, folder, progress)
     names = {method: [entrant.name for entrant in team] for method, team in methods.items()}
-    result = standings.Standings.of(settings, field, names, tallies)
+    result = standings.Standings.of(settings, listed, names, tallies)
     if outputs:
         outputs.write(folder, result, tallies)
     return result

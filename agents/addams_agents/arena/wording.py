@@ -7,6 +7,7 @@ from addams_agents.arena.evaluation import Evaluation
 from addams_agents.arena.tally import Estimate
 
 _RUN_SETTINGS = ("seed", "games", "precision", "mixed", "adjust_luck", "chunk_games")
+_MOST_MATCHES_NAMED = 10
 _FINE_WIDTH = 0.004  # an interval narrower than this gets a second decimal
 
 
@@ -35,6 +36,14 @@ def settings_line(settings: dict[str, Any]) -> str:
 
 def policy_line(policy: dict[str, Any]) -> str:
     return "{source}, digest {digest}, {mode} actions".format(**policy)
+
+
+def reused_line(reused: dict[str, int]) -> str:
+    if not reused:
+        return "No saved play was reused."
+    named = [f"{match} ({games:,})" for match, games in reused.items()][:_MOST_MATCHES_NAMED]
+    more = f"; and {len(reused) - len(named):,} more matches" * (len(reused) > len(named))
+    return f"Reused {sum(reused.values()):,} saved games: {'; '.join(named)}{more}."
 
 
 def evaluation_lines(result: Evaluation) -> list[str]:

@@ -30,10 +30,15 @@ class _Commands(click.Group):
             raise  # click ends quietly
         except MemoryError as error:
             raise click.ClickException(f"not enough memory for these settings. {error}") from None
-        except (ValueError, OSError) as error:
+        except OSError as error:
+            named = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(named) from error
+        except EOFError as error:  # click would take it for Ctrl-D, and say only "Aborted!"
+            raise click.ClickException(f"a file or stream ended early: {error}") from error
+        except ValueError as error:
             from addams_env import AddamsError
 
-            if not isinstance(error, AddamsError | OSError):
+            if not isinstance(error, AddamsError):
                 raise
             raise click.ClickException(str(error)) from error
 

@@ -18,7 +18,7 @@ from addams_agents.cli.progress import progress_bar
 def evaluate(game: str, name: str, as_json: bool, options: dict[str, Any], **settings: Any) -> None:
     """Measure how often one policy wins against copies of another.
 
-    Each deal is played once from every seat, with the same luck.
+    Each deal is played once from every seat, with the same cards and spins.
     """
     from addams_agents import evaluate
     from addams_agents.arena.wording import evaluation_lines

@@ -65,7 +65,7 @@ def _flag(name: str, games: dict[str, Any]) -> click.Option:
 match_options = _all_of(
     click.option("--games", type=int, help="A match; with --precision, at most. Default: 10,000."),
     click.option("--precision", type=float, help="Play until win rates are known to ± this."),
-    click.option("--seed", type=int, help="Decides the deals and the policies' luck. Default: 0."),
+    click.option("--seed", type=int, help="Decides the deals and random choices. Default: 0."),
     click.option(
         "--adjust-luck/--no-adjust-luck",
         default=None,

@@ -23,12 +23,12 @@ def play(
     """
     import addams_env
     from addams_agents.terminal import Sitting
-    from addams_env.files import refuse_existing
+    from addams_env.files import require_new
 
     if len(names) > 1:
         options.setdefault("players", len(names))
     if out is not None:
-        refuse_existing(out)
+        require_new(out)
     sitting = Sitting(addams_env.game(game, **options), names, seed)
     try:
         sitting.play()

@@ -23,10 +23,10 @@ def record(
     Name a policy for each seat, or one for them all.
     """
     from addams_agents.recording import record_games
-    from addams_env.files import refuse_existing
+    from addams_env.files import require_new
     from addams_env.records import write_records
 
-    refuse_existing(out)
+    require_new(out)
     records = record_games(game, names, games=games, seed=seed, **options)
     with tracked(records, games, "games") as played:
         write_records(out, played)

@@ -30,8 +30,11 @@ def replay(
     """
     from addams_env import AddamsError, records
     from addams_env.checks import one_of, whole_number
+    from addams_env.files import require_new
     from addams_env.game import agent_name
 
+    if gif:
+        require_new(gif)
     if not _SLOWEST_FPS <= fps <= _FASTEST_FPS:
         raise AddamsError(f"--fps must be from {_SLOWEST_FPS} to {_FASTEST_FPS}, not {fps}")
     games = records.read_records(file)
@@ -65,11 +68,9 @@ def _tell(record: "Record", viewer: int | None) -> None:
 
 def _write_gif(record: "Record", path: Path, viewer: int | None, fps: float) -> None:
     from addams_env import records
-    from addams_env.files import refuse_existing
     from addams_env.rendering import watching
 
     frames = watching.renderer("frames")
-    refuse_existing(path)
     scenes = list(watching.film(records.replay(record, events=True), viewer, record.policies))
     with tracked(scenes, len(scenes), "frames") as drawn:
         pictures = (frames.frame(record.game, scene) for scene in drawn)

@@ -30,15 +30,13 @@ def stats(
     from addams_agents.stats.survey import survey
     from addams_agents.stats.wording import describe
     from addams_env.extras import import_extra
-    from addams_env.files import refuse_existing
+    from addams_env.files import require_new
 
     if plot is not None:
-        refuse_existing(plot)
+        require_new(plot)
         plots = import_extra("addams_agents.stats.plots", "render")
-    with progress_bar() as show:
-        found = survey(
-            game, policy, games=games, seed=seed, on_progress=lambda n: show(n, games), **options
-        )
+    with progress_bar() as progress:
+        found = survey(game, policy, games=games, seed=seed, progress=progress, **options)
     click.echo(json.dumps(found.to_dict()) if as_json else describe(found))
     if plot is not None:
         plots.save_plot(plot, found)

@@ -72,20 +72,21 @@ def print_standings(standings: "Standings", out: str | Path) -> None:
     import rich.console
     import rich.table
 
-    from addams_agents.arena import outputs, tables, wording
+    from addams_agents.arena import listings, outputs, wording
 
     console = rich.console.Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _UNLIMITED_WIDTH
-    for make in (tables.ratings, tables.win_matrix, tables.mixed, tables.policies):
+    for make in (listings.ratings, listings.win_matrix, listings.mixed, listings.policies):
         title, note, header, rows = make(standings)
         if rows:
             columns = (rich.table.Column(cell, overflow="fold") for cell in header)
-            table = rich.table.Table(*columns, box=rich.box.SIMPLE_HEAD)
+            shown = rich.table.Table(*columns, box=rich.box.SIMPLE_HEAD)
             for row in rows:
-                table.add_row(*row)
-            console.print(f"{title}. {note}", table)
+                shown.add_row(*row)
+            console.print(f"{title}. {note}", shown)
     games = sum(standings.lengths.values())
     click.echo(f"{games:,} games, {standings.truncated:,} truncated")
+    click.echo(wording.reused_line(standings.reused))
     click.echo(wording.settings_line(standings.settings))
     click.echo(f"Report: {Path(out, outputs.REPORT)}")

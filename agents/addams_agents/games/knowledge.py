@@ -35,13 +35,12 @@ class Knowledge:
     training: ClassVar[dict[str, Any]] = {  # the defaults of a recipe
         "network": {"inputs": "observation"},
         "self_play": {"heuristic_share": 0.0},
-        "evaluation": {"against": "random"},
     }
     clues: ClassVar[dict[str, float]] = {}  # each clue's name, and its weight in the heuristic
     summary_size: int
     lookahead: Lookahead
     # How each seat stands, from rows of `state()`. Without it the arena measures no luck.
-    standing: Callable[[np.ndarray], list[Category]] | None = None
+    luck_features: Callable[[np.ndarray], list[Category]] | None = None
 
     def __init__(self, game: Game) -> None:
         self.game = game

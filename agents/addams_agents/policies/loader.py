@@ -54,7 +54,7 @@ def load_policy(
         return Search(described, budget, threads)
     if name == "champion-v1" and not described.properties.has_choices:
         return addams_env.random_policy  # there is only ever one action
-    weights = _weights_path(name, described)
+    weights = weights_path(name, described)
     if weights is None:
         return _import_policy(name, described)
     try:
@@ -87,7 +87,7 @@ def is_imported(name: str) -> bool:
 
 def name_digest(name: PathLike, game: Game) -> str | None:
     """Of all that decides how it plays. None for module:attribute, whose code may read anything."""
-    weights = _weights_path(_versioned(name)[0], game)
+    weights = weights_path(name, game)
     if weights is not None and weights.is_file():
         return hashlib.sha256(weights.read_bytes()).hexdigest()[:16]
     return hashlib.sha256(result_name(name).encode()).hexdigest()[:16] if is_shipped(name) else None
@@ -106,7 +106,9 @@ def _versioned(name: PathLike) -> tuple[str, int | None]:
     return NEWEST.get(short, short), int(budgeted[2]) if budgeted else None
 
 
-def _weights_path(name: str, game: Game) -> Path | None:
+def weights_path(name: PathLike, game: Game) -> Path | None:
+    """The file that it is loaded from, if any."""
+    name = _versioned(name)[0]
     if name == "champion-v1":
         return CHAMPIONS / f"{game.name}-{game.players}p-v1.safetensors"
     if name in NEWEST.values() or not exists(name):

@@ -1,6 +1,6 @@
 """`search`: Monte Carlo over the worlds that fit what one seat knows.
 
-Each promising action is tried in the same sampled worlds with the same luck, and the game is
+Each promising action is tried in the same sampled worlds with the same chance, and the game is
 played on from there. The action with the best mean result wins, the heuristic's opinion counting
 for a little as well so that noise alone doesn't overrule it.
 """

@@ -11,7 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from addams_env import AddamsError, Game
-from addams_env.files import Model, PathLike, Schema, atomic_write, validate
+from addams_env.files import Model, PathLike, Schema, validate, write_file
 
 FORMAT = 1
 MAX_BYTES = 2**30
@@ -65,8 +65,7 @@ def save_tensors(
         {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()},
         {"addams": json.dumps(metadata)},
     )
-    with atomic_write(path, replace=replace) as scratch:
-        scratch.write_bytes(content)
+    write_file(path, content, replace=replace)
 
 
 def load_tensors(

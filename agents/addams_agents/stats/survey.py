@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, Self
@@ -11,6 +10,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 import addams_env
+from addams_agents.arena.runner import OnProgress
 from addams_agents.play import Seated, play, replays_of
 from addams_agents.policies.loader import load_policy, result_name
 from addams_env import Game
@@ -126,7 +126,7 @@ def survey(
     *,
     games: int = 10_000,
     seed: int = 0,
-    on_progress: Callable[[int], None] = lambda played: None,
+    progress: OnProgress | None = None,
     **options: Any,
 ) -> Survey:
     """Play `games` games with one policy in every seat, but for the game's `setup_decisions`."""
@@ -141,7 +141,8 @@ def survey(
         size = min(at_once, games - played)
         for name, statistic in _play(described, seated, size, int(dealer.integers(2**63))).items():
             totals.setdefault(name, _Total(statistic)).add(statistic)
-        on_progress(played + size)
+        if progress:
+            progress(played + size, games)
     seats, length = totals.pop("seats"), totals.pop("length")
     return Survey(
         repr(described),

@@ -8,6 +8,7 @@ from pydantic import StrictInt, model_validator
 
 import addams_env
 from addams_agents.games.catalog import knowledge_class
+from addams_agents.policies.loader import full_name
 from addams_agents.policies.weights import Inputs
 from addams_env import AddamsError, Game, catalog
 from addams_env.checks import tidy_name
@@ -70,7 +71,7 @@ class SelfPlayConfig(Schema):
 
 
 class EvaluationConfig(Schema):
-    against: str | None = None  # by default the opponents, or in self-play the heuristic
+    against: str | None = None  # by default the opponents, or else heuristic, or else random
     times: Annotated[Count, pydantic.Field(le=10_000)] = 10  # evenly spread over the run
     games: Annotated[Count, pydantic.Field(le=10**8)] = 4096
 
@@ -101,8 +102,25 @@ class Config(Schema):
 
     @property
     def evaluation_opponent(self) -> str:
-        default = "heuristic" if self.opponents == SELF_PLAY else self.opponents
-        return self.evaluation.against or default
+        if self.evaluation.against or self.opponents != SELF_PLAY:
+            return self.evaluation.against or self.opponents
+        return "heuristic" if knowledge_class(catalog.game_class(self.game)).clues else "random"
+
+    @property
+    def fixed_opponent(self) -> str | None:
+        """Who the learner trains against, besides itself."""
+        if self.opponents != SELF_PLAY:
+            return self.opponents
+        return "heuristic-v1" if self.self_play.heuristic_share else None
+
+    def pinned(self) -> Self:
+        """With names and options that will mean the same later, and from another folder."""
+        opponents = SELF_PLAY if self.opponents == SELF_PLAY else full_name(self.opponents)
+        judged = self.evaluation.model_copy(update={"against": full_name(self.evaluation_opponent)})
+        options = self.build_game().json_options()
+        return self.model_copy(
+            update={"opponents": opponents, "evaluation": judged, "options": options}
+        )
 
 
 def load_config(path: PathLike | None = None, **overrides: Any) -> Config:

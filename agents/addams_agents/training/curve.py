@@ -9,15 +9,16 @@ from addams_env.files import atomic_write
 _INK = "#5b2a86"
 
 
-def draw_curve(run: Run, scores: tuple[Checkup, ...]) -> None:
+def draw_curve(run: Run, checkups: tuple[Checkup, ...]) -> None:
     config = run.config
     players = config.options["players"]
-    steps = [score.steps for score in scores]
+    steps = [checkup.steps for checkup in checkups]
     figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
     axes = figure.subplots()
-    lows, highs = [score.low for score in scores], [score.high for score in scores]
+    lows, highs = [checkup.low for checkup in checkups], [checkup.high for checkup in checkups]
     axes.fill_between(steps, lows, highs, color=_INK, alpha=0.2, lw=0, label="95% interval")
-    axes.plot(steps, [score.win_rate for score in scores], "o-", color=_INK, ms=4, label="win rate")
+    rates = [checkup.win_rate for checkup in checkups]
+    axes.plot(steps, rates, "o-", color=_INK, ms=4, label="win rate")
     axes.axhline(1 / players, color="grey", ls="--", lw=1, label="an equal player")
     title = f"{config.game}, {players} players, against {config.evaluation_opponent}"
     axes.set_title(title, parse_math=False)

@@ -2,6 +2,7 @@
 
 import csv
 import importlib.metadata
+import io
 import json
 import platform
 from pathlib import Path
@@ -10,13 +11,14 @@ from typing import Self
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from addams_agents.policies.loader import RUN_WEIGHTS
+from addams_agents.policies.loader import RUN_WEIGHTS, is_shipped, load_policy, weights_path
 from addams_agents.policies.weights import load_tensors, save_tensors
 from addams_agents.training.config import Config
 from addams_env import AddamsError
-from addams_env.files import PathLike, Schema, atomic_write, validate
+from addams_env.files import PathLike, Schema, require_writable, validate, write_file
 
 FORMAT = 1
+OPPONENTS = "opponents"
 _LIBRARIES = ("addams-env", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
 
 Tensors = dict[str, np.ndarray]
@@ -38,7 +40,7 @@ class Counters(Schema):
     steps: NonNegativeInt = 0
     seconds: NonNegativeFloat = 0
     last_snapshot: NonNegativeInt = 0  # in steps
-    scores: tuple[Checkup, ...] = ()
+    scores: tuple[Checkup, ...] = ()  # against one opponent
 
 
 class _Description(Schema):
@@ -60,10 +62,9 @@ class Run:
         refuse_used(folder)
         versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
         versions["python"] = platform.python_version()
-        description = _Description(format=FORMAT, versions=versions, config=config)
-        with atomic_write(Path(folder, "run.json")) as scratch:
-            scratch.write_text(description.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        return cls(folder, config)
+        description = _Description(format=FORMAT, versions=versions, config=config.pinned())
+        write_file(Path(folder, "run.json"), description.model_dump_json(indent=2) + "\n")
+        return cls(folder, description.config)
 
     @classmethod
     def open(cls, folder: PathLike) -> Self:
@@ -79,33 +80,49 @@ class Run:
             raise AddamsError(f"{path} has format {content['format']}; upgrade addams-env")
         return cls(folder, validate(_Description, content, path).config)
 
-    def save_checkpoint(self, progress: Counters, parts: dict[str, Tensors]) -> None:
+    def share_done(self, counters: Counters) -> float:
+        if self.config.minutes is not None:
+            return min(counters.seconds / (60 * self.config.minutes), 1)
+        return min(counters.steps / (self.config.steps or 1), 1)
+
+    def save_checkpoint(self, counters: Counters, parts: dict[str, Tensors]) -> None:
         """One file holds everything, so a kill leaves the old checkpoint or the new one."""
         flat = {f"{part}/{name}": t for part, group in parts.items() for name, t in group.items()}
-        save_tensors(self.checkpoint, flat, progress, replace=True)
+        save_tensors(self.checkpoint, flat, counters, replace=True)
 
     def load_checkpoint(self) -> tuple[Counters, dict[str, Tensors]]:
-        """With no checkpoint yet, no progress and no parts."""
+        """With no checkpoint yet, no counts and no parts."""
         if not self.checkpoint.exists():
             if self.best.exists():  # starting afresh would overwrite trained weights
                 raise AddamsError(f"{self.checkpoint} is missing, so the run can't be resumed")
             return Counters(), {}
         # It holds a copy of the network for every snapshot, so it may pass a weights file's limit.
-        flat, progress = load_tensors(self.checkpoint, Counters, any_size=True)
+        flat, counters = load_tensors(self.checkpoint, Counters, any_size=True)
         parts: dict[str, Tensors] = {}
         for key, tensor in flat.items():
             part, _, name = key.partition("/")
             parts.setdefault(part, {})[name] = tensor
-        return progress, parts
+        return counters, parts
 
-    def write_scores(self, scores: tuple[Checkup, ...]) -> None:
-        with (
-            atomic_write(self.folder / "evaluations.csv", replace=True) as scratch,
-            scratch.open("w", newline="", encoding="utf-8") as file,
-        ):
-            table = csv.DictWriter(file, list(Checkup.model_fields))
-            table.writeheader()
-            table.writerows(score.model_dump() for score in scores)
+    def write_checkups(self, checkups: tuple[Checkup, ...], name: str = "evaluations") -> None:
+        writer = csv.DictWriter(text := io.StringIO(), list(Checkup.model_fields))
+        writer.writeheader()
+        writer.writerows(checkup.model_dump() for checkup in checkups)
+        write_file(self.folder / f"{name}.csv", text.getvalue(), replace=True)
+
+
+def keep_opponents(folder: PathLike, config: Config) -> dict[str, str]:
+    """What to load each opponent's name as: for a file, the copy that `folder` took of it first."""
+    game, sources = config.build_game(), {}
+    roles = {config.evaluation_opponent: "evaluation", config.fixed_opponent: "training"}
+    for name in filter(None, roles):
+        copy = next(Path(folder, OPPONENTS).glob(f"{roles[name]}.*"), None)
+        if copy is None and not is_shipped(name) and (original := weights_path(name, game)):
+            load_policy(name, game)  # a damaged file isn't worth keeping
+            copy = Path(folder, OPPONENTS, roles[name] + (original.suffix or ".safetensors"))
+            write_file(copy, original.read_bytes())
+        sources[name] = str(copy or name)
+    return sources
 
 
 def refuse_used(folder: PathLike) -> None:
@@ -115,3 +132,4 @@ def refuse_used(folder: PathLike) -> None:
     if path.exists() and not (is_folder and all(f.match(".partial-*") for f in path.iterdir())):
         hint = "resume it with --resume, or " if (path / "run.json").exists() else ""
         raise AddamsError(f"{folder} already exists: {hint}choose another folder")
+    require_writable(folder)

@@ -1,7 +1,8 @@
 """One training recipe run with several seeds, and then rated as one method."""
 
+import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,13 +11,13 @@ from addams_agents.arena.plan import MAX_GAMES
 from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.tournament import MIN_DEALS, refuse_too_large, tournament
 from addams_agents.policies.loader import load_policy
-from addams_agents.training.config import SELF_PLAY, Config
-from addams_agents.training.run import refuse_used
+from addams_agents.training.config import Config
+from addams_agents.training.run import OPPONENTS, Run, keep_opponents, refuse_used
 from addams_env import AddamsError
 from addams_env.checks import whole_number
 from addams_env.engine.seeds import MAX_SEED
 from addams_env.extras import import_extra
-from addams_env.files import PathLike, atomic_write
+from addams_env.files import PathLike, require_writable, write_file, writing
 
 if TYPE_CHECKING:
     from addams_agents.arena.standings import Standings
@@ -25,6 +26,8 @@ METHOD = "trained"
 MAX_SEEDS = 1000
 _RECIPE = "sweep.json"
 _TRAINER = "addams_agents.training.trainer"
+
+Files = dict[str, bytes]  # by their paths within a folder
 
 
 def sweep(
@@ -42,26 +45,32 @@ def sweep(
     By default that is the policy that training evaluates against. A rerun keeps finished runs.
     `progress` is told how many have finished.
     """
-    import_extra(_TRAINER, "train")
+    require_writable(out)
+    trainer = import_extra(_TRAINER, "train")
     import_extra("addams_agents.arena.outputs", "arena")
     seeds = whole_number("seeds", seeds, 1, min(MAX_SEEDS, MAX_SEED - config.seed + 1))
-    game, rivals = config.build_game(), list(against) or [config.evaluation_opponent]
+    game, rivals = config.build_game(), set(against) or {config.evaluation_opponent}
     # Whatever could fail after the training is checked before it.
     if games is not None:
         whole_number("games", games, MIN_DEALS * game.players, MAX_GAMES)
-    refuse_too_large(game, [seeds, *(1 for _ in set(rivals))])
-    for name in {*rivals, config.evaluation_opponent} | ({config.opponents} - {SELF_PLAY}):
+    refuse_too_large(game, [seeds, *(1 for _ in rivals)])
+    for name in against:
         load_policy(name, game)
     if METHOD in rivals:
         raise AddamsError(f"{METHOD} is the sweep's own name; call that run ./{METHOD}")
+    if not any(Path(out).glob("seed-*")):
+        trainer.require_trainable(config)
+    if not ray:
+        trainer.checked_device(config.device)
     _claim(Path(out), config)
-    runs = {
-        Path(out, f"seed-{seed}"): config.model_copy(update={"seed": seed})
-        for seed in range(config.seed, config.seed + seeds)
-    }
-    _train_all(runs, ray, progress)
-    field: dict[str, Any] = {METHOD: list(runs), **{name: name for name in rivals}}
-    return tournament(game, field, out=results_folder(out, seeds), games=games, ray=ray)
+    kept = keep_opponents(out, config)  # so that every seed meets the same ones
+    folders = {Path(out, f"seed-{s}"): s for s in range(config.seed, config.seed + seeds)}
+    finishing = _train_on_ray(ray, config, folders) if ray else _train_here(config, folders)
+    for done, _ in enumerate(finishing, 1):
+        if progress:
+            progress(done, seeds)
+    policies: dict[str, Any] = {METHOD: list(folders), **{n: kept.get(n, n) for n in rivals}}
+    return tournament(game, policies, out=results_folder(out, seeds), games=games, ray=ray)
 
 
 def results_folder(out: PathLike, seeds: int) -> Path:
@@ -74,53 +83,67 @@ def _claim(folder: Path, config: Config) -> None:
     if not path.exists():
         refuse_used(folder)
     if not any(folder.glob("seed-*")):
-        with atomic_write(path, replace=True) as scratch:
-            scratch.write_text(config.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        write_file(path, config.model_dump_json(indent=2) + "\n", replace=True)
+        shutil.rmtree(folder / OPPONENTS, ignore_errors=True)
     try:
-        is_same = Config.model_validate_json(path.read_bytes()) == config
+        is_same = Config.model_validate_json(path.read_bytes()).pinned() == config.pinned()
     except ValueError:
         raise AddamsError(f"{path} is damaged") from None
     if not is_same:
         raise AddamsError(f"{folder} holds a sweep of other settings; choose another folder")
 
 
-def _train_all(runs: Mapping[Path, Config], ray: str | None, progress: OnProgress | None) -> None:
-    """A run that was begun in its folder goes on there, even with `ray`."""
-    trainer = import_extra(_TRAINER, "train")
-    report = progress or (lambda done, total: None)
-    remote = {folder: c for folder, c in runs.items() if ray and not folder.exists()}
-    local = {folder: c for folder, c in runs.items() if folder not in remote}
-    for done, (folder, config) in enumerate(local.items()):
-        report(done, len(runs))
-        if (folder / "run.json").exists():
-            trainer.resume(folder)
-        else:
-            trainer.train(config, folder)
-    if not remote:
-        return
-    cluster = import_extra("addams_agents.arena.cluster", "ray")
-    any_run = next(iter(remote.values()))
-    with cluster.connect(ray, any_run.threads, int(any_run.device.startswith("cuda"))) as submit:
-        training = {submit(_train_elsewhere, config): folder for folder, config in remote.items()}
-        report(len(local), len(runs))
-        for done, future in enumerate(as_completed(training), len(local) + 1):
-            _save_folder(training.pop(future), future.result())
-            report(done, len(runs))
-
-
-def _train_elsewhere(config: Config) -> dict[str, bytes]:
-    """The run folder's files, since a worker needn't share a disk with us."""
-    trainer = import_extra(_TRAINER, "train")
+def _files_to_start(folder: Path, config: Config, seed: int) -> Files:
+    """A new run, with the sweep's copies of its opponents."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder = trainer.train(config, Path(scratch, "run")).folder
-        files = (path for path in folder.rglob("*") if path.is_file())
-        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+        Run.create(scratch, config.model_copy(update={"seed": seed}))
+        kept = {f"{OPPONENTS}/{n}": c for n, c in _read_files(folder.parent / OPPONENTS).items()}
+        return _read_files(Path(scratch)) | kept
 
 
-def _save_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """It appears whole, or not at all."""
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
+def _train_here(config: Config, folders: Mapping[Path, int]) -> Iterator[None]:
+    for folder, seed in folders.items():
+        if not folder.exists():
+            _write_files(folder, _files_to_start(folder, config, seed))
+        import_extra(_TRAINER, "train").resume(folder)
+        yield
+
+
+def _train_on_ray(address: str, config: Config, folders: Mapping[Path, int]) -> Iterator[None]:
+    """A run that was begun in its folder goes on there."""
+    begun = {folder: seed for folder, seed in folders.items() if folder.exists()}
+    cluster = import_extra("addams_agents.arena.cluster", "ray")
+    names = filter(None, (config.fixed_opponent, config.evaluation_opponent))
+    gpus = int(config.device.startswith("cuda"))
+    with cluster.connect(address, config.build_game(), names, config.threads, gpus) as submit:
+        training = {
+            submit(_train_elsewhere, _files_to_start(folder, config, seed)): folder
+            for folder, seed in folders.items()
+            if folder not in begun
+        }
+        yield from _train_here(config, begun)
+        for future in as_completed(training):
+            _write_files(training.pop(future), future.result())
+            yield
+
+
+def _train_elsewhere(files: Files) -> Files:
+    """A worker needn't share a disk with us."""
+    with tempfile.TemporaryDirectory() as scratch:
+        _write_files(folder := Path(scratch, "run"), files)
+        import_extra(_TRAINER, "train").resume(folder)
+        return _read_files(folder)
+
+
+def _read_files(folder: Path) -> Files:
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def _write_files(folder: Path, files: Files) -> None:
+    """The folder appears whole, or not at all."""
+    partial = tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent)
+    with writing(folder), partial as scratch:
         for name, content in files.items():
-            with atomic_write(Path(scratch, "run", name)) as file:
-                file.write_bytes(content)
+            write_file(Path(scratch, "run", name), content)
         Path(scratch, "run").rename(folder)

@@ -14,18 +14,20 @@ import numpy as np
 import rich.console
 import rich.progress
 import torch
-from stable_baselines3.common.logger import configure
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from addams_agents.arena.evaluation import evaluate
 from addams_agents.play import named
-from addams_agents.policies.loader import full_name, is_imported, load_policy
+from addams_agents.policies.clues import ClueReader
+from addams_agents.policies.loader import is_imported, load_policy
 from addams_agents.policies.network import Network, NotFiniteError
 from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.config import SELF_PLAY, Config
 from addams_agents.training.curve import draw_curve
+from addams_agents.training.metrics import MetricsFile
 from addams_agents.training.model import AddamsPolicy, build_model, checked_device
-from addams_agents.training.run import Checkup, Run, Tensors, refuse_used
+from addams_agents.training.run import Checkup, Run, Tensors, keep_opponents, refuse_used
 from addams_env import AddamsError, Policy
 from addams_env.files import PathLike
 
@@ -43,16 +45,18 @@ def train(config: Config, folder: PathLike, *, show_progress: bool = False) -> R
     """Train in a new run folder. Ctrl-C saves, and then raises KeyboardInterrupt."""
     refuse_used(folder)
     checked_device(config.device)
-    game = config.build_game()
-
-    def pinned(name: str) -> str:
-        load_policy(name, game)  # so that a bad name leaves no folder behind
-        return full_name(name)
-
-    opponents = SELF_PLAY if config.opponents == SELF_PLAY else pinned(config.opponents)
-    judged = config.evaluation.model_copy(update={"against": pinned(config.evaluation_opponent)})
-    Run.create(folder, config.model_copy(update={"opponents": opponents, "evaluation": judged}))
+    require_trainable(config)
+    Run.create(folder, config)
     return resume(folder, show_progress=show_progress)
+
+
+def require_trainable(config: Config) -> None:
+    """So that a mistake leaves no folder behind."""
+    game = config.build_game()
+    for name in filter(None, (config.fixed_opponent, config.evaluation_opponent)):
+        load_policy(name, game)
+    if config.network.inputs != "observation":
+        ClueReader(game)
 
 
 def resume(folder: PathLike, *, show_progress: bool = False) -> Run:
@@ -62,7 +66,7 @@ def resume(folder: PathLike, *, show_progress: bool = False) -> Run:
     try:
         with filelock.FileLock(Path(folder, ".lock"), timeout=0):
             torch.set_num_threads(run.config.threads)
-            _Trainer(run).finish(show_progress)
+            _Trainer(run, show_progress).finish()
     except filelock.Timeout:
         raise AddamsError(f"another process is training in {folder}") from None
     except NotFiniteError as error:
@@ -83,14 +87,17 @@ class _Live:
 
 
 class _Trainer:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, show_progress: bool) -> None:
+        self.console = rich.console.Console(
+            stderr=True, quiet=not show_progress, markup=False, highlight=False
+        )
         self.run, self.config = run, run.config
         self.game = self.config.build_game()
-        self.progress, saved = run.load_checkpoint()
-        self.clock_start = time.monotonic() - self.progress.seconds
+        self.counters, saved = run.load_checkpoint()
+        self.clock_start = time.monotonic() - self.counters.seconds
 
         # A resumed run deals new games, and evaluations never use the deals trained on.
-        entropy = np.random.SeedSequence([self.config.seed, self.progress.steps])
+        entropy = np.random.SeedSequence([self.config.seed, self.counters.steps])
         torch_seed, numpy_seed, deal_seed = entropy.generate_state(3).tolist()
         self.evaluation_seed = int(np.random.SeedSequence(self.config.seed).generate_state(4)[3])
         torch.manual_seed(torch_seed)
@@ -101,46 +108,46 @@ class _Trainer:
             self.game, self.config.ppo.games, seed=deal_seed, threads=threads, dtype="int8"
         )
         self.model = build_model(self.config, self.games)
-        self.model.num_timesteps = self.progress.steps
-        self.model.set_logger(configure(str(run.folder / "tensorboard"), ["tensorboard"]))
+        self.model.num_timesteps = self.counters.steps
+        self.model.set_logger(Logger(None, [MetricsFile(run.folder / "tensorboard")]))
         self.policy: AddamsPolicy = self.model.policy  # type: ignore[assignment]
         self.best, self.snapshots = self._freeze(), [self._freeze()]
         if saved:
             self._load(saved)
-        is_self_play = self.config.opponents == SELF_PLAY
-        self.fixed = self._load_policy("heuristic-v1" if is_self_play else self.config.opponents)
-        self.judge = self._load_policy(self.config.evaluation_opponent)
+        sources, fixed = keep_opponents(run.folder, self.config), self.config.fixed_opponent
+        self.fixed = [self._load_policy(sources[fixed])] if fixed else []
+        self.judge = self._load_policy(sources[self.config.evaluation_opponent])
         self.live = _Live(self._freeze())
         self._seat_opponents()
+        self.best_win_rate = 0.0
+        self.published: tuple[Checkup, ...] = ()
 
-    def finish(self, show_progress: bool) -> None:
-        console = rich.console.Console(stderr=True, quiet=not show_progress)
-        bar = rich.progress.Progress(*_COLUMNS, console=console)
-        task = bar.add_task("Training", total=1, steps=self.progress.steps)
-        last_save = time.monotonic()
-        with bar, _deferred_interrupt() as interrupt, contextlib.closing(self.model.logger):
-            while self._done() < 1 and not interrupt.is_set():
+    def finish(self) -> None:
+        bar = rich.progress.Progress(*_COLUMNS, console=self.console)
+        task = bar.add_task("Training", total=1, steps=self.counters.steps)
+        if self.counters.scores and self._done() < 1:
+            self._judge_best_again()
+        times, last_save = self.config.evaluation.times, time.monotonic()
+        with bar, _deferred_interrupt() as interrupt:
+            while (done := self._done()) < 1 and not interrupt.is_set():
                 self._update()
                 self._take_snapshot_if_due()
-                if self._is_evaluation_due():
-                    console.print(self._evaluate(), markup=False, highlight=False)
-                self.model.logger.dump(self.progress.steps)
-                if time.monotonic() - last_save >= self.config.checkpoint_seconds:
+                if is_due := int(self._done() * times) > int(done * times):
+                    self._evaluate()
+                if is_due or time.monotonic() - last_save >= self.config.checkpoint_seconds:
                     self._save()
                     last_save = time.monotonic()
-                bar.update(task, completed=self._done(), steps=self.progress.steps)
+                self.model.logger.dump(self.counters.steps)
+                bar.update(task, completed=self._done(), steps=self.counters.steps)
             self._save()
         if self._done() < 1:
             raise KeyboardInterrupt
 
     def _done(self) -> float:
-        """The finished share of the run."""
-        if self.config.minutes is not None:
-            return min(self.progress.seconds / (60 * self.config.minutes), 1)
-        return min(self.progress.steps / (self.config.steps or 1), 1)
+        return self.run.share_done(self.counters)
 
     def _count(self, **counters: Any) -> None:
-        self.progress = self.progress.model_copy(update=counters)
+        self.counters = self.counters.model_copy(update=counters)
 
     def _update(self) -> None:
         """One rollout and the PPO epochs on it."""
@@ -152,66 +159,79 @@ class _Trainer:
         self.live.network = self._freeze()
         self._count(steps=model.num_timesteps, seconds=time.monotonic() - self.clock_start)
         model.logger.record("train/entropy_bonus", model.ent_coef)
-        model.logger.record("time/fps", self.progress.steps / self.progress.seconds)
+        model.logger.record("time/fps", self.counters.steps / self.counters.seconds)
         if recent := model.ep_info_buffer:
             model.logger.record("rollout/ep_rew_mean", np.mean([game["r"] for game in recent]))
             model.logger.record("rollout/ep_len_mean", np.mean([game["l"] for game in recent]))
 
     def _take_snapshot_if_due(self) -> None:
-        settings, steps = self.config.self_play, self.progress.steps
-        is_due = steps - self.progress.last_snapshot >= settings.snapshot_every
+        settings, steps = self.config.self_play, self.counters.steps
+        is_due = steps - self.counters.last_snapshot >= settings.snapshot_every
         if self.config.opponents == SELF_PLAY and is_due:
             self.snapshots = [self._freeze(), *self.snapshots][: settings.snapshots]
             self._count(last_snapshot=steps)
             self._seat_opponents()
 
     def _seat_opponents(self) -> None:
-        pool = [self.fixed]
+        pool: list[Policy] = self.fixed
         if self.config.opponents == SELF_PLAY:  # a policy's share is how often it is listed
             settings = self.config.self_play
             fixed = round(_POOL_SLOTS * settings.heuristic_share)
             live = round(_POOL_SLOTS * settings.live_share)
-            others = [self.fixed] * fixed + [self.live] * live
+            others = self.fixed * fixed + [self.live] * live
             pool = others * len(self.snapshots) + [*self.snapshots] * (_POOL_SLOTS - len(others))
         self.games.learners.set_opponents(pool)
 
-    def _is_evaluation_due(self) -> bool:
-        done = self._done()
-        return done >= 1 or done * self.config.evaluation.times >= len(self.progress.scores) + 1
-
-    def _evaluate(self) -> str:
-        """Every evaluation plays the same deals, so that scores differ by skill more than luck."""
-        config, progress, network = self.config, self.progress, self._freeze()
+    def _judge(self, network: Network) -> Checkup:
+        """Every evaluation plays the same deals, so that they differ by skill more than luck."""
         result = evaluate(
             self.game,
             network,
             self.judge,
-            games=config.evaluation.games,
+            games=self.config.evaluation.games,
             seed=self.evaluation_seed,
-            threads=config.threads,
+            threads=self.config.threads,
         )
-        if all(result.win_rate >= score.win_rate for score in progress.scores):
-            self.best = network
         interval = {key: getattr(result, key) for key in ("win_rate", "low", "high")}
-        score = Checkup(steps=progress.steps, seconds=progress.seconds, **interval)
-        self._count(scores=(*progress.scores, score))
-        self.model.logger.record("eval/win_rate", score.win_rate)
-        self.run.write_scores(self.progress.scores)
-        draw_curve(self.run, self.progress.scores)
-        return (
-            f"{score.steps:>12,} steps: wins {score.win_rate:.1%} "
-            f"({score.low:.1%} to {score.high:.1%}) against {config.evaluation_opponent}"
+        return Checkup(steps=self.counters.steps, seconds=self.counters.seconds, **interval)
+
+    def _evaluate(self) -> None:
+        checkup = self._judge(network := self._freeze())
+        if checkup.win_rate >= self.best_win_rate:
+            self.best, self.best_win_rate = network, checkup.win_rate
+        self._count(scores=(*self.counters.scores, checkup))
+        self.model.logger.record("eval/win_rate", checkup.win_rate)
+        self.console.print(
+            f"{checkup.steps:>12,} steps: wins {checkup.win_rate:.1%} ({checkup.low:.1%} to "
+            f"{checkup.high:.1%}) against {self.config.evaluation_opponent}"
         )
+
+    def _judge_best_again(self) -> None:
+        """A user's own code can't be copied, so it may play otherwise than when the run stopped."""
+        now, then = self._judge(self.best), max(self.counters.scores, key=lambda c: c.win_rate)
+        self.best_win_rate = now.win_rate
+        if now.high < then.low or then.high < now.low:
+            name = f"evaluations-until-{now.steps}"
+            self.run.write_checkups(self.counters.scores, name)
+            self._count(scores=(now,))
+            self.console.print(f"The opponent has changed. Earlier win rates are in {name}.csv.")
 
     def _save(self) -> None:
         latest = self._freeze()
-        if not self.progress.scores:
+        if not self.counters.scores:
             self.best = latest
         parts = {f"snapshot_{age}": old.tensors for age, old in enumerate(self.snapshots)}
         parts |= {"weights": self.policy.tensors(), "optimizer": self.policy.optimizer_tensors()}
-        self.run.save_checkpoint(self.progress, {**parts, "best": self.best.tensors})
+        self.run.save_checkpoint(self.counters, {**parts, "best": self.best.tensors})
         latest.save(self.run.latest, replace=True)
         self.best.save(self.run.best, replace=True)
+        if self.counters.scores != self.published:
+            try:
+                self.run.write_checkups(self.counters.scores)
+                draw_curve(self.run, self.counters.scores)
+                self.published = self.counters.scores
+            except OSError as error:  # on Windows, a viewer may hold either file open
+                self.console.print(f"Not updated: {error.filename}: {error.strerror}")
 
     def _load(self, saved: dict[str, Tensors]) -> None:
         try:

@@ -16,8 +16,8 @@ _DECK_WORTH = CARDS + (_WILD_WORTH - 1) * COPIES[WILD]
 
 
 class CardKnowledge(Knowledge):
-    """It has no `standing`: luck lies in the deal and in shuffles far down a pile, so measuring it
-    step by step costs time and removes no noise.
+    """It has no `luck_features`: luck lies in the deal and in shuffles far down a pile, so
+    measuring it step by step costs time and removes no noise.
     """
 
     training: ClassVar[dict[str, Any]] = {}

@@ -17,13 +17,16 @@ def check(file: Path | None, picture: Path | None) -> None:
     """Check an edition, by default ours, and list what it holds."""
     from addams_env import load_edition
     from addams_env.extras import import_extra
+    from addams_env.files import require_new
     from addams_env.games.reunion.view import describe_edition
     from addams_env.rendering.watching import renderer
 
+    if picture is not None:
+        require_new(picture)
+        drawing = import_extra("addams_env.games.reunion.drawing", "render")
     checked = load_edition(file)
     click.echo(describe_edition(checked))
     if picture is not None:
-        drawing = import_extra("addams_env.games.reunion.drawing", "render")
         renderer("frames").save_png(picture, drawing.board_picture(checked))
         click.echo(f"Drew the board in {picture}")
 
@@ -35,14 +38,14 @@ def check(file: Path | None, picture: Path | None) -> None:
 def new(file: Path, seed: int | None, spaces: int | None) -> None:
     """Write a copy of our edition to edit, or a generated one."""
     from addams_env import AddamsError, random_edition, save_edition
-    from addams_env.files import atomic_write
+    from addams_env.files import require_new, write_file
     from addams_env.games.reunion.edition import DEFAULT_EDITION
 
+    require_new(file)
     if seed is not None:
         save_edition(file, random_edition(seed, spaces=spaces))
     elif spaces is not None:
         raise AddamsError("--spaces sizes a generated edition, so it needs --seed")
     else:
-        with atomic_write(file) as scratch:
-            scratch.write_bytes(DEFAULT_EDITION.read_bytes())
+        write_file(file, DEFAULT_EDITION.read_bytes())
     click.echo(f"Wrote {file}")

@@ -29,4 +29,4 @@ class ReunionKnowledge(Knowledge):
         self.summary_size = kernels.summary_size(game.players)
         simulations = _SIMULATIONS // 2 if game.players > _CROWDED_ABOVE else _SIMULATIONS
         self.lookahead = Lookahead(simulations, candidates=4, trust=40)
-        self.standing = functools.partial(categories, game)
+        self.luck_features = functools.partial(categories, game)

@@ -1,11 +1,10 @@
-"""A tournament's results as tables of text, for the terminal, the report and the leaderboard."""
+"""A tournament's results as rows of text, for the terminal, the report and the leaderboard."""
 
 from typing import NamedTuple
 
+from addams_agents.arena.match import MIXED
 from addams_agents.arena.standings import Standings
 from addams_agents.arena.wording import duration, percent, points
-
-_MIXED = "mixed tables"
 
 
 class Listing(NamedTuple):
@@ -51,7 +50,7 @@ def differences(standings: Standings) -> Listing:
 def matches(standings: Standings) -> Listing:
     rows = [
         [
-            *(name, against or _MIXED, percent(score.estimate), f"{score.plain.value:.1%}"),
+            *(name, against or MIXED, percent(score.estimate), f"{score.plain.value:.1%}"),
             *(f"{score.games:,}", f"{score.truncated:,}", f"{score.mean_length:.1f}"),
             " ".join(f"{rate:.1%}" for rate in score.by_seat),
             " / ".join(map(str, score.by_deal)),
@@ -71,5 +70,5 @@ def policies(standings: Standings) -> Listing:
         [name, points(standings.policy_ratings[name]), p["source"], p["digest"] or "", p["mode"]]
         for name, p in standings.policies.items()
     ]
-    note = "A digest is of the weights, or of a shipped policy's name. Your own code has none."
+    note = "A digest is of the weights, or of a shipped policy's name. Your own code may have none."
     return Listing("Policies", note, ["policy", "rating", "source", "digest", "actions"], rows)
