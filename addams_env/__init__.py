@@ -10,6 +10,7 @@ from addams_env.adapters.aec import AddamsAECEnv
 from addams_env.adapters.parallel import AddamsParallelEnv
 from addams_env.catalog import game, register_game
 from addams_env.engine.batch import Batch
+from addams_env.engine.nodes import Node
 from addams_env.engine.results import Step
 from addams_env.engine.table import Table
 from addams_env.errors import AddamsError, IllegalActionError
@@ -29,6 +30,7 @@ __all__ = [
     "Game",
     "IllegalActionError",
     "MemoryPolicy",
+    "Node",
     "Policy",
     "Step",
     "Table",

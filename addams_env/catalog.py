@@ -17,20 +17,9 @@ GameClass = TypeVar("GameClass", bound=type[Game])
 _REQUIRED = ("name", "state_type", "deal", "act", "legal_actions", "write_observation")
 # Keywords of the interfaces and commands that also take a game's options.
 _RESERVED = {
-    *(
-        "game",
-        "games",
-        "name",
-        "names",
-        "size",
-        "seed",
-        "seeds",
-        "seat",
-        "threads",
-        "events",
-        "view",
-    ),
-    *("opponents", "against", "policy", "policies", "out", "config", "steps", "minutes", "dtype"),
+    *("game", "games", "name", "names", "size", "seed", "seeds", "seat", "threads", "events"),
+    *("view", "opponents", "against", "policy", "policies", "out", "config", "steps", "minutes"),
+    "dtype",
 }
 REGISTERED: dict[str, type[Game]] = {}
 

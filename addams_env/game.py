@@ -27,9 +27,7 @@ class Properties(NamedTuple):
     """What tools ask about a game, in place of its name."""
 
     has_choices: bool = True
-    is_simultaneous: bool = (
-        False  # two seats are asked at once, and neither sees the other's choice
-    )
+    is_simultaneous: bool = False  # two seats are asked at once, and choose in secret
     hides_information: bool = False  # part of the position is unknown to some seat
     has_secrets: bool = False  # one seat may know what another doesn't
 
@@ -42,6 +40,13 @@ class Statistic(NamedTuple):
     values: np.ndarray  # an integer for each time that it came up
     labels: Sequence[str] = ()  # of those integers or, for lengths, their unit alone
     winners: np.ndarray | None = None  # for win rates: the value of each game's winner
+
+
+class Topic(NamedTuple):
+    """What a chance event decides."""
+
+    name: str
+    labels: Sequence[str] = ()  # of its outcomes, unless they are plain numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +68,7 @@ class Game(Frozen, abc.ABC):
     state_type: ClassVar[np.dtype]  # from `contract.state_type`
     setting_fields: ClassVar[Sequence[tuple[Any, ...]]] = ()  # of `play.rules`
     event_names: ClassVar[tuple[str, ...]] = events.COMMON_EVENTS
-    counted_events: ClassVar[
-        tuple[str, ...]
-    ] = ()  # the kinds, besides `win`, that `statistics` reads
+    counted_events: ClassVar[tuple[str, ...]] = ()  # what `statistics` reads, besides `win`
     cycle_name: ClassVar[str] = "turns"  # what `max_cycles` counts
     drawing_module: ClassVar[str | None] = None  # has draw(canvas, scene) and moments(view, events)
 
@@ -110,6 +113,21 @@ class Game(Frozen, abc.ABC):
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         """A sentence for one of this game's own kinds of event. `value` is None if hidden."""
         return f"{who}: {self.event_names[kind]} {'?' if value is None else value}."
+
+    def topics(self) -> Sequence[Topic]:
+        """Kernels give each chance event's index in these."""
+        return [Topic("chance")]
+
+    def redeal(
+        self, view: Any, log: np.ndarray, rng: np.random.Generator
+    ) -> dict[int, Sequence[int]]:
+        """For each topic whose outcomes are hidden, random ones that fit all that a seat knows.
+
+        That is its view, and the events that it has witnessed since the deal.
+        """
+        if self.properties.hides_information:
+            raise AddamsError(f"{self.name} can't be resampled: its class defines no `redeal`")
+        return {}
 
     def statistics(self, log: np.ndarray, games: int) -> dict[str, Statistic]:
         """From the `counted_events` of that many whole games, grouped by game and in order."""
@@ -165,7 +183,12 @@ class Game(Frozen, abc.ABC):
         return hash((self.name, self.players))
 
     def __repr__(self) -> str:
-        options = ", ".join(f"{key}={value}" for key, value in self.options.items())
+        declared = self.options_type.model_fields
+        options = ", ".join(
+            f"{key}={value}"
+            for key, value in self.options.items()
+            if declared[key].repr or value != declared[key].default
+        )
         return f"{self.name}({options})"
 
     def _rules_fields(self) -> list[tuple[Any, ...]]:

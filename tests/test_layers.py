@@ -12,7 +12,7 @@ LAYERS = {
     "addams_env": [
         "errors checks extras files frozen options",
         "engine.compile",
-        "engine.bits engine.fields engine.events engine.layout engine.seeds",
+        "engine.bits engine.fields engine.events engine.layout engine.scripts engine.seeds",
         "engine.contract engine.chance engine.moves",
         "game",
         "catalog",

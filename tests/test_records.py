@@ -78,7 +78,7 @@ def test_a_table_with_new_luck_cannot_be_recorded():
 
 
 def test_the_edition_is_embedded(tmp_path):
-    source = Path(addams_env.__file__).parent / "family_reunion" / "reconstructed.toml"
+    source = Path(addams_env.__file__).parent / "games" / "reunion" / "reconstructed.toml"
     edition = tmp_path / "mine.toml"
     edition.write_text(source.read_text().replace("race_length = 13", "race_length = 5"))
     out = tmp_path / "games.jsonl"

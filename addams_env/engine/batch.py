@@ -311,11 +311,8 @@ class Batch(OwnsArrays):
         """Fill in `results`, and return any events."""
         cost, sources, chooser = 1 if until is None else self._game.players, (), None
         if others is not None:
-            cost, sources, chooser = (
-                cost * _CHOICE_COST,
-                others.sources,
-                others.chooser(self.threads),
-            )
+            cost *= _CHOICE_COST
+            sources, chooser = others.sources, others.chooser(self.threads)
         loop = bind(loops.step, self._game.code, sources, self._fixed_rules)
         args = self._finals, self._turns, actions, until, chooser, *results
         return self._change(loop, rows, cost, *args)
@@ -352,25 +349,24 @@ class Batch(OwnsArrays):
 
     def _change(self, loop: Loop, rows: np.ndarray, cost: int, *args: Any) -> np.ndarray | None:
         """Run a loop that moves games, and return its events if the batch keeps them."""
-        rules, max_cycles, states, events = (
-            self._game.rules,
-            self._game.max_cycles,
-            self._states,
-            None,
-        )
+        game, states, events = self._game, self._states, None
         self._fault = _INTERRUPTED
         if self._events:
-            before = states.take(rows)
+
+            def run(log: np.ndarray) -> None:
+                share(
+                    loop,
+                    len(rows),
+                    1,
+                    cost,
+                    (game.rules, game.max_cycles, log, states, rows, *args),
+                )
+
             _, events = logged(
-                lambda log: share(
-                    loop, len(rows), 1, cost, (rules, max_cycles, log, states, rows, *args)
-                ),
-                lambda: states.put(rows, before),
-                len(rows),
+                run, functools.partial(states.put, rows, states.take(rows)), len(rows)
             )
         else:
-            share(
-                loop, len(rows), self.threads, cost, (rules, max_cycles, None, states, rows, *args)
-            )
+            inputs = game.rules, game.max_cycles, None, states, rows, *args
+            share(loop, len(rows), self.threads, cost, inputs)
         self._fault = None
         return events

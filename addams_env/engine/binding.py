@@ -42,7 +42,7 @@ def bind(
     def run(
         start: int, stop: int, slot: int, rules: np.ndarray, max_cycles: int, log: Any, *args: Any
     ) -> int | None:
-        setup = (constants if is_fixed else rules)[0], max_cycles, log
+        setup = (constants if is_fixed else rules)[0], max_cycles, log, None
         return body(Rows(start, stop, slot), setup, *args)
 
     label = f"{loop.__module__} {loop.__name__} {code.label} {fixed_rules!r}"

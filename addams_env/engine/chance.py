@@ -3,6 +3,8 @@
 Each stream is counter-based: its n-th number depends only on the seed, the stream and n. A seat
 therefore gets the same spins in two plays of a deal, however the other seats' turns differ.
 Stored records depend on every constant here.
+
+A `topic` is an index into the game's `topics()`.
 """
 
 from typing import Any
@@ -12,6 +14,7 @@ import numpy as np
 from addams_env.engine import bits
 from addams_env.engine.compile import inlined
 from addams_env.engine.contract import STREAMS, Play, State
+from addams_env.engine.scripts import decide, is_scripted, offer
 from addams_env.engine.seeds import GOLDEN, mix
 
 TABLE_STREAM = 0  # shuffles, dice and coins
@@ -20,26 +23,50 @@ FIRST_SEAT_STREAM = 2  # then one for each seat's spins
 
 
 @inlined
-def roll(play: Play, sides: int) -> int:
+def roll(play: Play, sides: int, topic: int = 0) -> int:
     """A number from 0 to `sides` - 1."""
-    return next_below(play.state, TABLE_STREAM, sides)
+    for side in range(sides):
+        offer(play.script, side)
+    return decide(play.script, topic, next_below(play.state, TABLE_STREAM, sides))
 
 
 @inlined
-def pick(play: Play, members: int) -> int:
+def pick(play: Play, members: int, topic: int = 0) -> int:
     """One member of a set."""
-    return bits.nth(members, next_below(play.state, TABLE_STREAM, bits.count(members)))
+    for member in range(bits.MAX_MEMBERS):
+        if bits.has(members, member):
+            offer(play.script, member)
+    seeded = bits.nth(members, next_below(play.state, TABLE_STREAM, bits.count(members)))
+    return decide(play.script, topic, seeded)
 
 
 @inlined
-def spin(play: Play, seat: int, faces: np.ndarray, count: int) -> int:
+def spin(play: Play, seat: int, faces: np.ndarray, count: int, topic: int = 0) -> int:
     """One of the first `count` faces, from the seat's own stream."""
-    return faces[next_below(play.state, FIRST_SEAT_STREAM + seat, count)]
+    for face in range(count):
+        offer(play.script, faces[face])
+    seeded = faces[next_below(play.state, FIRST_SEAT_STREAM + seat, count)]
+    return decide(play.script, topic, seeded)
 
 
 @inlined
-def shuffle(play: Play, cards: np.ndarray, start: int, stop: int) -> None:
-    """Shuffle `cards[start:stop]`. It takes a number for each swap, but moves the stream once."""
+def shuffle(play: Play, cards: np.ndarray, start: int, stop: int, topic: int = 0) -> None:
+    """Shuffle `cards[start:stop]`. A script gives the kind at each place but the last."""
+    if not is_scripted(play.script):
+        _shuffle_by_seed(play, cards, start, stop)
+        return
+    for place in range(start, stop - 1):
+        for other in range(place, stop):
+            offer(play.script, cards[other])
+        kind, found = decide(play.script, topic, cards[place]), place
+        while cards[found] != kind:
+            found += 1
+        cards[place], cards[found] = cards[found], cards[place]
+
+
+@inlined
+def _shuffle_by_seed(play: Play, cards: np.ndarray, start: int, stop: int) -> None:
+    """It takes a number for each swap, but moves the stream once."""
     state = play.state
     key, draws = state.key, np.int64(state.draws[TABLE_STREAM])
     number = np.int64(state.next_number[TABLE_STREAM])

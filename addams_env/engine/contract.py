@@ -46,6 +46,7 @@ class Play(NamedTuple):
     rules: Any  # a record of `players`, the game's own settings, and in `at` each field's offset
     max_cycles: int
     log: Any  # an array of events, or None
+    script: Any  # what decides chance in place of the seed, or None; see scripts.py
 
 
 def class_of(play_type: Any) -> type:

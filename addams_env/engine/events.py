@@ -18,6 +18,7 @@ EVENT = np.dtype(
     align=True,
 )
 EVERYONE = -1
+UNSEEN = -1  # the `value` of an event, for a seat that didn't see it
 
 # Every game's kinds start with these.
 COMMON_EVENTS = ("deal", "win", "truncate")
@@ -27,6 +28,13 @@ COMMON_SENTENCES = (
     "The game reaches max_cycles with no winner.",
 )
 DEAL, WIN, TRUNCATE = range(len(COMMON_EVENTS))
+
+
+def witnessed(events: np.ndarray, seat: Any) -> np.ndarray:
+    """A copy of some events that holds only what a seat, or a seat for each event, saw."""
+    seen = events.take(np.arange(len(events)))  # `copy` would go field by field
+    seen["value"][seen["seen_by"] >> seat & 1 == 0] = UNSEEN
+    return seen
 
 
 @inlined

@@ -36,6 +36,11 @@ def events_so_far(log: Any) -> int:
 
 
 @inlined
+def forget_events(log: Any, earlier: int) -> None:
+    log[0].game = earlier
+
+
+@inlined
 def label_events(log: Any, earlier: int, index: int) -> None:
     """Mark the events that follow the first `earlier` as those of game `index`."""
     if log is not None:

@@ -15,7 +15,7 @@ from addams_env.engine.batch import Batch
 from addams_env.engine.chance import reseed
 from addams_env.engine.compile import compiled, unchecked
 from addams_env.engine.contract import MAX_PLAYERS, PLAYING, TRUNCATED, WON, Play
-from addams_env.engine.events import EVENT
+from addams_env.engine.events import EVENT, witnessed
 from addams_env.engine.logs import logged
 from addams_env.engine.seeds import checked_seed, next_seed
 from addams_env.errors import AddamsError
@@ -27,13 +27,13 @@ Array = np.ndarray
 
 
 def _reset(states: Array, rules: Array, limit: int, log: Any, is_next: bool, seed: Any) -> None:
-    play = Play(states[0], rules[0], limit, log)
+    play = Play(states[0], rules[0], limit, log, None)
     moves.start(play, next_seed(play.state.seed) if is_next else seed)
 
 
 def _step(states: Array, rules: Array, limit: int, log: Any, action: int) -> int:
     """The seat to act next, or MAX_PLAYERS if the game is over."""
-    play = Play(states[0], rules[0], limit, log)
+    play = Play(states[0], rules[0], limit, log, None)
     first, legal = moves.turn_of(play)
     if not moves.allows(first, legal, action):
         return _ILLEGAL
@@ -42,16 +42,16 @@ def _step(states: Array, rules: Array, limit: int, log: Any, action: int) -> int
 
 
 def _allows(states: Array, rules: Array, limit: int, seat: int, action: int) -> bool:
-    first, legal = moves.mask_of(Play(states[0], rules[0], limit, None), seat)
+    first, legal = moves.mask_of(Play(states[0], rules[0], limit, None, None), seat)
     return moves.allows(first, legal, action)
 
 
 def _observe(states: Array, rules: Array, limit: int, seat: int, seen: Array, mask: Array) -> None:
-    moves.observe_with_mask(Play(states[0], rules[0], limit, None), seat, seen, mask)
+    moves.observe_with_mask(Play(states[0], rules[0], limit, None, None), seat, seen, mask)
 
 
 def _observe_all(states: Array, rules: Array, limit: int, seen: Array, masks: Array) -> int:
-    play, asked = Play(states[0], rules[0], limit, None), 0
+    play, asked = Play(states[0], rules[0], limit, None, None), 0
     for seat in range(len(masks)):
         moves.observe_with_mask(play, seat, seen[seat], masks[seat])
         asked |= (masks[seat, contract.WAIT] == 0) << seat
@@ -59,16 +59,19 @@ def _observe_all(states: Array, rules: Array, limit: int, seen: Array, masks: Ar
 
 
 def _random_action(states: Array, rules: Array, limit: int) -> int:
-    return moves.random_action(Play(states[0], rules[0], limit, None))
+    return moves.random_action(Play(states[0], rules[0], limit, None, None))
 
 
 def _rewards(states: Array, rules: Array, limit: int, out: Array) -> None:
     for seat in range(len(out)):
-        out[seat] = moves.reward_of(Play(states[0], rules[0], limit, None), seat)
+        out[seat] = moves.reward_of(Play(states[0], rules[0], limit, None, None), seat)
 
 
 def _reseed(states: Array, seed: Any) -> None:
     reseed(states[0], seed)
+
+
+_FUNCTIONS = _reset, _step, _allows, _observe, _observe_all, _random_action, _rewards, _reseed
 
 
 class _Calls(types.SimpleNamespace):
@@ -80,16 +83,7 @@ class _Calls(types.SimpleNamespace):
             setattr(self, function.__name__[1:], entry)
             return entry(*args)
 
-        for each in (
-            _reset,
-            _step,
-            _allows,
-            _observe,
-            _observe_all,
-            _random_action,
-            _rewards,
-            _reseed,
-        ):
+        for each in _FUNCTIONS:
             setattr(self, each.__name__[1:], functools.partial(first_call, each))
 
 
@@ -250,10 +244,8 @@ class Table:
             pieces.append(events.tobytes())
             if not since_deal and (len(events) if viewer is None else actor == viewer):
                 break
-        seen = np.frombuffer(bytearray().join(pieces[::-1]), EVENT)
-        if viewer is not None:
-            seen["value"][seen["seen_by"] & (1 << viewer) == 0] = contract.NONE
-        return seen
+        events = np.frombuffer(bytearray().join(pieces[::-1]), EVENT)
+        return events if viewer is None else witnessed(events, viewer)
 
     def news(self, viewer: int | None, *, since_deal: bool = False) -> list[str]:
         """`witnessed`, in words."""
@@ -276,6 +268,14 @@ class Table:
         twin.actions, twin._history = self.actions.copy(), self._history.copy()
         if seed is not None:
             self._calls.reseed(twin._states, checked_seed(seed))
+        return twin
+
+    def _moved_to(self, states: Array, action: int | None, events: Array) -> Self:
+        """For the engine alone: a copy that has reached a state by an action, or by the deal."""
+        twin = self.clone()
+        twin._states, twin._is_dealt = states, True
+        twin._history.append((None if action is None else self.player, events))
+        twin._read_status()
         return twin
 
     def __getstate__(self) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def test_the_default_is_ten_minutes_of_self_play():
 
 
 def test_an_edition_is_found_beside_the_recipe_and_embedded(tmp_path):
-    default = Path(addams_env.__file__).with_name("family_reunion") / "reconstructed.toml"
+    default = Path(addams_env.__file__).with_name("games") / "reunion" / "reconstructed.toml"
     (tmp_path / "box.toml").write_text(default.read_text().replace("= 13 ", "= 9 "))
     (tmp_path / "recipe.toml").write_text('game = "family_reunion"\noptions.edition = "box.toml"')
     assert load_config(tmp_path / "recipe.toml").options["edition"]["race_length"] == 9
@@ -89,7 +89,7 @@ def test_a_recipe_for_another_game_is_refused():
 
 
 def test_the_printed_card_game_has_nothing_to_learn():
-    with pytest.raises(AddamsError, match=r"nothing to learn.*card_game_pickup or card_game_hand"):
+    with pytest.raises(AddamsError, match=r"nothing to learn.*card_game_pickup, card_game_hand"):
         load_config(game="card_game")
 
 

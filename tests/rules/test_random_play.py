@@ -24,7 +24,7 @@ def count_cards(game, states):
 
 def cards_in_the_box(game):
     if game.name != "family_reunion":
-        return [11, 11, 11, 6]
+        return list(game.options["deck"])
     names = game.state_layout.fields["guests"].labels
     things = [card.copies for card in game.edition.thing_kinds]
     return [game.edition.guest_cards.get(name, 0) for name in names] + things

@@ -3,16 +3,22 @@
 Changing all four as a whole spares the processor from waiting to learn which byte is written.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from addams_env.engine.compile import inlined
-from addams_env.games.cards.state import COPIES, KINDS
+from addams_env.games.cards.state import KINDS
 
 _BYTE = 8
 _ONE_OF_EACH = sum(1 << _BYTE * kind for kind in range(KINDS))
 _NUMBERED = sum(kind + 1 << _BYTE * (KINDS - 1 - kind) for kind in range(KINDS))
 _GATHER = sum(1 << _BYTE * (KINDS - 1 - kind) + kind for kind in range(KINDS))
-FULL_DECK = sum(copies << _BYTE * kind for kind, copies in enumerate(COPIES))
+
+
+def packed(counts: Sequence[int]) -> int:
+    """`pack`, for code that isn't compiled."""
+    return sum(copies << _BYTE * kind for kind, copies in enumerate(counts))
 
 
 @inlined

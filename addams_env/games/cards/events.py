@@ -1,4 +1,4 @@
-"""The card game's kinds of event, and a sentence for each."""
+"""The card game's kinds of event and of chance, and a sentence for each event."""
 
 from addams_env.engine.events import COMMON_EVENTS
 from addams_env.games.cards.state import KIND_NAMES
@@ -14,6 +14,9 @@ _SENTENCES = {
 }
 EVENT_NAMES = (*COMMON_EVENTS, *_SENTENCES)
 FLIP, BATTLE, TAKE, PUT_UNDER, DRAW, OUT = range(len(COMMON_EVENTS), len(EVENT_NAMES))
+
+TOPIC_NAMES = ("deal", "pick_up")  # of chance
+DEALING, PICKING_UP = range(len(TOPIC_NAMES))
 
 CARD_WORDS = dict(zip(KIND_NAMES, ("Gomez", "Morticia", "the Children", "a Wild"), strict=True))
 

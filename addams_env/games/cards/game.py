@@ -1,23 +1,27 @@
 """The three card games' declarations."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pydantic
 
 from addams_env.engine.layout import Field
-from addams_env.game import Game, Properties, Statistic
+from addams_env.errors import AddamsError
+from addams_env.game import Game, Properties, Statistic, Topic
 from addams_env.games.cards import (
     actions,
+    counts,
     events,
     invariants,
     observation,
+    redealing,
     rules,
     sampling,
     state,
     view,
 )
+from addams_env.games.cards.deck import PRINTED_DECK, DeckOption
 from addams_env.games.cards.view import ACTION_WORDS
 from addams_env.options import Options
 
@@ -26,6 +30,17 @@ class TableOptions(Options):
     players: int = pydantic.Field(
         2, ge=state.MIN_PLAYERS, le=state.MAX_PLAYERS, description="Seats at the table."
     )
+    deck: DeckOption = pydantic.Field(
+        PRINTED_DECK,
+        repr=False,
+        description="The numbers of Gomez, Morticia, Children and Wild cards.",
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _check_cards(self) -> Self:
+        if sum(self.deck) < self.players:
+            raise AddamsError(f"deck {self.deck} lacks a card for each of {self.players} players")
+        return self
 
 
 class PrintedOptions(TableOptions):
@@ -55,10 +70,28 @@ class Cards(Game):
     write_secrets = staticmethod(observation.write_secrets)
     imagine, is_sound = staticmethod(sampling.imagine), staticmethod(invariants.is_sound)
 
+    @property
+    def is_standard(self) -> bool:
+        return self.options["deck"] == PRINTED_DECK  # trying out decks never compiles
+
     def settings(self) -> dict[str, Any]:
         order = self.options.get("pickup")
         pickup = state.CHOSEN if order is None else state.PICKUP_NAMES.index(order)
-        return {"hand_size": self.options.get("hand_size", 0), "pickup": pickup}
+        return {
+            "deck": counts.packed(self.options["deck"]),
+            "cards": sum(self.options["deck"]),
+            "hand_size": self.options.get("hand_size", 0),
+            "pickup": pickup,
+        }
+
+    def topics(self) -> list[Topic]:
+        return [Topic(name, state.KIND_NAMES) for name in events.TOPIC_NAMES]
+
+    def redeal(
+        self, view: Any, log: np.ndarray, rng: np.random.Generator
+    ) -> dict[int, Sequence[int]]:
+        has_hands = "hand_size" in self.options
+        return {events.DEALING: redealing.redeal(self.options["deck"], has_hands, view, log, rng)}
 
     def observation_fields(self) -> list[Field]:
         settings = self.settings()

@@ -8,10 +8,7 @@ from addams_env.engine.fields import read_level
 from addams_env.games.cards import counts
 from addams_env.games.cards.piles import card_at
 from addams_env.games.cards.rules import is_live
-from addams_env.games.cards.state import (
-    CHOSEN,
-    KINDS,
-)
+from addams_env.games.cards.state import CHOSEN, KINDS
 
 
 @kernel
@@ -20,7 +17,7 @@ def is_sound(play: Play) -> bool:
     for seat in range(play.rules.players):
         if not hand_is_sound(play, seat):
             return False
-    if count_cards(play, True) != counts.FULL_DECK or state.first == state.second:
+    if count_cards(play, True) != play.rules.deck or state.first == state.second:
         return False
     if count_table(state) != counts.pack(state.on_table):
         return False

@@ -12,10 +12,8 @@ from addams_env.games.cards import counts, events
 from addams_env.games.cards.actions import FIRST_CHOICE
 from addams_env.games.cards.piles import put_under, take_top
 from addams_env.games.cards.state import (
-    CARDS,
     CHILDREN,
     CHOSEN,
-    COPIES,
     GOMEZ,
     KINDS,
     LOSER_FIRST,
@@ -32,9 +30,7 @@ PREY = {  # the kinds that each kind takes
     WILD: [GOMEZ, MORTICIA, CHILDREN],
 }
 TAKES = np.array([[other in PREY[card] for other in range(KINDS)] for card in range(KINDS)])
-FIRST, SECOND, PAIR = range(
-    3
-)  # the table holds pairs: the first duellist's card, then the second's
+FIRST, SECOND, PAIR = range(3)  # the table holds pairs: the first duellist's card, then the other's
 
 
 @kernel
@@ -44,12 +40,12 @@ def deal(play: Play) -> None:
     deck = state.table
     dealt = 0
     for kind in range(KINDS):
-        for _ in range(COPIES[kind]):
+        for _ in range(counts.count(play.rules.deck, kind)):
             deck[dealt] = kind
             dealt += 1
-    shuffle(play, deck, 0, CARDS)
+    shuffle(play, deck, 0, play.rules.cards, events.DEALING)
     seat = 0
-    for card in range(CARDS):
+    for card in range(play.rules.cards):
         put_under(state, seat, deck[card])
         state.unseen[seat] += 1
         seat = left_of(play, seat, 1)
@@ -166,7 +162,7 @@ def take_table(play: Play, order: int) -> None:
     state = play.state
     note(play.log, events.TAKE, state.taker, state.table_size, 0)
     if order == SHUFFLED:
-        shuffle(play, state.table, 0, state.table_size)
+        shuffle(play, state.table, 0, state.table_size, events.PICKING_UP)
         take_cards(play, 0, state.table_size, 1)
     else:
         winner, loser = (SECOND, FIRST) if state.taker == state.second else (FIRST, SECOND)

@@ -9,10 +9,7 @@ from addams_env.games.cards import counts
 from addams_env.games.cards.invariants import cards_in, count_cards
 from addams_env.games.cards.piles import put_at
 from addams_env.games.cards.reading import read_known_cards
-from addams_env.games.cards.state import (
-    CARDS,
-    KINDS,
-)
+from addams_env.games.cards.state import KINDS
 
 
 @kernel
@@ -30,9 +27,9 @@ def draw_hidden_cards(play: Play) -> bool:
         places += state.pile_size[seat] + state.hand_size[seat]
         if cards_in(state.hand[seat]) > state.hand_size[seat]:
             return False
-    if places != CARDS:
+    if places != play.rules.cards:
         return False
-    pool = counts.FULL_DECK - count_cards(play, False)
+    pool = play.rules.deck - count_cards(play, False)
     if counts.is_overdrawn(pool):
         return False
     for seat in range(play.rules.players):

@@ -7,7 +7,7 @@ from addams_env.engine.contract import state_type
 KIND_NAMES = ("gomez", "morticia", "children", "wild")  # each of the first three takes the next
 KINDS = len(KIND_NAMES)
 GOMEZ, MORTICIA, CHILDREN, WILD = range(KINDS)
-COPIES = (11, 11, 11, 6)
+COPIES = (11, 11, 11, 6)  # as printed, and the most that a deck may have
 CARDS = sum(COPIES)
 MAX_TABLE = CARDS - 1  # cards reach the table in pairs
 
@@ -18,6 +18,8 @@ PICKUP_NAMES = ("random", "winner_first", "loser_first")
 SHUFFLED, WINNER_FIRST, LOSER_FIRST, CHOSEN = range(4)
 
 SETTINGS = [
+    ("deck", np.int32),  # packed, as in counts.py
+    ("cards", np.int8),
     ("hand_size", np.int8),  # 0 where cards are flipped from the pile
     ("pickup", np.int8),
 ]

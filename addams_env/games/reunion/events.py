@@ -1,8 +1,8 @@
-"""Family Reunion's kinds of event, and a sentence for each."""
+"""Family Reunion's kinds of event and of chance, and a sentence for each event."""
 
 from addams_env.engine.contract import NOBODY
 from addams_env.engine.events import COMMON_EVENTS
-from addams_env.game import agent_name
+from addams_env.game import Topic, agent_name
 from addams_env.games.reunion.edition import Edition, ThingCard
 from addams_env.games.reunion.state import GUEST_NAMES, MOVER_NAMES
 
@@ -37,6 +37,8 @@ EVENT_NAMES = (*COMMON_EVENTS, *_SENTENCES)
     LOSE, BURY, STEAL, DECLINE, FOOD, RETURN_FOOD, NAILED, RACE, RACE_STEP, RACE_WON,
 ) = range(len(COMMON_EVENTS), len(EVENT_NAMES))  # fmt: skip
 
+INVITATION, GUEST_PILE, THING_PILE, SPINNER, COIN_SIDE = range(5)  # as in `topics`
+
 _COIN_SIDES = {1: "Head, for one card", 2: "Heads, for two cards"}
 _TITLES = {
     "fester": "Uncle Fester",
@@ -67,6 +69,16 @@ def thing_title(card: ThingCard) -> str:
     if card.count:
         return f"Draw {counted(card.count, 'Guest')}"
     return f"Jump to {title(card.space)}" if card.space else title(card.effect)
+
+
+def topics(edition: Edition) -> list[Topic]:
+    return [
+        Topic("invitation", [" + ".join(invited) for invited in edition.invitations]),
+        Topic("guest_pile", GUEST_NAMES),
+        Topic("thing_pile", [thing_title(card) for card in edition.thing_kinds]),
+        Topic("spin"),
+        Topic("coin", list(_COIN_SIDES.values())),
+    ]
 
 
 def describe(edition: Edition, kind: int, who: str, value: int | None, detail: int) -> str:

@@ -9,12 +9,13 @@ import pydantic
 from addams_env.engine.events import WIN
 from addams_env.engine.layout import Field
 from addams_env.errors import AddamsError
-from addams_env.game import Game, Properties, Statistic
+from addams_env.game import Game, Properties, Statistic, Topic
 from addams_env.games.reunion import (
     actions,
     events,
     invariants,
     observation,
+    redealing,
     rules,
     sampling,
     state,
@@ -99,6 +100,17 @@ class FamilyReunion(Game):
 
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         return events.describe(self.edition, kind, who, value, detail)
+
+    def topics(self) -> list[Topic]:
+        return events.topics(self.edition)
+
+    def redeal(
+        self, view: Any, log: np.ndarray, rng: np.random.Generator
+    ) -> dict[int, Sequence[int]]:
+        return {
+            events.GUEST_PILE: redealing.guest_pile(view, log, rng),
+            events.THING_PILE: redealing.thing_pile(view, log, rng),
+        }
 
     def statistics(self, log: np.ndarray, games: int) -> dict[str, Statistic]:
         kinds = WIN, events.MOVER, events.SPIN, events.LAND, events.RACE

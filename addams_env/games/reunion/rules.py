@@ -25,20 +25,20 @@ def deal(play: Play) -> None:
     state, rules = play.state, play.rules
     undealt = bits.below(rules.invitation_count)
     for seat in range(rules.players):
-        card = chance.pick(play, undealt)
+        card = chance.pick(play, undealt, events.INVITATION)
         undealt = bits.without(undealt, card)
         state.invitation[seat] = rules.invitations[card]
         state.position[seat], state.mover[seat] = rules.start, NONE
     for guest in range(GUESTS):
         for _ in range(rules.guest_copies[guest]):
             guests.return_guest(state, guest, 0)
-    chance.shuffle(play, state.guest_pile, 0, state.guests_left)
+    chance.shuffle(play, state.guest_pile, 0, state.guests_left, events.GUEST_PILE)
     for kind in range(rules.thing_kinds):
         state.unread[kind] = rules.thing_copies[kind]
         for _ in range(rules.thing_copies[kind]):
             state.thing_pile[state.things_unread] = kind
             state.things_unread += 1
-    chance.shuffle(play, state.thing_pile, 0, state.things_unread)
+    chance.shuffle(play, state.thing_pile, 0, state.things_unread, events.THING_PILE)
     state.food = state.rival = NOBODY
     ask(play, pieces.PICK_MOVER)
 
@@ -143,7 +143,7 @@ def lowest_opening_spin(play: Play) -> int:
 
 @inlined
 def spin(play: Play, seat: int) -> int:
-    return chance.spin(play, seat, play.rules.spinner, play.rules.spinner_size)
+    return chance.spin(play, seat, play.rules.spinner, play.rules.spinner_size, events.SPINNER)
 
 
 @inlined
@@ -261,7 +261,7 @@ def obey(play: Play, instruction: int, amount: int) -> None:
     elif instruction == pieces.DRAW_GUESTS:
         guests.draw_guests(play, seat, amount)
     elif instruction == pieces.FLIP_COIN:
-        heads = 1 + chance.roll(play, 2)
+        heads = 1 + chance.roll(play, 2, events.COIN_SIDE)
         note(play.log, events.COIN, seat, heads, 0)
         guests.draw_guests(play, seat, heads)
     elif instruction in (pieces.GRANNY, pieces.TAKE_FOOD):

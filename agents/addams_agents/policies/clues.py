@@ -45,7 +45,7 @@ class Workspace(NamedTuple):
     def choose(space: "Workspace", play: Play, slot: int) -> int:
         seen, mask = space.observations[slot], space.masks[slot]
         moves.observe_with_mask(play, play.state.player, seen, mask)
-        imagined = Play(space.states[slot], play.rules, play.max_cycles, None)
+        imagined = Play(space.states[slot], play.rules, play.max_cycles, None, None)
         return _best_action(imagined, space, slot, seen, mask, None)
 
 

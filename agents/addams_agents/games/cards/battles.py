@@ -8,7 +8,7 @@ pour cards onto the table.
 import numpy as np
 
 from addams_agents.games.knowledge import put, put_level
-from addams_env.engine.compile import kernel
+from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.contract import NONE, State
 from addams_env.games.cards.invariants import cards_in
 from addams_env.games.cards.piles import card_at
@@ -44,12 +44,19 @@ def wait_for(state: State, seat: int, kind: int, copy: int) -> int:
     return NEVER
 
 
+@inlined
+def may_tie(state: State, card: int) -> bool:
+    """Whether a pair of this kind would start a battle, or keep one going."""
+    is_duel = state.battle == NONE  # written with `in`, LLVM 22 once compiled this test away
+    return is_duel or state.battle == card
+
+
 @kernel
 def measure_battle(state: State, opponent: int, card: int, tie: float, clue: np.ndarray) -> None:
     """`tie` is the chance that the opponent plays the same kind."""
     mine, theirs = wait_for(state, 0, card, 2), wait_for(state, opponent, card, 2)
     clue[LAST_COPY] = mine == NEVER
-    if state.battle in (NONE, card):
+    if may_tie(state, card):
         clue[RACE] = 2 * tie * np.sign(max(theirs, 1) - max(mine, 1))
         outlasts = cards_owned(state, 0) > cards_owned(state, opponent)
         clue[KNOCKOUT] = 2 * tie * (theirs == NEVER and (mine != NEVER or outlasts))

@@ -4,6 +4,7 @@ import numpy as np
 
 from addams_agents.games.cards.battles import (
     cards_owned,
+    may_tie,
     measure_battle,
     write_battle_summary,
 )
@@ -17,7 +18,7 @@ from addams_env.games.cards.invariants import cards_in, count_cards
 from addams_env.games.cards.piles import card_at
 from addams_env.games.cards.reading import read_known_cards
 from addams_env.games.cards.rules import is_live, next_live, wins
-from addams_env.games.cards.state import CARDS, CHOSEN, COPIES, KINDS, MAX_PLAYERS, WILD
+from addams_env.games.cards.state import CHOSEN, KINDS, MAX_PLAYERS, WILD
 
 HAND_CLUES = {
     "wins": 1.0,  # the chance that it takes the table, if the opponent picks any kind it holds
@@ -68,7 +69,7 @@ def measure_hand(play: Play, is_deep: bool, scratch: np.ndarray, clues: np.ndarr
             clue[WINS] += wins(play, card, other, state.battle) * holds[other] / kinds_held
             clue[LOSES] += wins(play, other, card, state.battle) * holds[other] / kinds_held
             clue[VARIETY] += (state.hand[0, other] - (other == card) > 0) or other == drawn
-        if state.battle in (NONE, card):
+        if may_tie(state, card):
             has_another = state.hand[0, card] > 1 or drawn == card
             clue[BATTLE_EDGE] = (has_another * holds[card] - holds_two[card]) / kinds_held
         clue[VARIETY] /= 2
@@ -84,7 +85,7 @@ def guess_hand(play: Play, seat: int, holds: np.ndarray, holds_again: np.ndarray
     state = play.state
     seen = count_cards(play, False)
     for kind in range(KINDS):
-        holds[kind] = COPIES[kind] - counts.count(seen, kind)
+        holds[kind] = counts.count(play.rules.deck, kind) - counts.count(seen, kind)
     unaccounted = max(holds[0] + holds[1] + holds[2] + holds[3], 1)
     hidden = state.hand_size[seat] - cards_in(state.hand[seat])
     drawn = known_card(state, seat, 0)
@@ -108,8 +109,8 @@ def known_card(state: State, seat: int, depth: int) -> int:
 def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
     state = play.state
     opponent = state.first + state.second if 0 in (state.first, state.second) else state.first
-    at = write_seat(state, 0, out, 0)
-    at = write_seat(state, opponent, out, at)
+    at = write_seat(play, 0, out, 0)
+    at = write_seat(play, opponent, out, at)
     at = put_one_hot(out, at, KINDS, state.battle)
     for kind in range(KINDS):
         at = put(out, at, min(observation[play.rules.at.table + kind] / 2, 2))
@@ -118,7 +119,7 @@ def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
     for seat in range(play.rules.players):
         live += is_live(state, seat)
         if seat not in (0, opponent):
-            add_holdings(state, seat, out, at)
+            add_holdings(play, seat, out, at)
     at = put_level(out, at + KINDS, MAX_PLAYERS, live)
     at = put(out, at, state.first == 0)
     at = put(out, at, live > 1 and next_live(play, 0) == opponent)
@@ -128,24 +129,26 @@ def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def write_seat(state: State, seat: int, out: np.ndarray, at: int) -> int:
+def write_seat(play: Play, seat: int, out: np.ndarray, at: int) -> int:
+    state = play.state
     for kind in range(KINDS):
         at = put_level(out, at, _HAND_LEVELS, state.hand[seat, kind])
     for depth in range(_CARDS_AHEAD):
         at = put_one_hot(out, at, KINDS, known_card(state, seat, depth))
-    add_holdings(state, seat, out, at)
+    add_holdings(play, seat, out, at)
     cards = cards_owned(state, seat)
     at = put_level(out, at + KINDS, _SIZE_LEVELS, cards)
-    at = put(out, at, 2 * cards / CARDS)
-    at = put(out, at, 2 * state.unseen[seat] / CARDS)
+    at = put(out, at, 2 * cards / play.rules.cards)
+    at = put(out, at, 2 * state.unseen[seat] / play.rules.cards)
     return put(out, at, (state.hand_size[seat] - cards_in(state.hand[seat])) / _HAND_LEVELS)
 
 
 @kernel
-def add_holdings(state: State, seat: int, out: np.ndarray, at: int) -> None:
+def add_holdings(play: Play, seat: int, out: np.ndarray, at: int) -> None:
     """Twice the share of each kind that a seat is known to own."""
+    state, deck = play.state, play.rules.deck
     for kind in range(KINDS):
-        out[at + kind] += 2 * state.hand[seat, kind] / COPIES[kind]
+        out[at + kind] += 2 * state.hand[seat, kind] / max(counts.count(deck, kind), 1)
     for depth in range(state.unseen[seat], state.pile_size[seat]):
         kind = card_at(state, seat, depth)
-        out[at + kind] += 2 / COPIES[kind]
+        out[at + kind] += 2 / max(counts.count(deck, kind), 1)

@@ -9,10 +9,9 @@ from addams_agents.games.cards.battles import BATTLE_CLUES, BATTLE_SUMMARY
 from addams_agents.games.cards.pickup import PICKUP_CLUES
 from addams_agents.games.knowledge import Knowledge, Lookahead
 from addams_env import Game
-from addams_env.games.cards.state import CARDS, COPIES, WILD
+from addams_env.games.cards.state import WILD
 
 _WILD_WORTH = 5  # in ordinary cards
-_DECK_WORTH = CARDS + (_WILD_WORTH - 1) * COPIES[WILD]
 
 
 class CardKnowledge(Knowledge):
@@ -44,7 +43,10 @@ class CardKnowledge(Knowledge):
                 block[...] = share
             elif name in ("pile", "known_hand"):
                 block[WILD] = (_WILD_WORTH - 1) * share
-        return np.einsum("ij,j->i", observations, worth) / _DECK_WORTH
+        deck = self.game.options["deck"]
+        return np.einsum("ij,j->i", observations, worth) / (
+            sum(deck) + (_WILD_WORTH - 1) * deck.wild
+        )
 
 
 class PickupKnowledge(CardKnowledge):

@@ -1,0 +1,74 @@
+"""Playing by explicit chance: a history lists every action and every chance event's outcome.
+
+The rules can't stop in the middle of a step. So a step is played again from its start, with the
+outcomes so far as its script, until it needs no more.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from addams_env.engine import contract, moves
+from addams_env.engine.binding import Rows, Setup, bind
+from addams_env.engine.compile.intrinsics import copy_record
+from addams_env.engine.contract import Play
+from addams_env.engine.logs import events_so_far, forget_events, label_events, logged
+from addams_env.engine.scripts import MAX_OUTCOMES, OPEN_EVENT, Script
+from addams_env.errors import AddamsError
+from addams_env.game import Game
+
+MOVE = np.int16  # an action or an outcome
+
+
+class Reached(NamedTuple):
+    """Where each history leads: to a chance event, or else to a decision or the end."""
+
+    states: ndarray  # at a chance event, as at the start of the step
+    is_chance: ndarray
+    topics: ndarray
+    ways: ndarray  # histories x outcomes: in how many equally likely ways each can fall
+    events: ndarray  # of the steps that are whole; `game` is the history's row
+
+
+def follow(game: Game, states: ndarray, histories: ndarray, starts: ndarray) -> Reached:
+    """Play the last step of some equally long histories, which are known to be possible.
+
+    That step began at the row of `states`, and its outcomes at the index in `starts`. They follow
+    its action unless the step is the deal, whose start is 0.
+    """
+    rows, loop = len(histories), bind(_follow, game.code)
+
+    def run(log: ndarray) -> tuple[ndarray, ...]:
+        out = (
+            np.empty_like(states),
+            np.zeros(rows, OPEN_EVENT),
+            np.zeros((rows, MAX_OUTCOMES), MOVE),
+        )
+        loop(0, rows, 0, game.rules, game.max_cycles, log, states, histories, starts, *out)
+        return out
+
+    (after, found, ways), events = logged(run, lambda: None, rows)
+    if found["is_too_wide"].any():
+        raise AddamsError(f"explicit chance needs outcomes from 0 to {MAX_OUTCOMES - 1}")
+    return Reached(after, found["is_open"], found["topic"], ways, events)
+
+
+# fmt: off
+def _follow(
+    rows: Rows, setup: Setup, before: ndarray, histories: ndarray, starts: ndarray,
+    after: ndarray, found: Any, ways: ndarray,
+) -> None:
+    rules, max_cycles, log, _ = setup
+    for row in range(rows.start, rows.stop):
+        script = Script(histories[row, starts[row] :], found[row], ways[row])
+        play, earlier = Play(after[row], rules, max_cycles, log, script), events_so_far(log)
+        if starts[row] == 0:
+            moves.start(play, np.uint64(0))
+        else:
+            copy_record(play.state, before[row])
+            contract.act(play, histories[row, starts[row] - 1])
+        if script.event.is_open:
+            copy_record(play.state, before[row])
+            forget_events(log, earlier)
+        label_events(log, earlier, row)
