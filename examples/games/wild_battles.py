@@ -19,5 +19,5 @@ class WildBattles(CardGameHand):
 
     @staticmethod
     def wins(play: Play, card: int, other: int, battle: int) -> bool:
-        is_lone_wild = card == WILD and other not in (WILD, battle)
+        is_lone_wild = card == WILD and other != WILD and other != battle
         return is_lone_wild or wins_as_printed(play, card, other, battle)
