@@ -42,7 +42,9 @@ def register_game(kind: GameClass) -> GameClass:
     earlier = REGISTERED.get(name, kind)  # a notebook may run the same definition again
     if (earlier.__module__, earlier.__qualname__) != (kind.__module__, kind.__qualname__):
         raise AddamsError(f"a game called {name} exists: give {kind.__name__} a name of its own")
-    if taken := _RESERVED & set(kind.options_type.model_fields):
+    declared = kind.options_type.model_fields
+    redefined = set() if FILE in declared["position"].metadata else {"position"}
+    if taken := _RESERVED & set(declared) | redefined:
         raise AddamsError(f"{name} can't have an option called {min(taken)}, which interfaces use")
     is_new, REGISTERED[name] = name not in REGISTERED, kind
     if is_new or earlier.version != kind.version:

@@ -1,12 +1,13 @@
 """Reading the TOML files that people type, and writing files so that nothing is lost."""
 
+import json
 import os
 import re
 import sys
 import tempfile
 import tomllib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -41,10 +42,10 @@ class Schema(pydantic.BaseModel):
         return data
 
 
-def validate(model: type[Model], data: Any, source: object) -> Model:
+def validate(model: type[Model], data: Any, source: object, context: object = None) -> Model:
     """Build `model` from `data`. An error names `source`, the key and the cause."""
     try:
-        return model.model_validate(data)
+        return model.model_validate(data, context=context)
     except pydantic.ValidationError as error:
         problems = [_explain(problem) for problem in error.errors()[:MAX_PROBLEMS_SHOWN]]
         raise AddamsError(f"{source}: {'; '.join(problems)}") from None
@@ -59,7 +60,21 @@ def _explain(problem: Any) -> str:
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:
-    """Parse a UTF-8 TOML file, with or without a byte-order mark."""
+    return _read(path, "TOML", _parse_toml)
+
+
+def read_json(path: PathLike) -> Any:
+    return _read(path, "JSON", json.loads)
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    if _DEEP_KEY.search(text):  # tomllib would take gigabytes over a long one
+        raise ValueError(_TOO_DEEP)
+    return tomllib.loads(text)
+
+
+def _read(path: PathLike, language: str, parse: Callable[[str], Any]) -> Any:
+    """Parse a small UTF-8 file, with or without a byte-order mark."""
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_TOML_BYTES + 1)
@@ -70,15 +85,12 @@ def read_toml(path: PathLike) -> dict[str, Any]:
     if len(content) > MAX_TOML_BYTES:
         raise AddamsError(f"{path}: larger than the limit of {MAX_TOML_BYTES:,} bytes")
     try:
-        text = content.decode("utf-8-sig")
-        if _DEEP_KEY.search(text):  # tomllib would take gigabytes over a long one
-            raise ValueError(_TOO_DEEP)
-        table = tomllib.loads(text)
+        table = parse(content.decode("utf-8-sig"))
         _refuse_extremes(table)
     except UnicodeDecodeError:
         raise AddamsError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise AddamsError(f"{path}: not valid TOML: {error}") from None
+        raise AddamsError(f"{path}: not valid {language}: {error}") from None
     return table
 
 

@@ -1,4 +1,4 @@
-"""`Game`: what a game declares. An instance has its options settled, and holds no position."""
+"""`Game`: what a game declares. An instance has its options settled, and never changes."""
 
 import abc
 import functools
@@ -12,15 +12,13 @@ import numpy as np
 from addams_env.checks import one_of
 from addams_env.engine import contract, events
 from addams_env.engine.compile.cache import digest, source_of
+from addams_env.engine.contract import agent_name
 from addams_env.engine.layout import Field, Layout
 from addams_env.errors import AddamsError, IllegalActionError
 from addams_env.files import validate
 from addams_env.frozen import Frozen, FrozenDict
 from addams_env.options import Options
-
-
-def agent_name(seat: int) -> str:
-    return f"player_{seat}"
+from addams_env.position import Given, Position
 
 
 class Properties(NamedTuple):
@@ -71,12 +69,17 @@ class Game(Frozen, abc.ABC):
     counted_events: ClassVar[tuple[str, ...]] = ()  # what `statistics` reads, besides `win`
     cycle_name: ClassVar[str] = "turns"  # what `max_cycles` counts
     drawing_module: ClassVar[str | None] = None  # has draw(canvas, scene) and moments(view, events)
+    position_type: ClassVar[type[Position] | None] = None  # its positions, as plain data
 
     def __init__(self, /, **options: Any) -> None:
         for option in options:
             one_of(f"{self.name} option", option, self.options_type.model_fields)
-        self._model = validate(self.options_type, options, self.name)
-        self.options: dict[str, Any] = FrozenDict(self._model)  # defaults included
+        given = None if options.get("position") is None else Given.read(options["position"])
+        if given:
+            self._model = given.settle(type(self), options)
+        else:
+            self._model = validate(self.options_type, options, self.name)
+        self.options: dict[str, Any] = self._listed_options()
         self.players, self.max_cycles = self._model.players, self._model.max_cycles
         if not 2 <= self.players <= contract.MAX_PLAYERS:
             raise AddamsError(f"a game needs 2 to {contract.MAX_PLAYERS} players")
@@ -84,7 +87,11 @@ class Game(Frozen, abc.ABC):
         self.observation_layout = Layout(self.observation_fields())
         self.state_layout = Layout([*self.observation_fields(), *self.secret_fields()])
         self.code = _code(_author_of_rules(type(self)), self.state_type, *self._rules_fields())
-        self.rules = self._build_rules()
+        self.position = given.as_start(self) if given else None
+        if given:
+            self._model = self._model.model_copy(update={"position": self.position})
+            self.options = self._listed_options()
+        self.rules = self.rules_from(self.position)
         self.freeze()
 
     @abc.abstractmethod
@@ -156,7 +163,7 @@ class Game(Frozen, abc.ABC):
         """All that a policy made for this game may rely on. An edition appears as its digest."""
         plain = self.json_options()
         options = {k: getattr(v, "digest", plain.get(k)) for k, v in self.options.items()}
-        del options["max_cycles"]
+        options = {k: v for k, v in options.items() if k not in ("max_cycles", "position")}
         return {"game": self.name, "game version": self.version, **options}
 
     def json_options(self) -> dict[str, Any]:
@@ -191,13 +198,21 @@ class Game(Frozen, abc.ABC):
         )
         return f"{self.name}({options})"
 
+    def _listed_options(self) -> dict[str, Any]:
+        """Defaults included, but `position` only if there is one."""
+        return FrozenDict({k: v for k, v in self._model if k != "position" or v is not None})
+
     def _rules_fields(self) -> list[tuple[Any, ...]]:
         at = np.dtype([(field, np.uint16) for field in self.state_layout.offsets])
         sizes = [(name, np.int32) for name in ("players", "action_count", "observation_size")]
-        return [*sizes, ("at", at), *self.setting_fields]
+        position = ("has_position", np.bool_), ("position", self.state_type)
+        return [*sizes, ("at", at), *self.setting_fields, *position]
 
-    def _build_rules(self) -> np.ndarray:
+    def rules_from(self, position: Position | None) -> np.ndarray:
+        """For the engine: what kernels read, for games that start from a position or a deal."""
         rules = np.zeros(1, self.code.rules_type)
+        if position is not None:
+            rules["has_position"], rules["position"] = True, position.to_state(self)
         rules["players"], rules["action_count"] = self.players, len(self.action_names)
         rules["observation_size"] = self.observation_layout.size
         rules["at"] = tuple(self.state_layout.offsets.values())

@@ -1,6 +1,6 @@
 """A game's options, as a typed model. Keywords, the command line and configs all derive from it."""
 
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import pydantic
 from pydantic.fields import FieldInfo
@@ -20,6 +20,9 @@ class Options(Schema):
     players: int = pydantic.Field(2, ge=2, le=2, description="Seats at the table.")
     max_cycles: int = pydantic.Field(
         2000, ge=1, le=MAX_CYCLES_LIMIT, description="The length at which a game is truncated."
+    )
+    position: Annotated[Any, FILE] = pydantic.Field(  # the game checks it, after its other options
+        None, description="Where every game starts, in place of the deal: a position's file."
     )
 
     @pydantic.field_validator("*", mode="before")
@@ -48,4 +51,5 @@ def describe_values(option: FieldInfo) -> str:
     """Such as `2 to 4; default 2`."""
     values, default = allowed_values(option), option.get_default(call_default_factory=True)
     listed = f"{values[0]:,} to {values[-1]:,}" if isinstance(values, range) else ", ".join(values)
-    return f"{listed}; default {getattr(default, 'name', default)}".removeprefix("; ")
+    shown = "none" if default is None else getattr(default, "name", default)
+    return f"{listed}; default {shown}".removeprefix("; ")

@@ -48,7 +48,7 @@ class Record:
     @classmethod
     def from_table(cls, table: Table, policies: Sequence[str] | None = None) -> "Record":
         """The game on a table so far. An environment's table is `env.unwrapped.table`."""
-        again = Table(table.game)
+        again = Table(table.dealt_by)
         try:
             record = cls._played(again, table.seed, table.actions, policies)
             if (again.as_batch().state() == table.as_batch().state()).all():

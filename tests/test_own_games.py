@@ -104,6 +104,19 @@ def test_a_game_without_clues_or_pictures_says_so():
         env.render()
 
 
+def test_a_variant_has_its_parents_positions_and_a_new_game_says_that_it_has_none():
+    battle = {"game": "card_game_hand", "player_0": {"played": "G"}, "player_1": {"played": "G"}}
+    table = addams_env.Table(addams_env.game("wild_battles", position=battle))
+    table.reset(0)
+    assert addams_env.Table.from_dict(table.to_dict()).view(None) == table.view(None)
+    assert table.view(None).battle == "gomez"
+    table = addams_env.Table("pig")
+    table.reset(0)
+    for attempt in (table.to_dict, lambda: addams_env.Table.from_dict({"game": "pig"})):
+        with pytest.raises(AddamsError, match="pig has no positions"):
+            attempt()
+
+
 def test_a_rule_of_reunion_can_be_replaced():
     class FoodAlone(FamilyReunion):
         name = "food_alone"
@@ -124,6 +137,10 @@ class Seeded(HandOptions):
     seed: int = pydantic.Field(0)
 
 
+class Placed(HandOptions):
+    position: int = pydantic.Field(0)
+
+
 @pytest.mark.parametrize(
     ("base", "attributes", "cause"),
     [
@@ -132,6 +149,7 @@ class Seeded(HandOptions):
         (CardGameHand, {}, "a game called card_game_hand exists"),
         (CardGameHand, {"name": "My Game"}, "lower-case words"),
         (CardGameHand, {"name": "mine", "options_type": Seeded}, "an option called seed"),
+        (CardGameHand, {"name": "mine", "options_type": Placed}, "an option called position"),
     ],
 )
 def test_a_faulty_class_is_refused(base, attributes, cause):

@@ -21,6 +21,7 @@ from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.engine.threads import MAX_STEPS_PER_CALL, Loop, checked_threads, scratch, share
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
+from addams_env.options import MAX_CYCLES_LIMIT
 
 MAX_GAMES = 2**22
 MAX_PLAYOUTS = 10**8
@@ -66,7 +67,8 @@ class Batch(OwnsArrays):
         size = whole_number("size", size, 1, MAX_GAMES)
         finals = np.zeros(size if self._autoreset else 0, game.state_type)
         self._adopt(np.zeros(size, game.state_type), finals, np.zeros(size, loops.TURN))
-        is_fixed = size >= MIN_GAMES_TO_FIX_RULES and game.is_standard and not self._events
+        is_common = game.is_standard and game.position is None
+        is_fixed = size >= MIN_GAMES_TO_FIX_RULES and is_common and not self._events
         self._fixed_rules = game.rules.tobytes() if is_fixed else None
 
     @classmethod
@@ -227,17 +229,20 @@ class Batch(OwnsArrays):
         self._states, self._finals, self._turns = twin._states, twin._finals, twin._turns
         self._fault = None
 
-    def sample_state(self, observation: ArrayLike, rng: np.random.Generator) -> "Batch":
+    def sample_state(
+        self, observation: ArrayLike, rng: np.random.Generator, cycles: int = 0
+    ) -> "Batch":
         """A batch, without autoreset, with a game for each observation (or for a single one).
 
         The observer sits in seat 0 and sees that same observation again. Hidden cards are drawn
-        evenly from those not accounted for, luck is fresh, and `max_cycles` counts from here.
+        evenly from those not accounted for, luck is fresh, and `cycles` have been used.
         """
         game, layout = self._game, self._game.observation_layout
         if not hasattr(game, "imagine"):
             raise AddamsError(f"{game.name} can't sample states: its class defines no `imagine`")
         seen = arrays.int8_rows("observation", np.atleast_2d(np.asarray(observation)), layout.size)
         size = whole_number("the number of observations", len(seen), 1, MAX_GAMES)
+        cycles = whole_number("cycles", cycles, 0, MAX_CYCLES_LIMIT)
         is_possible = (seen.view(np.uint8) <= layout.high.view(np.uint8)).all(axis=1)
         worlds = Batch(game, size, seed=0, threads=self.threads, autoreset=False)
         if is_possible.all():
@@ -248,6 +253,7 @@ class Batch(OwnsArrays):
         if not is_possible.all():
             row = np.argmin(is_possible)
             raise AddamsError(f"observation {row} is not a position of {game!r} in progress")
+        worlds._states["cycles"] = cycles
         return worlds._adopt_positions()
 
     def playouts(

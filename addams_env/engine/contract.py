@@ -24,6 +24,10 @@ REPLACEABLE: set[str] = set()
 CLASSES: dict[str, type] = {}  # each game's class, by the name of its rules' last field
 
 
+def agent_name(seat: int) -> str:
+    return f"player_{seat}"
+
+
 def state_type(*fields: tuple[Any, ...]) -> np.dtype:
     """The record that holds one position: the engine's fields, and then the game's own."""
     common = [
@@ -63,6 +67,11 @@ def replaceable(default: Function) -> Function:
 @replaceable
 def deal(play: Play) -> None:
     """Set up a zeroed, freshly seeded state and play to its first decision."""
+
+
+@replaceable
+def deal_rest(play: Play) -> None:
+    """In place of `deal`: fill the gaps in a state that the game's `position_type` arranged."""
 
 
 @replaceable

@@ -37,6 +37,8 @@ def follow(game: Game, states: ndarray, histories: ndarray, starts: ndarray) -> 
     That step began at the row of `states`, and its outcomes at the index in `starts`. They follow
     its action unless the step is the deal, whose start is 0.
     """
+    if game.position is not None:
+        raise AddamsError("explicit chance starts at the deal, so the game can't have a position")
     rows, loop = len(histories), bind(_follow, game.code)
 
     def run(log: ndarray) -> tuple[ndarray, ...]:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from addams_env.engine import bits, contract
-from addams_env.engine.chance import RANDOM_PLAY_STREAM, next_below, reseed
-from addams_env.engine.compile import inlined
-from addams_env.engine.compile.intrinsics import erase
-from addams_env.engine.contract import NOBODY, PLAYING, WAIT, WON, Play
+from addams_env.engine.chance import RANDOM_PLAY_STREAM, next_below, reseed, seek
+from addams_env.engine.compile import inlined, kernel
+from addams_env.engine.compile.intrinsics import copy_record, erase
+from addams_env.engine.contract import NOBODY, PLAYING, STREAMS, WAIT, WON, Play
 from addams_env.engine.events import DEAL, note
 from addams_env.engine.fields import write_flags, write_zeros
 
@@ -23,9 +23,21 @@ def clear(play: Play, seed: Any) -> None:
 
 @inlined
 def start(play: Play, seed: Any) -> None:
-    clear(play, seed)
     note(play.log, DEAL, NOBODY, 0, 0)
-    contract.deal(play)
+    if play.rules.has_position:
+        set_up_position(play, seed)
+    else:
+        clear(play, seed)
+        contract.deal(play)
+
+
+@kernel
+def set_up_position(play: Play, seed: Any) -> None:
+    copy_record(play.state, play.rules.position)
+    reseed(play.state, seed)
+    for stream in range(STREAMS):
+        seek(play.state, stream, play.rules.position.draws[stream])
+    contract.deal_rest(play)
 
 
 @inlined

@@ -1,6 +1,7 @@
 """`Table`: one game, with the least overhead a call. The single-game adapters are built on it."""
 
 import functools
+import importlib
 import operator
 import types
 from collections.abc import Callable
@@ -8,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from addams_env import catalog
-from addams_env.checks import whole_number
+from addams_env import catalog, position
+from addams_env.checks import quoted, whole_number
 from addams_env.engine import contract, moves
 from addams_env.engine.batch import Batch
 from addams_env.engine.chance import reseed
@@ -19,6 +20,7 @@ from addams_env.engine.events import EVENT, witnessed
 from addams_env.engine.logs import logged
 from addams_env.engine.seeds import checked_seed, next_seed
 from addams_env.errors import AddamsError
+from addams_env.files import PathLike
 from addams_env.game import Code, Game, agent_name
 
 _ILLEGAL = -1
@@ -102,6 +104,47 @@ class Table:
         self._states = np.zeros(1, self._game.state_type)
         self._is_dealt = False
         self._history: list[tuple[int | None, np.ndarray]] = []  # who acted, and what followed
+        self._loaded: position.Position | None = None  # where `actions` began, if not at a deal
+
+    @classmethod
+    def from_dict(
+        cls, data: dict[str, Any], *, seed: int | None = None, events: bool = False
+    ) -> Self:
+        """A table at a position, whole from `to_dict` or in part. See docs/positions.md.
+
+        `seed`, or else the position's own, deals what it leaves out and settles later chance.
+        """
+        if not isinstance(data, dict):
+            raise AddamsError(f"from_dict takes a dict, not {quoted(data)}; see Table.from_file")
+        return cls._at(position.Given.read(data), seed, events)
+
+    @classmethod
+    def from_file(cls, path: PathLike, *, seed: int | None = None, events: bool = False) -> Self:
+        """As `from_dict`, from a TOML or `.json` file."""
+        return cls._at(position.Given.read(path), seed, events)
+
+    @classmethod
+    def _at(cls, given: position.Given, seed: int | None, events: bool) -> Self:
+        try:
+            kind = catalog.game_class(given.header.game)
+        except AddamsError as error:
+            cause = error if given.header.game else "game: say which game this is a position of"
+            raise AddamsError(f"{given.source}: {cause}") from None
+        table = cls(given.own_game(kind), events=events)
+        loaded = given.checked(table.game)
+        table._rules = table.game.rules_from(loaded)
+        table.reset((given.header.seed or 0) if seed is None else seed)
+        table._rules, table._loaded = table.game.rules, loaded
+        return table
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole position with its game and luck, hidden cards included, as plain data."""
+        return position.describe(self._game, self._dealt_states()[0])
+
+    @property
+    def dealt_by(self) -> Game:
+        """The game in which `seed` and `actions` lead here. It starts at any loaded position."""
+        return catalog.game(self._game, position=self._loaded) if self._loaded else self._game
 
     @property
     def game(self) -> Game:
@@ -109,7 +152,8 @@ class Table:
 
     @game.setter
     def game(self, game: Game) -> None:
-        if not isinstance(game, Game) or (game.fit, game.code) != (self._game.fit, self._game.code):
+        fixed = operator.attrgetter("fit", "code", "position")
+        if not isinstance(game, Game) or fixed(game) != fixed(self._game):
             raise AddamsError("of a table's game, only max_cycles can change")
         self._take_up(game)
 
@@ -147,7 +191,7 @@ class Table:
         is_next = seed is None and self._is_dealt
         number = checked_seed(0 if is_next else seed)
         self._is_dealt = self.is_playing = False  # until the deal is whole
-        self.actions, self._history = [], []
+        self.actions, self._history, self._loaded = [], [], None
         self._call(self._calls.reset, None, is_next, number)
         self._is_dealt = True
         self._read_status()
@@ -277,6 +321,17 @@ class Table:
         twin._history.append((None if action is None else self.player, events))
         twin._read_status()
         return twin
+
+    def __repr__(self) -> str:
+        return f"Table({self._game!r})"
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        """For IPython and notebooks, as is the picture. Both show what the seat to act knows."""
+        printer.text(str(self.view(self.player)) if self._is_dealt else repr(self))
+
+    def _repr_png_(self) -> bytes | None:
+        watching = importlib.import_module("addams_env.rendering.watching")  # which imports this
+        return watching.png_if_possible(self, self.player) if self._is_dealt else None
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_calls": None, "_rules": None}

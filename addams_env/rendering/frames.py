@@ -1,6 +1,7 @@
 """Scenes as arrays and as PNG files."""
 
 import importlib
+import io
 import threading
 from types import ModuleType
 
@@ -36,6 +37,12 @@ def frame(game: Game, scene: Scene) -> np.ndarray:
 def surface_of(pixels: np.ndarray) -> pygame.Surface:
     """A surface that shares a frame's memory."""
     return pygame.image.frombuffer(pixels.data, FRAME.size, "RGB")
+
+
+def png(pixels: np.ndarray) -> bytes:
+    content = io.BytesIO()
+    Image.fromarray(pixels).save(content, "PNG")
+    return content.getvalue()
 
 
 def save_png(path: PathLike, pixels: np.ndarray) -> None:

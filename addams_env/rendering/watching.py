@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from addams_env.engine.table import Table
-from addams_env.extras import import_extra
+from addams_env.extras import MissingExtraError, import_extra
 from addams_env.rendering.scene import REMEMBERED_EVENTS, Scene, witness
 
 # Windows are kept apart from their environments, so that those still pickle and copy.
@@ -30,6 +30,15 @@ def scene(table: Table, viewer: int | None, captions: Sequence[str] = ()) -> Sce
 def picture(table: Table, viewer: int | None, captions: Sequence[str] = ()) -> np.ndarray:
     """An RGB array of the table. `captions` say who plays each seat."""
     return renderer("frames").frame(table.game, scene(table, viewer, captions))
+
+
+def png_if_possible(table: Table, viewer: int | None) -> bytes | None:
+    """None without the render extra, or for a game that has no pictures."""
+    try:
+        frames = renderer("frames")
+    except MissingExtraError:
+        return None
+    return frames.png(picture(table, viewer)) if table.game.drawing_module else None
 
 
 def film(

@@ -15,6 +15,7 @@ from addams_env.games.cards import (
     events,
     invariants,
     observation,
+    position,
     redealing,
     rules,
     sampling,
@@ -62,8 +63,10 @@ class Cards(Game):
     counted_events = ("flip", "battle", "take", "out")
     cycle_name = "duels"
     drawing_module = "addams_env.games.cards.drawing"
+    position_type = position.CardPosition
 
     deal, act = staticmethod(rules.deal), staticmethod(rules.act)
+    deal_rest = staticmethod(position.deal_rest)
     is_asked, legal_actions = staticmethod(actions.is_asked), staticmethod(actions.legal_actions)
     clear_observation = staticmethod(observation.clear_observation)
     write_observation = staticmethod(observation.write_observation)

@@ -85,6 +85,13 @@ def read_pile(row: np.ndarray, at: int, state: State, seat: int, size: int) -> N
     state.pile_size[seat], state.unseen[seat] = size, unseen
 
 
+def set_cards(state: np.void, seat: int, cards: list[int]) -> None:
+    """The reverse of `cards_of`. NONE leaves a gap, for `put_at` to fill."""
+    packed = sum(card + 1 << _BITS * depth for depth, card in enumerate(cards))
+    lower, upper = divmod(packed, 1 << _BITS * _PER_WORD)
+    state["pile"][seat], state["pile_size"][seat] = (upper, lower), len(cards)
+
+
 def cards_of(state: np.void, seat: int) -> list[int]:
     """A pile's kinds from the top, for code that isn't compiled."""
     upper, lower = state["pile"][seat].tolist()

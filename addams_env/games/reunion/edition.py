@@ -52,7 +52,7 @@ _GUEST_SOURCES = {
 }
 
 
-def _name_reader(what: str, known: Sequence[str]) -> Callable[[Any], str]:
+def name_reader(what: str, known: Sequence[str]) -> Callable[[Any], str]:
     """Reads a name however it is capitalised or spaced: `Cousin It`, `TRAP DOOR`, `trap-door`."""
 
     def read(typed: Any) -> str:
@@ -85,11 +85,11 @@ def _check_invitation(guests: Any) -> Any:
     return guests
 
 
-_read_guest = _name_reader("guest", GUEST_NAMES)
+_read_guest = name_reader("guest", GUEST_NAMES)
 Guest = Annotated[str, BeforeValidator(_read_guest)]
 Invitation = Annotated[tuple[Guest, ...], BeforeValidator(_check_invitation)]
-Space = Annotated[str, BeforeValidator(_name_reader("space", SPACE_NAMES))]
-Effect = Annotated[str, BeforeValidator(_name_reader("effect", _EFFECT_NAMES))]
+Space = Annotated[str, BeforeValidator(name_reader("space", SPACE_NAMES))]
+Effect = Annotated[str, BeforeValidator(name_reader("effect", _EFFECT_NAMES))]
 CardCount = Annotated[StrictInt, pydantic.Field(ge=1, le=state.MAX_CARDS)]
 Copies = Annotated[StrictInt, pydantic.Field(ge=0, le=state.MAX_CARDS)]
 Spin = Annotated[StrictInt, pydantic.Field(ge=1, le=state.MAX_SPIN)]

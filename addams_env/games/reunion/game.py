@@ -15,6 +15,7 @@ from addams_env.games.reunion import (
     events,
     invariants,
     observation,
+    position,
     redealing,
     rules,
     sampling,
@@ -61,8 +62,10 @@ class FamilyReunion(Game):
     counted_events = ("mover", "spin", "land", "race")
     cycle_name = "spins"
     drawing_module = "addams_env.games.reunion.drawing"
+    position_type = position.ReunionPosition
 
     deal, act = staticmethod(rules.deal), staticmethod(rules.act)
+    deal_rest = staticmethod(position.deal_rest)
     legal_actions = staticmethod(actions.legal_actions)
     write_observation = staticmethod(observation.write_observation)
     write_secrets = staticmethod(observation.write_secrets)
