@@ -7,12 +7,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from addams_agents.analysis import analyse as analyse
     from addams_agents.arena.evaluation import evaluate as evaluate
     from addams_agents.arena.tournament import tournament as tournament
     from addams_agents.policies.loader import load_policy as load_policy
     from addams_agents.stats.survey import survey as survey
 
 _HOMES = {
+    "analyse": "analysis",
     "evaluate": "arena.evaluation",
     "load_policy": "policies.loader",
     "survey": "stats.survey",

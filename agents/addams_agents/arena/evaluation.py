@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import addams_env
+from addams_agents.arena import listings
 from addams_agents.arena.entrants import Source, default_name, enter
 from addams_agents.arena.plan import Plan
 from addams_agents.arena.runner import OnProgress, local_workers, run
@@ -57,11 +58,14 @@ class Score:
         return {**dataclasses.asdict(self), "plain": self.plain._asdict()}
 
 
-@dataclass(frozen=True)
-class Evaluation(Score):
+@dataclass(frozen=True, repr=False)
+class Evaluation(listings.Listed, Score):
     policy: dict[str, Any]  # its name, source, digest, and whether it sampled its actions
     against: dict[str, Any]
     settings: dict[str, Any]
+
+    def _listing(self) -> listings.Listing:
+        return listings.evaluation(self)
 
 
 def evaluate(

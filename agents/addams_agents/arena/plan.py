@@ -64,7 +64,7 @@ class Plan:
         if adjust_luck is None:
             is_long = self.precision is None and self.games > MAX_ADJUSTED_RULE_GAMES
             adjust_luck = not (is_long and all(entrant.is_rule_of_thumb for entrant in entrants))
-        chunk_games = self.chunk_games or min(map(_default_chunk_games, entrants))
+        chunk_games = self.chunk_games or min(map(default_chunk_games, entrants))
         deals, chunk_deals = (-(-n // self.game.players) for n in (self.games, chunk_games))
         value = value_function(self.game) if adjust_luck else None
         return Match(
@@ -87,7 +87,7 @@ class Plan:
         }
 
 
-def _default_chunk_games(entrant: Entrant) -> int:
+def default_chunk_games(entrant: Entrant) -> int:
     """By kind and never by the clock, since the size of a chunk affects the results."""
     if entrant.is_quick:
         return QUICK_CHUNK_GAMES

@@ -8,14 +8,17 @@ from typing import Any
 
 from pydantic import RootModel
 
+from addams_agents.arena import listings
 from addams_agents.arena.evaluation import Score
 from addams_agents.arena.ratings import Methods, Ratings, method_win_rate
 from addams_agents.arena.tally import Estimate, Tally
 from addams_env.files import validate
 
+_MOST_METHODS_SHOWN = 20
 
-@dataclass(frozen=True)
-class Standings:
+
+@dataclass(frozen=True, repr=False)
+class Standings(listings.Listed):
     """Methods come strongest first. Two runs compare equal if all but the last two are."""
 
     settings: dict[str, Any]
@@ -89,6 +92,9 @@ class Standings:
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as results.json holds it."""
         return _plain(vars(self))
+
+    def _listing(self) -> listings.Listing:
+        return listings.ratings(self).shortened(_MOST_METHODS_SHOWN)
 
 
 def _plain(value: Any) -> Any:

@@ -1,10 +1,12 @@
 """Results in words, shared by the terminal, the report and the leaderboard."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import addams_env
-from addams_agents.arena.evaluation import Evaluation
 from addams_agents.arena.tally import Estimate
+
+if TYPE_CHECKING:
+    from addams_agents.arena.evaluation import Evaluation
 
 _RUN_SETTINGS = ("seed", "games", "precision", "mixed", "adjust_luck", "chunk_games")
 _MOST_MATCHES_NAMED = 10
@@ -46,7 +48,7 @@ def reused_line(reused: dict[str, int]) -> str:
     return f"Reused {sum(reused.values()):,} saved games: {'; '.join(named)}{more}."
 
 
-def evaluation_lines(result: Evaluation) -> list[str]:
+def evaluation_lines(result: "Evaluation") -> list[str]:
     ours, theirs, players = result.policy["name"], result.against["name"], len(result.by_seat)
     rate = percent(result.estimate)
     facts = {"games": f"{result.games:,} in {result.deals:,} deals; {result.truncated:,} truncated"}

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from addams_agents.cli import (
+    analyse,
     evaluate,
     export,
     play,
@@ -77,6 +78,7 @@ main.add_command(evaluate.evaluate)
 main.add_command(tournament.tournament)
 main.add_command(sweep.sweep)
 main.add_command(play.play)
+main.add_command(analyse.analyse)
 main.add_command(record.record)
 main.add_command(replay.replay)
 main.add_command(export.export)

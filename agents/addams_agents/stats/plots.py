@@ -48,8 +48,9 @@ def _plot_rates(plot: Axes, heading: str, rates: list[WinRate], fair: float) -> 
 
 def _plot_lengths(plot: Axes, heading: str, lengths: Lengths) -> None:
     values, times = np.array(list(lengths.counts.items())).T
-    step = -(-lengths.longest // _MOST_BARS)
-    edges = np.arange(0.5, lengths.longest + step + 0.5, step).tolist()
+    step = max(-(-lengths.longest // _MOST_BARS), 1)
+    shortest = min(values[0], 1)  # from a position, a game can end within its first cycle
+    edges = np.arange(shortest - 0.5, lengths.longest + step + 0.5, step).tolist()
     plot.hist(values, edges, weights=times / times.sum(), color=_PLUM, rwidth=0.9)
     plot.axvline(lengths.median, color=_GOLD, linestyle="--")
     plot.set(title=heading, xlabel=f"{lengths.unit}; dashed: the median, {lengths.median:,}")

@@ -10,7 +10,10 @@ import numpy as np
 from scipy.stats import binomtest
 
 import addams_env
+from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.runner import OnProgress
+from addams_agents.arena.tally import Estimate
+from addams_agents.arena.wording import percent
 from addams_agents.play import Seated, play, replays_of
 from addams_agents.policies.loader import load_policy, result_name
 from addams_env import Game
@@ -42,6 +45,10 @@ class WinRate:
         low, high = binomtest(wins, games).proportion_ci(method="wilson")
         return cls(name, games, wins / games, float(low), float(high))
 
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.win_rate, self.low, self.high)
+
 
 @dataclass(frozen=True)
 class Lengths:
@@ -62,8 +69,8 @@ class Lengths:
         return cls(unit, mean, median, low, high, longest, dict(sorted(counts.items())))
 
 
-@dataclass(frozen=True)
-class Survey:
+@dataclass(frozen=True, repr=False)
+class Survey(Listed):
     """Each of the game's own `figures` is also an attribute, such as `battles_per_game`."""
 
     game: str
@@ -94,6 +101,13 @@ class Survey:
         del data["titles"]
         figures = data.pop("figures")
         return data | figures
+
+    def _listing(self) -> Listing:
+        note = (
+            f"{self.games:,} games of {self.policy} in {self.game}; {self.truncated:,} truncated."
+        )
+        rows = [[seat.name, percent(seat.estimate)] for seat in self.seats]
+        return Listing("Wins by seat", note, ["seat", "win rate (95% interval)"], rows)
 
 
 class _Total:
@@ -164,7 +178,8 @@ def _play(game: Game, seated: Seated, size: int, seed: int) -> dict[str, Statist
     at_random = Seated("random", addams_env.random_policy, seated.rng)
     dealt = batch.reset()
     replays = replays_of(batch) if has_memory(seated.policy) else None
-    setup = islice(play(batch, [at_random], replays=replays), game.setup_decisions)
+    is_whole = game.position is None  # a game's own set-up and statistics count from the deal
+    setup = islice(play(batch, [at_random], replays=replays), game.setup_decisions * is_whole)
     moves = chain(setup, play(batch, [seated], replays=replays))
     logs = []
     for step in chain([dealt], (move.step for move in moves)):
@@ -176,5 +191,5 @@ def _play(game: Game, seated: Seated, size: int, seed: int) -> dict[str, Statist
     return {
         "seats": Statistic("win_rates", "", seats, names, log["seat"][log["kind"] == WIN]),
         "length": Statistic("lengths", "", batch.cycles(), [game.cycle_name]),
-        **game.statistics(log, size),
+        **(game.statistics(log, size) if is_whole else {}),
     }

@@ -1,0 +1,28 @@
+"""`addams analyse`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from addams_agents.cli.options import given
+from addams_agents.cli.progress import progress_bar
+
+
+@click.command()
+@click.argument("position", type=click.Path(path_type=Path))
+@click.option("--policy", metavar="NAME", help="Plays on in every seat. Default: heuristic.")
+@click.option("--games", type=int, help="For each action. Default: 10,000.")
+@click.option("--seed", type=int, help="Decides the hidden cards and the luck. Default: 0.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def analyse(position: Path, as_json: bool, **settings: Any) -> None:
+    """Measure each legal action's win rate, from what the seat to act knows.
+
+    POSITION is a TOML or JSON file.
+    """
+    from addams_agents import analyse
+
+    with progress_bar() as progress:
+        result = analyse(position, progress=progress, **given(settings))
+    click.echo(json.dumps(result.to_dict()) if as_json else f"{result.view}\n\n{result}")
