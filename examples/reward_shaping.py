@@ -8,7 +8,7 @@ import numpy as np
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecEnvWrapper
 
-from addams_agents import evaluate
+from addams_agents import evaluate, sb3_policy
 from addams_agents.sb3 import AddamsVecEnv
 
 GAME = "card_game_hand"
@@ -61,10 +61,7 @@ def main() -> None:
     )
     model.learn(400_000)
 
-    def policy(observations: np.ndarray, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return model.predict(observations, action_masks=masks)[0]
-
-    result = evaluate(GAME, policy, "random", games=2000)
+    result = evaluate(GAME, sb3_policy(model, GAME), "random", games=2000)
     print(f"wins {result.win_rate:.1%} of {result.games} games against random")
 
 

@@ -1,11 +1,9 @@
-"""Stable-Baselines3's plain PPO. It knows no masks, so its illegal moves become random ones."""
+"""Stable-Baselines3's plain PPO. It knows no masks, so in training illegal moves become random."""
 
-import numpy as np
 from stable_baselines3 import PPO
 
-from addams_agents import evaluate
+from addams_agents import evaluate, sb3_policy
 from addams_agents.sb3 import AddamsVecEnv
-from addams_env import random_policy
 
 GAME = "card_game_hand"
 
@@ -26,13 +24,7 @@ def main() -> None:
     )
     model.learn(600_000)
 
-    def policy(observations: np.ndarray, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """As in training: the network's action if that is legal, or else a random one."""
-        actions = model.predict(observations)[0]
-        is_legal = masks[np.arange(len(actions)), actions]
-        return np.where(is_legal, actions, random_policy(observations, masks, rng))
-
-    result = evaluate(GAME, policy, "random", games=2000)
+    result = evaluate(GAME, sb3_policy(model, GAME), "random", games=2000)
     print(f"wins {result.win_rate:.1%} of {result.games} games against random")
 
 

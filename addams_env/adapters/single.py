@@ -102,7 +102,9 @@ class SingleGame:
         """Go back to the position and luck of a clone, which stays usable."""
         if type(snapshot) is not type(self) or snapshot.game != self.game:
             raise AddamsError(f"restore takes a clone of a {type(self).__name__} of {self.game!r}")
+        is_unusable, self._needs_reset = snapshot._needs_reset, True  # until it is whole again
         self._copy_position(snapshot, None)
+        self._needs_reset = is_unusable
 
     def playouts(self, count: int = 1, seed: int | None = None) -> np.ndarray:
         """Each seat's mean reward over `count` random playouts from here; see `Batch.playouts`."""
@@ -116,7 +118,6 @@ class SingleGame:
     def _copy_position(self, source: Self, seed: int | None) -> None:
         """Adapters extend this with their own record of the game."""
         self.table = source.table.clone(seed)
-        self._needs_reset = source._needs_reset
 
     def _viewer(self) -> int | None:
         if self._view is None:

@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from addams_agents.arena.evaluation import evaluate as evaluate
     from addams_agents.arena.tournament import tournament as tournament
     from addams_agents.policies.loader import load_policy as load_policy
+    from addams_agents.policies.sb3_model import sb3_policy as sb3_policy
     from addams_agents.stats.survey import survey as survey
 
 _HOMES = {
     "analyse": "analysis",
     "evaluate": "arena.evaluation",
     "load_policy": "policies.loader",
+    "sb3_policy": "policies.sb3_model",
     "survey": "stats.survey",
     "tournament": "arena.tournament",
 }

@@ -115,6 +115,32 @@ def test_as_the_opponent_of_several_environments_at_once(others):
     assert policy.games > 25 and max(policy.memory) < 2 * 3 * 11
 
 
+@each([addams_env.game(name, players=4, max_cycles=30) for name in addams_env.GAMES])
+def test_a_vector_environment_tells_each_seat_what_a_single_one_does(game):
+    """A batch finds its events by playing a game again, and a single game keeps its own."""
+
+    def stories(mode):
+        latest, told = {}, []
+
+        def act(turns, rng):
+            for row, slot in enumerate(turns.slot.tolist()):
+                if turns.is_first[row]:
+                    latest[slot] = []
+                    told.append(latest[slot])
+                latest[slot].append(turns.text(row))
+            return turns.action_mask.argmax(axis=1)
+
+        settings = {**game.options, "opponents": types.SimpleNamespace(act=act)}
+        envs = gymnasium.make_vec(f"addams/{game.name}-v0", 3, mode, **settings)
+        info = envs.reset(seed=[0, 1, 2])[1]
+        for _ in range(25):
+            info = envs.step(info["action_mask"].argmax(axis=1))[-1]
+        return sorted(told)
+
+    ours = stories("vector_entry_point")
+    assert ours == stories("sync") and len(ours) > 3 * 3
+
+
 def test_it_can_join_an_environment_whose_games_are_under_way():
     env, policy = AddamsVecEnv(GAME, 4, seed=0), Auditor()
     env.reset()
@@ -215,6 +241,7 @@ def test_no_event_or_text_holds_a_hidden_card(game):
         events = np.concatenate(pieces)
         expected = list(hidden_from(seats[slot], game, events))
         assert (events["value"] == -1).tolist() == expected and not events["game"].any()
+        assert not events["detail"][expected].any()
         hidden += sum(expected)
     assert hidden or game.name in ("card_game", "card_game_pickup")
 

@@ -10,7 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import auditor
 import pytest
+import ray
 
 import addams_env
 from addams_agents import load_policy, tournament
@@ -72,8 +74,6 @@ def test_the_command_gives_the_same_results_as_one_thread_or_two(cluster, expect
 
 def test_both_nodes_play(cluster, tmp_path):
     def signs_in(observations, masks, rng):
-        import ray
-
         (tmp_path / ray.get_runtime_context().get_node_id()).touch()
         return masks.argmax(axis=1)
 
@@ -176,7 +176,6 @@ def test_a_users_game_is_trained_and_rated(cluster, tmp_path):
 def test_a_game_defined_in_the_script_itself_is_rated(cluster, tmp_path):
     source = (Path(__file__).parents[2] / "examples/games/pig.py").read_text()
     (tmp_path / "script.py").write_text(f"""{source}
-from addams_agents import tournament
 field = dict(a="random", b="random")
 there = tournament("pig", field, games=20, ray={cluster.address!r})
 assert there == tournament("pig", field, games=20)
@@ -198,3 +197,12 @@ def test_an_address_where_nothing_listens_is_refused():
             tournament(
                 "card_game", ["random", "heuristic"], ray="{}:{}".format(*ours.getsockname())
             )
+
+
+def test_a_policy_with_memory_plays_as_it_does_here(cluster):
+    ray.cloudpickle.register_pickle_by_value(auditor)  # workers can't import it
+    game = addams_env.game(auditor.GAME, max_cycles=60)
+    field = {"memory": auditor.Auditor(), "random": "random"}
+    there = tournament(game, field, games=24, chunk_games=6, ray=cluster.address)
+    assert not field["memory"].games
+    assert there == tournament(game, field, games=24, chunk_games=6)

@@ -9,20 +9,22 @@ import threading
 import time
 
 import gymnasium
+import numpy as np
 import pytest
 from play import first_legal
 
 import addams_env
+from addams_agents import load_policy
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import AddamsError
 from addams_env.records import Record
 from addams_env.transitions import TransitionCollector
 
-# Every draw of this edition is a card that goes back, so a game is all spins and no choices.
+# Even spins never reach the odd squares, so a game is all spins and no choices.
 ENDLESS = {
-    "spinner": [1, 2],
+    "spinner": [2, 4],
     "race_length": 1,
-    "board": ["start", "granny", "pick_up_guest", *["stairs"] * 5],
+    "board": ["start", "granny", "stairs", "cemetery", *["stairs"] * 4],
     "invitations": [["lois", "cousin_it", "long_arm", "cousin_lumpy"]] * 6,
     "guest_cards": {"lois": 1, "cousin_it": 1, "long_arm": 1, "cousin_lumpy": 1},
 }
@@ -127,11 +129,22 @@ def seeded_reset(env, seed):
     return env.reset([seed, seed]) if isinstance(env, TransitionCollector) else env.reset(seed=seed)
 
 
-@pytest.mark.parametrize("name", ADAPTERS)
-@pytest.mark.parametrize("method", ["step", "last step", "reset"])
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        *itertools.product(ADAPTERS, ["step", "last step", "reset"]),
+        *itertools.product(["aec", "parallel", "gymnasium"], ["restore"]),
+    ],
+)
 def test_an_interrupted_adapter_is_whole_or_asks_for_a_reset(name, method):
     build, step = ADAPTERS[name]
-    call = (lambda env: seeded_reset(env, 2)) if method == "reset" else step
+    other = build()
+    seeded_reset(other, 4)
+    step(other)
+    call = {
+        "reset": lambda env: seeded_reset(env, 2),
+        "restore": lambda env: env.restore(other),
+    }.get(method, step)
 
     def future(env):
         results = []
@@ -183,13 +196,22 @@ def many_playouts(threads):
     return lambda: games.playouts(10**8)
 
 
+def deep_search(threads):
+    step, rng = addams_env.batch("card_game_hand", 64, seed=0).reset(), np.random.default_rng(0)
+    load_policy("search@8", "card_game_hand")(*step[:2], rng)
+    policy = load_policy("search@1000000", "card_game_hand", threads=threads)
+    return lambda: policy(*step[:2], rng)
+
+
 @pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("prepare", [endless_reunions, many_playouts])
+@pytest.mark.parametrize("prepare", [endless_reunions, many_playouts, deep_search])
 def test_a_long_call_answers_ctrl_c_within_a_second_of_its_own_time(prepare, threads):
     call = prepare(threads)
-    threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    ctrl_c = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
     start = time.process_time()
     with pytest.raises(KeyboardInterrupt):
+        ctrl_c.start()
         call()
+        ctrl_c.cancel()  # or it would stop the whole run of tests
     time.sleep(0.1)
     assert time.process_time() - start < 1

@@ -13,7 +13,7 @@ from environments import ROOT, TORCH, install, run
 from scipy.stats import binomtest
 
 FRAMEWORKS = {
-    "sb3": (TORCH, "sb3-contrib==2.9.2"),
+    "sb3": (TORCH, "sb3-contrib==2.9.2", "choix"),
     "rllib": (TORCH, "ray[rllib]==2.61.0"),
     "torchrl": (TORCH, "torchrl==0.15.0"),
     "tianshou": (TORCH, "tianshou==2.1.0"),
@@ -26,6 +26,7 @@ EXAMPLES = {
     "self_play_ppo": "sb3",
     "text_agent": "sb3",
     "count_cards": "sb3",
+    "recurrent_ppo": "sb3",
     "rllib_ppo": "rllib",
     "torchrl_ppo": "torchrl",
     "tianshou_dqn": "tianshou",

@@ -1,7 +1,9 @@
 """What must hold throughout random play, at every table size and with every option."""
 
+import functools
+
 import numpy as np
-from play import each_option, each_size, random_positions, random_steps, short
+from play import LARGEST, each_option, each_size, random_positions, random_steps, short
 from positions import with_other_secrets
 
 import addams_env
@@ -98,6 +100,26 @@ def test_what_a_seat_cannot_know_changes_nothing_that_it_is_shown(game):
             assert shown(twin, seat) == shown(table, seat)
             differed = differed or twin.view(None) != table.view(None)
     assert differed
+
+
+def test_reunions_text_tells_every_seat_what_the_spin_has_done_as_its_observation_does():
+    game, told = addams_env.game("family_reunion", players=3, edition=LARGEST), set()
+    phrases = {
+        "used_thing": "has used its Thing card",
+        "used_trap_door": "has used its Trap Door",
+        "spin_again": "earns another turn",
+    }
+    tables = (table for seed in range(40) for table in random_positions(short(game, 60), seed))
+    for number, table in enumerate(table for table in tables if table.is_playing):
+        seat = number % game.players
+        read = functools.partial(game.observation_layout.read, table.observe(seat)[0][None])
+        facts = dict(zip(phrases.values(), read("this_spin")[0], strict=True))
+        crowd = np.roll(read("crowd")[0], seat)
+        facts |= {f"has landed on player_{other}": flag for other, flag in enumerate(crowd)}
+        text = " ".join(str(table.view(seat)).split())
+        assert {fact: fact in text for fact in facts} == facts
+        told |= {fact for fact, holds in facts.items() if holds}
+    assert told == set(facts)
 
 
 @each_option

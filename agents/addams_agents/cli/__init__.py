@@ -58,7 +58,8 @@ def main(modules: tuple[str, ...]) -> None:
     """Train, compare and watch agents for two Addams Family games.
 
     GAME is card_game, card_game_pickup, card_game_hand, family_reunion or one of your own.
-    A policy's NAME is random, heuristic, search, champion, a run folder or module:attribute.
+    A policy's NAME is random, heuristic, search, champion, a run folder, a weights or ONNX file,
+    or module:attribute.
     """
     sys.path.append(str(Path.cwd()))  # so that a module in this folder is found
     for module in modules:

@@ -13,6 +13,7 @@ from addams_agents.policies.network import Network
 from addams_agents.policies.search import Search
 from addams_env import AddamsError, Game, Policy
 from addams_env.checks import quoted, unknown
+from addams_env.extras import import_extra
 from addams_env.files import PathLike, exists
 from addams_env.policy import require_fit
 from addams_env.turns import is_policy
@@ -41,8 +42,8 @@ def load_policy(
     """The policy called `name`, for a game and its options.
 
     `name` is `random`, `heuristic`, `search` (or `search@N`, for N simulations a decision),
-    `champion`, a run folder, a weights file or `module:attribute`. A network samples its actions
-    unless `deterministic`.
+    `champion`, a run folder, a weights file, an `.onnx` file or `module:attribute`. A network
+    samples its actions unless `deterministic`.
     """
     described = addams_env.game(game, **options)
     name, budget = _versioned(name)
@@ -57,6 +58,9 @@ def load_policy(
     weights = weights_path(name, described)
     if weights is None:
         return _import_policy(name, described)
+    if weights.suffix.lower() == ".onnx":
+        onnx_model = import_extra("addams_agents.policies.onnx_model", "onnx")
+        return onnx_model.load_onnx(weights, described, deterministic)
     try:
         return Network.load(weights, described, deterministic=deterministic, threads=threads)
     except AddamsError as error:

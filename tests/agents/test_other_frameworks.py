@@ -1,0 +1,204 @@
+"""SB3 models and ONNX files as policies."""
+
+import functools
+import json
+
+import gymnasium
+import numpy as np
+import onnx
+import onnx.parser
+import pytest
+import torch
+from play import pickled_read_only
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.vec_env import VecNormalize
+
+import addams_env
+from addams_agents import evaluate, load_policy, sb3_policy
+from addams_agents.play import PolicyError, Seated, play
+from addams_agents.sb3 import AddamsVecEnv
+from addams_env import AddamsError
+
+GAME = addams_env.game("card_game_pickup", max_cycles=12)  # only `wait` is ever illegal here
+HAND, ID = addams_env.game("card_game_hand", max_cycles=12), "addams/card_game_hand-v0"
+
+
+def decisions(game, policy):
+    """Each seat's game as a list of (observation, mask, action), from two rounds of games."""
+    found = {}
+    for seed in range(2):
+        batch = addams_env.batch(game, 4, seed=seed, autoreset=False)
+        before = batch.reset()
+        for move in play(batch, [Seated("", policy, np.random.default_rng(0))], now=before):
+            for index, action in zip(move.games, move.actions, strict=True):
+                row = before.observation[index], before.action_mask[index], action
+                found.setdefault((seed, index, before.player[index]), []).append(row)
+            before = batch.current()
+    return found.values()
+
+
+def build(algorithm, game=GAME, wrap=lambda env: env, **settings):
+    env = wrap(AddamsVecEnv(game, 2, seed=0, on_illegal="random"))
+    model = algorithm(
+        "MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy", env, **settings
+    )
+    for name, values in model.policy.named_parameters():
+        values.data.normal_(0, 0.5 if "weight" in name else 0.01)  # so that every input counts
+    head = model.q_net.q_net[-1] if algorithm is DQN else model.policy.action_net
+    head.bias.data[0] = -1000  # so that its own `predict` needs no mask
+    return model
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "settings"),
+    [
+        (PPO, {}),
+        (A2C, {"wrap": VecNormalize}),
+        (MaskablePPO, {}),
+        (DQN, {"buffer_size": 1, "policy_kwargs": {"activation_fn": torch.nn.Tanh}}),
+        (RecurrentPPO, {"policy_kwargs": {"lstm_hidden_size": 16, "n_lstm_layers": 2}}),
+    ],
+)
+def test_an_sb3_model_plays_as_its_own_predict_does(algorithm, settings):
+    model, compared = build(algorithm, seed=0, **settings), []
+    normalizer = model.get_vec_normalize_env()
+    if normalizer:
+        model.env.reset()
+    for rows in decisions(GAME, sb3_policy(model, GAME, deterministic=True)):
+        state = None
+        for seen, mask, action in rows:
+            seen = normalizer.normalize_obs(seen) if normalizer else seen
+            own, state = model.predict(seen, state, deterministic=True)
+            assert mask[action] and own == action
+            compared.append(action)
+    assert len(compared) > 20 and len(set(compared)) == 2
+
+
+def test_an_sb3_model_samples_legal_actions_from_our_generator():
+    policy = sb3_policy(build(RecurrentPPO, HAND, policy_kwargs={"lstm_hidden_size": 4}), HAND)
+    first = evaluate(HAND, policy, games=8)
+    assert first == evaluate(HAND, pickled_read_only(policy), games=8)
+    assert first.policy["mode"] == "sampled"
+
+
+def test_an_sb3_model_that_does_not_fit_is_refused(tmp_path):
+    model = build(PPO, HAND, VecNormalize, n_steps=2, batch_size=4).learn(4)
+    with pytest.raises(AddamsError, match="made for hand_size 3, not 2"):
+        sb3_policy(model, HAND, hand_size=2)
+    model.save(tmp_path / "model")
+    loaded = PPO.load(tmp_path / "model")
+    with pytest.raises(AddamsError, match="takes observations of shape"):
+        sb3_policy(loaded, GAME)
+    with pytest.raises(AddamsError, match="pass its VecNormalize"):
+        sb3_policy(loaded, HAND)
+    assert callable(sb3_policy(loaded, HAND, normalizer=model.env))
+    with pytest.raises(AddamsError, match="takes a PPO, A2C or DQN model"):
+        sb3_policy("model.zip", HAND)
+    scaled = gymnasium.wrappers.NormalizeObservation(gymnasium.make(ID))
+    with pytest.raises(AddamsError, match="scaled observations, or"):
+        sb3_policy(PPO("MlpPolicy", scaled), HAND)
+
+
+def test_a_model_that_trained_on_plain_observations_needs_no_normalizer(tmp_path):
+    rewards_only = functools.partial(VecNormalize, norm_obs=False)
+    for model in build(DQN, HAND, buffer_size=8), build(A2C, HAND, rewards_only):
+        model.learn(4).save(tmp_path / "model")
+        policy = sb3_policy(type(model).load(tmp_path / "model"), HAND)
+        assert evaluate(HAND, policy, games=2).games == 2
+
+
+def test_clones_of_an_environment_share_a_network_and_not_its_memory():
+    model = build(RecurrentPPO, HAND, policy_kwargs={"lstm_hidden_size": 16}, seed=0)
+    env = gymnasium.make(ID, opponents=sb3_policy(model, HAND, deterministic=True))
+    env.reset(seed=0)
+
+    def future(env):
+        return [env.step(env.action_masks().argmax())[0].tolist() for _ in range(8)]
+
+    future(env)
+    twin, later = env.clone(), env.clone()
+    expected = future(env)
+    assert future(twin) == expected
+    model.policy.action_net.weight.data *= -1
+    assert future(later) != expected
+
+
+WIDTH, ACTIONS = HAND.observation_layout.size, len(HAND.action_names)
+WEIGHTS = np.random.default_rng(0).normal(size=(WIDTH, ACTIONS)).astype(np.float32)
+LINEAR = f"(float[N, {WIDTH}] x) => (float[N, {ACTIONS}] y) {{ y = MatMul(x, w) }}"
+SUMMING = f"""
+    (float[N, {ACTIONS}] memory, int8[N, {WIDTH}] x, bool[N, {ACTIONS}] action_mask)
+    => (float[N, {ACTIONS}] next_memory, float[N, {ACTIONS}] y) {{
+        f = Cast<to=1>(x)  now = MatMul(f, w)  next_memory = Add(memory, now)
+        y = Where(action_mask, next_memory, memory)
+    }}"""
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(graph=LINEAR, weights=WEIGHTS, fit=None, **keywords):
+        model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 18]> net {graph}')
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+        onnx.helper.set_model_props(model, {"addams_fit": json.dumps(fit)} if fit else {})
+        onnx.save(model, tmp_path / "agent.onnx", **keywords)
+        return str(tmp_path / "agent.onnx")
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [LINEAR, LINEAR.replace(f"{WIDTH}]", "M]"), SUMMING],
+    ids=["plain", "any width", "memory"],
+)
+def test_an_onnx_file_plays_as_its_graph_says(save, graph):
+    policy = load_policy(save(graph, fit=HAND.fit), HAND, deterministic=True)
+    for rows in decisions(HAND, pickled_read_only(policy)):
+        seen, masks, actions = map(np.array, zip(*rows, strict=True))
+        scores = (seen @ WEIGHTS).cumsum(axis=0) if graph is SUMMING else seen @ WEIGHTS
+        assert (np.where(masks, scores, -np.inf).argmax(axis=1) == actions).all()
+
+
+def test_an_onnx_file_samples_from_the_softmax_of_its_legal_scores(save):
+    step = addams_env.batch(HAND, 1, seed=1).reset()
+    rows = (array.repeat(20_000, axis=0) for array in step[:2])
+    actions = load_policy(save(weights=WEIGHTS / 8), HAND)(*rows, np.random.default_rng(0))
+    odds = (np.exp(step.observation @ WEIGHTS / 8) * step.action_mask)[0]
+    assert np.count_nonzero(odds) > 1
+    shares = np.bincount(actions, minlength=ACTIONS) / len(actions)
+    assert shares == pytest.approx(odds / odds.sum(), abs=0.015)
+
+
+def test_a_result_names_the_onnx_files_content(save):
+    first, second = (evaluate(HAND, save(weights=w), games=2).policy for w in (WEIGHTS, -WEIGHTS))
+    assert first["digest"] != second["digest"] and first["mode"] == "sampled"
+    with pytest.raises(PolicyError, match="aren't finite"):
+        evaluate(HAND, save(weights=WEIGHTS * np.nan), games=2)
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        ({"graph": LINEAR.replace(str(WIDTH), "7"), "weights": WEIGHTS[:7]}, "x is 7 wide"),
+        ({"graph": LINEAR.replace("N", "1")}, "the first dynamic"),
+        ({"graph": LINEAR.replace(f"{ACTIONS}]", "3]"), "weights": WEIGHTS[:, :3]}, "scores of"),
+        ({"graph": SUMMING.replace("next_memory", "later")}, "go together"),
+        ({"graph": SUMMING.replace("action_mask", "mask")}, "one input besides"),
+        ({"graph": LINEAR.replace("MatMul", "mine.Python")}, "can't be used as an ONNX model"),
+        ({"graph": LINEAR.replace("y = ", "y = RandomNormalLike(z) z = ")}, "are random"),
+        ({"fit": HAND.fit | {"hand_size": 2}}, "trained for hand_size 2, not 3"),
+        ({"fit": ["card_game_hand"]}, "must be the JSON"),
+        ({"save_as_external_data": True}, "weights in other files"),
+    ],
+)
+def test_an_onnx_file_that_does_not_fit_is_refused(save, file, cause):
+    with pytest.raises(AddamsError, match=rf"agent\.onnx.*{cause}"):
+        load_policy(save(**file), HAND)
+
+
+@pytest.mark.parametrize("content", [b"", b"not a model"])
+def test_a_damaged_onnx_file_is_named(tmp_path, content):
+    (tmp_path / "agent.onnx").write_bytes(content)
+    with pytest.raises(AddamsError, match=r"agent\.onnx can't be used"):
+        load_policy(tmp_path / "agent.onnx", HAND)
