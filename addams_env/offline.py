@@ -1,8 +1,11 @@
 """Records as a Minari dataset, for offline learning. Needs the `minari` extra."""
 
 import dataclasses
+import errno
 import importlib.metadata
+import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,9 +18,11 @@ from addams_env.checks import one_of, quoted
 from addams_env.engine.contract import WAIT
 from addams_env.errors import AddamsError
 from addams_env.extras import import_extra
-from addams_env.files import refuse_existing
+from addams_env.files import refuse_existing, writing
 from addams_env.game import Game
 from addams_env.records import Record, common_game, replay
+
+_SPARE_BYTES = 2**26  # for all that HDF5 holds back until it closes its file
 
 
 def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | None = None) -> Path:
@@ -46,7 +51,10 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
     refuse_existing(folder)
 
     # Minari's own create_dataset_from_buffers leaves half a dataset behind if it is interrupted.
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=get_dataset_path()) as scratch:
+    with (
+        writing(folder),
+        tempfile.TemporaryDirectory(prefix=".partial-", dir=get_dataset_path()) as scratch,
+    ):
         draft = Path(scratch, "dataset")
         draft.mkdir()
         storage = MinariStorage.new(draft / "data", env_spec=_env_spec(game), data_format="hdf5")
@@ -59,15 +67,22 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
                 "requirements": [f"addams-env>={importlib.metadata.version('addams-env')}"],
             }
         )
-        storage.update_episodes(
-            EpisodeBuffer(**episode) for record in records for episode in _episodes(record, kept)
-        )
+        episodes = (episode for record in records for episode in _episodes(record, kept))
+        storage.update_episodes(EpisodeBuffer(**each) for each in _while_room(episodes, draft))
         if not storage.total_episodes:
             raise AddamsError("those seats made no decision in these records")
         if namespace is not None and namespace not in list_local_namespaces():
             create_namespace(namespace)
         draft.rename(folder)
     return folder
+
+
+def _while_room(episodes: Iterable[dict[str, Any]], folder: Path) -> Iterator[dict[str, Any]]:
+    """HDF5 crashes the process when a write fails, so stop before the disk is full."""
+    for episode in episodes:
+        if shutil.disk_usage(folder).free < _SPARE_BYTES + 2 * episode["observations"].nbytes:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        yield episode
 
 
 def _full_name(policy: str, names: list[str]) -> str:

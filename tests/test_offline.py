@@ -1,4 +1,5 @@
 import dataclasses
+import types
 
 import minari
 import numpy as np
@@ -87,4 +88,15 @@ def test_a_failed_export_leaves_nothing_behind(datasets):
     for bad_id in "no version", "plain", "../up-v0", "":
         with pytest.raises(AddamsError, match="NAME-vN"):
             export_minari([good], bad_id)
+    assert not list(datasets.iterdir())
+
+
+def test_a_disk_that_fills_up_names_the_dataset_and_keeps_no_part_of_it(datasets, monkeypatch):
+    free = iter([10**9, 10**9, 10**6])
+    monkeypatch.setattr("shutil.disk_usage", lambda _: types.SimpleNamespace(free=next(free)))
+    write_records(
+        file := datasets.with_name("games"), record_games("card_game", ["random"], games=2)
+    )
+    result = CliRunner().invoke(main, ["export", str(file), "full-v0"], catch_exceptions=False)
+    assert result.stderr == f"Error: {datasets / 'full-v0'}: No space left on device\n"
     assert not list(datasets.iterdir())

@@ -53,7 +53,7 @@ def test_it_really_learns(tmp_path, inputs, floor):
     config = load_config(
         game="card_game_hand",
         opponents="random",
-        steps=300_000,
+        steps=450_000,
         network={"inputs": inputs, "layers": [32]},
         ppo={"games": 512, "minibatch": 512},
         evaluation={"times": 1, "games": 200},

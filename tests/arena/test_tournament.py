@@ -1,5 +1,6 @@
 import base64
 import csv
+import functools
 import json
 import math
 import re
@@ -197,6 +198,18 @@ def test_only_play_of_policies_shown_to_be_the_same_is_reused(kind, tmp_path, mo
     assert len(play(champion).reused) == (1 if kind == "code" else 3)
     changed = play(halved)
     assert (changed, changed.reused) == (play(halved, None), {"a against b": 120})
+
+
+def test_two_policies_that_declare_one_digest_are_not_taken_for_each_other(tmp_path, monkeypatch):
+    module = types.SimpleNamespace(
+        first=functools.partial(first_legal), other=functools.partial(addams_env.random_policy)
+    )
+    module.first.digest = module.other.digest = "v1"
+    monkeypatch.setitem(sys.modules, "mine", module)
+    monkeypatch.setattr("addams_agents.arena.report.render", lambda standings: "")
+    tournament(REUNION, {"a": "mine:first", "b": "random"}, out=tmp_path, **SMALL)
+    with pytest.raises(AddamsError, match="another run"):
+        tournament(REUNION, {"a": "mine:other", "b": "random"}, out=tmp_path, **SMALL)
 
 
 def test_a_folder_of_format_1_gives_its_results_or_else_is_played_again(tmp_path):

@@ -68,20 +68,24 @@ def enter(name: str, source: Source, game: Game, deterministic: bool = False) ->
     """`deterministic` applies to networks that are loaded by name."""
     if is_policy(source):
         require_fit(source, game, name)
-        return Entrant(name, f"<{default_name(source)}>", _object_digest(source), source)
+        described = f"<{default_name(source)}>"
+        return Entrant(name, described, _object_digest(source, described), source)
     digest = name_digest(source, game)
     policy = load_policy(source, game, deterministic=deterministic, threads=1)
     if name_digest(source, game) != digest:  # a run that is still training saved meanwhile
         return enter(name, source, game, deterministic)
-    entrant = Entrant(name, result_name(source), digest or _object_digest(policy), policy)
+    described = result_name(source)
+    entrant = Entrant(name, described, digest or _object_digest(policy, described), policy)
     entrant.warm_up(game)
     return entrant
 
 
-def _object_digest(policy: AnyPolicy) -> str | None:
+def _object_digest(policy: AnyPolicy, source: str) -> str | None:
     """A network's weights decide how it plays, but only its author knows that of other code."""
-    if type(policy) is not Network:
-        declared = getattr(policy, "digest", None)
-        return declared if isinstance(declared, str) else None
-    content = b"".join(tensor.tobytes() for _, tensor in sorted(policy.tensors.items()))
+    if type(policy) is Network:
+        content = b"".join(tensor.tobytes() for _, tensor in sorted(policy.tensors.items()))
+    elif isinstance(declared := getattr(policy, "digest", None), str):
+        content = repr((source, declared)).encode()  # two policies may both call themselves "v1"
+    else:
+        return None
     return hashlib.sha256(content).hexdigest()[:16]
