@@ -22,6 +22,10 @@ def _all_of(*options: Decorator) -> Decorator:
     return add
 
 
+class _GameFlag(click.Option):
+    """A game's option, and not the command's own."""
+
+
 class GameCommand(click.Command):
     """Takes every game's options, and passes those that were given as the dict `options`.
 
@@ -38,11 +42,8 @@ class GameCommand(click.Command):
         return super().get_params(ctx)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from addams_env import catalog
-
-        ctx.params["options"] = given(
-            {name: ctx.params.pop(name) for name in catalog.all_options()}
-        )
+        names = [str(param.name) for param in self.params if isinstance(param, _GameFlag)]
+        ctx.params["options"] = given({name: ctx.params.pop(name) for name in names})
         return super().invoke(ctx)
 
 
@@ -57,9 +58,7 @@ def _flag(name: str, games: dict[str, Any]) -> click.Option:
         [declared.description or "", *(f"{', '.join(g)}: {v}." for v, g in uses.items())]
     )
     is_whole = all(declared.annotation is int for declared in games.values())
-    return click.Option(
-        [f"--{name.replace('_', '-')}"], type=int if is_whole else str, help=meaning
-    )
+    return _GameFlag([f"--{name.replace('_', '-')}"], type=int if is_whole else str, help=meaning)
 
 
 match_options = _all_of(
