@@ -144,6 +144,10 @@ class Slots:
 
         return plain
 
+    def bind_at(self, policy: Any, table: Table) -> Policy:
+        """As `bind`, for the seat to act at one table that keeps events."""
+        return self.bind(policy, np.array([0]), np.array([table.player]), lambda _: table)
+
     def _lease(self, policy: Any) -> _Lease:
         for lease in self._leases:
             if lease.policy is policy:

@@ -11,14 +11,12 @@ from addams_env.adapters.common import observation_space
 from addams_env.adapters.interrupts import BAD_INPUT, NEEDS_RESET
 from addams_env.adapters.opponents import Opponents, Pool
 from addams_env.adapters.single import METADATA, SingleGame
-from addams_env.engine.contract import MAX_PLAYERS
 from addams_env.engine.seeds import checked_seed
 from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
 from addams_env.game import Game
 
 _THE_GAME = np.zeros(1, np.int64)
-_THE_SEAT = [np.array([seat]) for seat in range(MAX_PLAYERS)]
 
 
 class AddamsEnv(SingleGame, gymnasium.Env):
@@ -90,12 +88,10 @@ class AddamsEnv(SingleGame, gymnasium.Env):
     def _play_to_learner(self, was_illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
         table, opponents = self.table, self._opponents
         while table.is_playing and table.player != self.seat:
-            if opponents.are_random:  # as a batch plays them
-                table.step(table.random_action())
-            else:
-                seen, mask = table.observe(table.player)
-                rows = _THE_GAME, _THE_SEAT[table.player], (seen[None], mask[None])
-                table.step(opponents.choose(*rows, lambda _: table).item())
+            # Random seats draw from the game's seed, as a batch plays them.
+            table.step(
+                table.random_action() if opponents.are_random else opponents.choose_at(table)
+            )
         if self._is_watched:
             self.render()
         observation, mask = table.observe(self.seat)

@@ -13,9 +13,10 @@ from addams_env.engine.compile import compiled, inlined
 from addams_env.engine.contract import NOBODY
 from addams_env.engine.pickling import OwnsArrays
 from addams_env.engine.seeds import checked_seed, child_seed
+from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
 from addams_env.game import Game
-from addams_env.policy import policy_rng, random_policy, require_fit
+from addams_env.policy import Policy, policy_rng, random_policy, require_fit
 from addams_env.turns import AnyPolicy, Slots, TableOf, has_memory, is_policy
 
 # What each opposing seat draws from at each deal. None is random play.
@@ -80,17 +81,27 @@ class Opponents(OwnsArrays):
         self, games: np.ndarray, seats: np.ndarray, seen: Seen, table_of: TableOf
     ) -> np.ndarray:
         """The action of one seat in each game. A policy is asked once, about all of its rows."""
-        if len(self._policies) == 1:
-            return self._ask(0, games, seats, seen, table_of)
-        policies = self._seated[games, seats]
-        if len(games) == 1:
-            return self._ask(policies[0], games, seats, seen, table_of)
-        actions = np.empty(len(games), np.int64)
-        for policy in np.bincount(policies).nonzero()[0].tolist():
-            rows = (policies == policy).nonzero()[0]
-            own = seen[0].take(rows, 0), seen[1].take(rows, 0)
-            actions[rows] = self._ask(policy, games[rows], seats[rows], own, table_of)
+        if not self.have_memory:  # short cuts, for when all rows have the same policy
+            if len(self._policies) == 1:
+                return self._ask(self._policies[0], *seen)
+            if len(games) == 1:
+                return self._ask(self._policies[self._seated[games[0], seats[0]]], *seen)
+        indices, actions = self._seated[games, seats], np.empty(len(games), np.int64)
+        for index in np.bincount(indices).nonzero()[0].tolist():
+            policy, rows = self._policies[index], (indices == index).nonzero()[0]
+            if self._remember[index]:
+                policy = self._slots.bind(policy, games[rows], seats[rows], table_of)
+            actions[rows] = self._ask(policy, seen[0].take(rows, 0), seen[1].take(rows, 0))
         return actions
+
+    def choose_at(self, table: Table) -> int:
+        """The action of the seat to act, where there is only one game."""
+        index = self._seated.item(table.player)
+        policy = self._policies[index]
+        if self._remember[index]:
+            policy = self._slots.bind_at(policy, table)
+        observation, mask = table.observe(table.player)
+        return self._ask(policy, observation[None], mask[None]).item()
 
     def clone(self) -> Self:
         """A copy that shares only the policies without memory."""
@@ -101,15 +112,11 @@ class Opponents(OwnsArrays):
         twin.learner_seats, twin._seated = self.learner_seats.copy(), self._seated.copy()
         return twin
 
-    def _ask(
-        self, index: int, games: np.ndarray, seats: np.ndarray, seen: Seen, table_of: TableOf
-    ) -> np.ndarray:
+    def _ask(self, policy: Policy, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         if self._rng is None:
             self._rng = policy_rng(*self._seeds)
-        policy = self._policies[index]
-        if self._remember[index]:
-            policy = self._slots.bind(policy, games, seats, table_of)
-        return arrays.integers("an opponent's actions", policy(*seen, self._rng), len(games))
+        actions = policy(observations, masks, self._rng)
+        return arrays.integers("an opponent's actions", actions, len(masks))
 
     def _checked(self, pool: Pool) -> list[Any]:
         given = random_policy if pool is None else pool

@@ -48,7 +48,7 @@ class Seated:
         seat, bound = table.player, None
         observation, mask = table.observe(seat)
         if has_memory(self.policy):
-            bound = slots.bind(self.policy, np.array([0]), np.array([seat]), lambda _: table)
+            bound = slots.bind_at(self.policy, table)
         action = self.ask(observation[None], mask[None].copy(), bound).item()
         if not table.allows(action, seat):
             raise self.failure(table.game.illegal_action(action, mask, agent_name(seat)))

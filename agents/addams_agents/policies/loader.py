@@ -122,7 +122,8 @@ def weights_path(name: PathLike, game: Game) -> Path | None:
 
 def _import_policy(name: str, game: Game) -> Any:
     if not _IMPORT_PATH.fullmatch(name):
-        raise AddamsError(unknown("policy", name, [*NEWEST, "a run folder", "module:attribute"]))
+        choices = [*NEWEST, "a run folder", "a weights or ONNX file", "module:attribute"]
+        raise AddamsError(unknown("policy", name, choices))
     module, _, attribute = name.partition(":")
     try:
         found: Any = importlib.import_module(module)
