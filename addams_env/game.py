@@ -45,6 +45,8 @@ class Topic(NamedTuple):
 
     name: str
     labels: Sequence[str] = ()  # of its outcomes, unless they are plain numbers
+    # Whether the step ends the game, and who wins, is settled before it. Solvers then skip it.
+    changes_no_result: bool = False
 
 
 @dataclass(frozen=True, eq=False)

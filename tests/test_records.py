@@ -140,7 +140,7 @@ def test_every_changed_action_is_named_by_its_step():
         (1, {"format": "other"}, "not a game record"),
         (1, {"game": "chess"}, "unknown game 'chess'"),
         (1, {"games": 2}, "edited"),
-        (1, {"options": {"players": 9}}, "players must be"),
+        (1, {"options": {"players": 9}}, "family_reunion: players must be"),
         (1, {"options": {"players": 3}}, "edited"),
         (1, {"options": {"edition": "mine.toml"}}, "the edition must be embedded"),
         (2, {"seed": "1"}, r"step \d+: "),

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from addams_env.engine import contract, moves
+from addams_env.engine import bits, contract, moves
+from addams_env.engine.batch import Batch
 from addams_env.engine.binding import Rows, Setup, bind
 from addams_env.engine.compile.intrinsics import copy_record
 from addams_env.engine.contract import Play
@@ -31,14 +32,31 @@ class Reached(NamedTuple):
     events: ndarray  # of the steps that are whole; `game` is the history's row
 
 
-def follow(game: Game, states: ndarray, histories: ndarray, starts: ndarray) -> Reached:
+def look_at(game: Game, states: ndarray) -> tuple[ndarray, ...]:
+    """Of states at a decision or the end: the seat, its observation and mask, is_over, rewards."""
+    rewards = np.zeros((len(states), game.players))
+    is_over = states["status"] != contract.PLAYING
+    if not len(states):
+        widths = game.observation_layout.size, len(game.action_names)
+        return np.zeros(0, np.int64), *(np.zeros((0, n), np.int8) for n in widths), is_over, rewards
+    batch = Batch._holding(game, states)
+    rewards[is_over] = batch.playouts(seed=0, games=np.flatnonzero(is_over))  # with nothing to play
+    return states["player"].astype(np.int64), *batch.observe(), is_over, rewards
+
+
+def follow(
+    game: Game, states: ndarray, histories: ndarray, starts: ndarray, *, hurry: bool = False
+) -> Reached:
     """Play the last step of some equally long histories, which are known to be possible.
 
     That step began at the row of `states`, and its outcomes at the index in `starts`. They follow
-    its action unless the step is the deal, whose start is 0.
+    its action unless the step is the deal, whose start is 0. With `hurry`, a step that ends the
+    game leaves no event open that can't change its result.
     """
     if game.position is not None:
         raise AddamsError("explicit chance starts at the deal, so the game can't have a position")
+    topics = enumerate(game.topics() if hurry else ())
+    skipped = sum(1 << index for index, topic in topics if topic.changes_no_result)
     rows, loop = len(histories), bind(_follow, game.code)
 
     def run(log: ndarray) -> tuple[ndarray, ...]:
@@ -47,7 +65,8 @@ def follow(game: Game, states: ndarray, histories: ndarray, starts: ndarray) -> 
             np.zeros(rows, OPEN_EVENT),
             np.zeros((rows, MAX_OUTCOMES), MOVE),
         )
-        loop(0, rows, 0, game.rules, game.max_cycles, log, states, histories, starts, *out)
+        inputs = states, histories, starts, skipped
+        loop(0, rows, 0, game.rules, game.max_cycles, log, *inputs, *out)
         return out
 
     (after, found, ways), events = logged(run, lambda: None, rows)
@@ -59,7 +78,7 @@ def follow(game: Game, states: ndarray, histories: ndarray, starts: ndarray) -> 
 # fmt: off
 def _follow(
     rows: Rows, setup: Setup, before: ndarray, histories: ndarray, starts: ndarray,
-    after: ndarray, found: Any, ways: ndarray,
+    skipped: int, after: ndarray, found: Any, ways: ndarray,
 ) -> None:
     rules, max_cycles, log, _ = setup
     for row in range(rows.start, rows.stop):
@@ -70,6 +89,8 @@ def _follow(
         else:
             copy_record(play.state, before[row])
             contract.act(play, histories[row, starts[row] - 1])
+        if play.state.status != contract.PLAYING and bits.has(skipped, script.event.topic):
+            script.event.is_open = False
         if script.event.is_open:
             copy_record(play.state, before[row])
             forget_events(log, earlier)

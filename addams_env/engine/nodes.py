@@ -16,11 +16,6 @@ from addams_env.errors import AddamsError
 from addams_env.game import Game
 
 
-def transcribe(text: str, action_name: str) -> str:
-    """One of a seat's decisions, as it stands in its information string."""
-    return f"{text}\n> {action_name}\n\n"
-
-
 class Node:
     """The start of a game, before the deal, or where `history` leads. A node never changes.
 
@@ -43,6 +38,10 @@ class Node:
     @property
     def game(self) -> Game:
         return self._table.game
+
+    @property
+    def is_dealt(self) -> bool:
+        return not (self.is_chance and self._earlier is None)
 
     @property
     def is_over(self) -> bool:
@@ -92,13 +91,13 @@ class Node:
         """The table as a seat, or for None a spectator, sees it."""
         return self._dealt().view(viewer)
 
-    def text(self, viewer: int | None) -> str:
+    def text(self, viewer: int | None, *, since_deal: bool = False) -> str:
         """The news since the viewer last chose, and its view."""
-        return self._dealt().text(viewer)
+        return self._dealt().text(viewer, since_deal=since_deal)
 
-    def events(self, seat: int) -> np.ndarray:
-        """What a seat has witnessed since it last chose."""
-        return self._dealt().witnessed(seat)
+    def witnessed(self, seat: int, *, since_deal: bool = False) -> np.ndarray:
+        """The events since a seat last chose."""
+        return self._dealt().witnessed(seat, since_deal=since_deal)
 
     def choices(self, seat: int) -> list[tuple["Node", int]]:
         """Each of a seat's decisions so far, and the action that it took."""
@@ -112,7 +111,7 @@ class Node:
     def information(self, seat: int) -> str:
         """All that a seat has been shown and has chosen, and nothing else: its perfect recall."""
         names, choices = self.game.action_names, self.choices(seat)
-        past = "".join(transcribe(node._question, names[action]) for node, action in choices)
+        past = "".join(f"{node._question}\n> {names[action]}\n\n" for node, action in choices)
         if self.is_chance and (self._earlier is None or self._earlier.player == seat):
             return past
         return past + (self._question if seat == self.player else self.text(seat))
@@ -121,7 +120,7 @@ class Node:
         """A random node that the seat can't tell from this one. It owes nothing to hidden facts."""
         if self.is_chance:
             raise AddamsError("a node can't be resampled while chance is to move")
-        log = self._table.witnessed(seat, since_deal=True)
+        log = self.witnessed(seat, since_deal=True)
         drawn = self.game.redeal(self.view(seat), log, rng)
         outcomes = {topic: iter(hidden) for topic, hidden in drawn.items()}
         twin, seen = Node(self.game), self._seen_moves(seat)
@@ -177,7 +176,7 @@ class Node:
         return len(node.history)
 
     def _dealt(self) -> Table:
-        if self.is_chance and self._earlier is None:
+        if not self.is_dealt:
             raise AddamsError("there is nothing to see until the deal is over")
         return self._table
 

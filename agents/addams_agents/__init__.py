@@ -12,13 +12,17 @@ if TYPE_CHECKING:
     from addams_agents.arena.tournament import tournament as tournament
     from addams_agents.policies.loader import load_policy as load_policy
     from addams_agents.policies.sb3_model import sb3_policy as sb3_policy
+    from addams_agents.solving.answers import exploit_exactly as exploit_exactly
+    from addams_agents.solving.answers import solve as solve
     from addams_agents.stats.survey import survey as survey
 
 _HOMES = {
     "analyse": "analysis",
     "evaluate": "arena.evaluation",
+    "exploit_exactly": "solving.answers",
     "load_policy": "policies.loader",
     "sb3_policy": "policies.sb3_model",
+    "solve": "solving.answers",
     "survey": "stats.survey",
     "tournament": "arena.tournament",
 }

@@ -115,7 +115,7 @@ def test_swapping_two_hidden_cards_changes_nothing_until_a_seat_sees_a_differenc
             if node.is_chance != twin.is_chance or move not in twin.moves:
                 break
             for seat in range(game.players * (not node.is_chance)):
-                shown = ((n.view(seat), n.events(seat).tolist()) for n in (node, twin))
+                shown = ((n.view(seat), n.witnessed(seat).tolist()) for n in (node, twin))
                 has_seen[seat] |= next(shown) != next(shown)
                 assert (node.information(seat) != twin.information(seat)) == has_seen[seat]
                 hidden_for += not has_seen[seat] and node.view(None) != twin.view(None)

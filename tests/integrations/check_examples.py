@@ -17,6 +17,7 @@ FRAMEWORKS = {
     "rllib": (TORCH, "ray[rllib]==2.61.0"),
     "torchrl": (TORCH, "torchrl==0.15.0"),
     "tianshou": (TORCH, "tianshou==2.1.0"),
+    "openspiel": ("open-spiel==2.0.2",),
     "minari": ("minari[create,hdf5]==0.6.0", "pillow"),
 }
 EXAMPLES = {
@@ -40,7 +41,8 @@ def python_with(framework):
 
 
 def test_no_example_is_left_out():
-    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == set(EXAMPLES)
+    found = {path.stem for path in (ROOT / "examples").glob("*.py")}
+    assert found == {*EXAMPLES, "openspiel_cfr", "openspiel_ismcts"}
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
@@ -66,3 +68,21 @@ def test_its_pettingzoo_wrappers_give_each_seat_its_own_result(framework, tmp_pa
 def test_minaris_collector_keeps_the_infos(tmp_path):
     script = Path(__file__).with_name("collector.py")
     run(python_with("minari"), script, cwd=tmp_path, MINARI_DATASETS_PATH=str(tmp_path))
+
+
+def test_openspiels_cfr_plus_nearly_solves_the_smallest_game(tmp_path, capsys):
+    output = run(python_with("openspiel"), ROOT / "examples" / "openspiel_cfr.py", cwd=tmp_path)
+    theirs = re.findall(r"round \d+: NashConv ([\d.]+)", output)[-1]
+    with capsys.disabled():
+        print(f"\nopenspiel_cfr reaches a NashConv of {theirs}")
+    assert float(theirs) < 0.01 and f"NashConv of Tabular is {theirs}" in output
+
+
+def test_openspiels_ismcts_beats_random_in_reunion(tmp_path, capsys):
+    output = run(python_with("openspiel"), ROOT / "examples" / "openspiel_ismcts.py", cwd=tmp_path)
+    found = re.search(r"wins ([\d.]+)% of (\d+) games against random", output)
+    games = int(found[2])
+    low, high = binomtest(round(float(found[1]) / 100 * games), games).proportion_ci()
+    with capsys.disabled():
+        print(f"\nopenspiel_ismcts {found[0]} ({low:.1%} to {high:.1%})")
+    assert low > 0.5

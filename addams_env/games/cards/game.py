@@ -88,7 +88,10 @@ class Cards(Game):
         }
 
     def topics(self) -> list[Topic]:
-        return [Topic(name, state.KIND_NAMES) for name in events.TOPIC_NAMES]
+        return [
+            Topic(name, state.KIND_NAMES, changes_no_result=topic == events.PICKING_UP)
+            for topic, name in enumerate(events.TOPIC_NAMES)
+        ]
 
     def redeal(
         self, view: Any, log: np.ndarray, rng: np.random.Generator

@@ -10,6 +10,7 @@ import click
 from addams_agents.cli import (
     analyse,
     evaluate,
+    exploit,
     export,
     play,
     record,
@@ -74,7 +75,8 @@ def main(modules: tuple[str, ...]) -> None:
 
 
 main.add_command(train.train)
-main.add_command(train.exploit)
+main.add_command(exploit.exploit)
+main.add_command(exploit.solve)
 main.add_command(evaluate.evaluate)
 main.add_command(tournament.tournament)
 main.add_command(sweep.sweep)

@@ -1,9 +1,6 @@
-"""`addams train` and `addams exploit`."""
+"""`addams train`."""
 
-import json
 import shlex
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import click
@@ -42,38 +39,3 @@ def train(
         else:
             trainer.train(recipe, folder, show_progress=True)
     click.echo(f"Finished. Use {shlex.quote(folder)} wherever a policy's NAME goes.")
-
-
-@click.command(cls=GameCommand)
-@click.argument("game")
-@click.argument("name")
-@training_options
-@click.option("--games", default=100_000, show_default=True, help="Fresh games to measure on.")
-@click.option("--out", type=click.Path(), help="Keep the run in this new folder.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def exploit(
-    name: str,
-    config: str | None,
-    games: int,
-    out: str | None,
-    as_json: bool,
-    options: dict,
-    **settings: Any,
-) -> None:
-    """Train a best response to a frozen policy, and report how often it wins."""
-    from addams_env.extras import import_extra
-
-    exploiting = import_extra("addams_agents.training.exploit", "train")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = out or Path(scratch, "run")
-        settings = given({**settings, "options": options or None})
-        result = exploiting.exploit(name, folder, games, config, show_progress=True, **settings)
-    if as_json:
-        click.echo(json.dumps(result._asdict()))
-        return
-    click.echo(
-        f"The best response found wins {result.win_rate:.1%} ({result.low:.1%} to "
-        f"{result.high:.1%}) of {result.games:,} fresh games against {name}, where an equal "
-        f"player wins {result.fair_share:.1%}.\n"
-        "This is a lower bound on exploitability: more training may find a better response."
-    )

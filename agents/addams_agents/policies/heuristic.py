@@ -13,6 +13,8 @@ from addams_env.engine.threads import checked_threads
 class Heuristic(CompiledPolicy):
     """Deterministic rules of thumb that count cards. The weights stand beside each game's clues."""
 
+    deterministic = True
+
     def __init__(self, game: Game, threads: int | None = None) -> None:
         self.game = game
         self._reader = ClueReader(game, checked_threads(threads))

@@ -7,10 +7,14 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import addams_env
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.network import Network
 from addams_agents.policies.search import Search
+from addams_agents.policies.tabular import Tabular
+from addams_agents.policies.weights import RECALL_INPUTS, WeightsHeader, load_tensors
 from addams_env import AddamsError, Game, Policy
 from addams_env.checks import quoted, unknown
 from addams_env.extras import import_extra
@@ -62,7 +66,7 @@ def load_policy(
         onnx_model = import_extra("addams_agents.policies.onnx_model", "onnx")
         return onnx_model.load_onnx(weights, described, deterministic)
     try:
-        return Network.load(weights, described, deterministic=deterministic, threads=threads)
+        return _load_weights(weights, described, deterministic, threads)
     except AddamsError as error:
         shown = name if weights.parent == CHAMPIONS else weights
         raise AddamsError(str(error).replace(str(weights), str(shown))) from None
@@ -118,6 +122,19 @@ def weights_path(name: PathLike, game: Game) -> Path | None:
     if name in NEWEST.values() or not exists(name):
         return None
     return Path(name, RUN_WEIGHTS) if Path(name).is_dir() else Path(name)
+
+
+def _load_weights(path: Path, game: Game, deterministic: bool, threads: int | None) -> Any:
+    tensors, header = load_tensors(path, WeightsHeader)
+    header.fit.require(game, path)
+    try:
+        if header.inputs == RECALL_INPUTS:
+            return Tabular.from_tensors(game, tensors)
+        if any(tensor.dtype != np.float32 for tensor in tensors.values()):
+            raise AddamsError("its layers must be float32")
+        return Network(game, header.inputs, tensors, deterministic=deterministic, threads=threads)
+    except AddamsError as error:
+        raise AddamsError(f"{path}: {error}") from None
 
 
 def _import_policy(name: str, game: Game) -> Any:

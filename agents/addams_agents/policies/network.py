@@ -6,14 +6,13 @@ clue; an action's weighted clues are added to its logit.
 """
 
 from collections.abc import Mapping
-from typing import Self
 
 import numpy as np
 from numpy import ndarray
 
 import addams_env
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
-from addams_agents.policies.weights import Fit, Inputs, WeightsHeader, load_tensors, save_tensors
+from addams_agents.policies.weights import Fit, Inputs, WeightsHeader, save_tensors
 from addams_env import AddamsError, Game
 from addams_env.engine import arrays
 from addams_env.engine.compile import compiled, inlined, kernel
@@ -104,6 +103,12 @@ def _sample(probabilities: ndarray, chances: ndarray, actions: ndarray) -> None:
                     break
 
 
+def sample_actions(probabilities: ndarray, rng: np.random.Generator) -> ndarray:
+    actions = np.empty(len(probabilities), np.int64)
+    compiled(_sample)(probabilities, rng.random(len(actions)), actions)
+    return actions
+
+
 class Network:
     """Samples its actions, unless `deterministic`."""
 
@@ -131,19 +136,6 @@ class Network:
         if not blocks or len(self._head[1]) != len(game.action_names) + self._clues:
             raise AddamsError("its layers don't fit the game's actions")
         self._sizes, self._parameters = np.array(sizes, np.int64), np.concatenate(blocks)
-
-    @classmethod
-    def load(
-        cls, path: PathLike, game: Game, *, deterministic: bool = False, threads: int | None = None
-    ) -> Self:
-        tensors, header = load_tensors(path, WeightsHeader)
-        header.fit.require(game, path)
-        if any(tensor.dtype != np.float32 for tensor in tensors.values()):
-            raise AddamsError(f"{path}: its layers must be float32")
-        try:
-            return cls(game, header.inputs, tensors, deterministic=deterministic, threads=threads)
-        except AddamsError as error:
-            raise AddamsError(f"{path}: {error}") from None
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
         version = addams_env.__version__
@@ -174,9 +166,7 @@ class Network:
         probabilities = self.probabilities(observations, action_masks)
         if self.deterministic:
             return probabilities.argmax(axis=1)
-        actions = np.empty(len(probabilities), np.int64)
-        compiled(_sample)(probabilities, rng.random(len(actions)), actions)
-        return actions
+        return sample_actions(probabilities, rng)
 
     def _layer(self, name: str, inputs: int) -> tuple[ndarray, ndarray]:
         weights, biases = (self.tensors.get(f"{name}.{part}") for part in ("weight", "bias"))

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Final, Literal, Self
 
 import numpy as np
 import safetensors
@@ -15,7 +15,8 @@ from addams_env.files import Model, PathLike, Schema, validate, write_file
 
 FORMAT = 1
 MAX_BYTES = 2**30
-Inputs = Literal["clues-v1", "observation"]
+Inputs = Literal["clues-v1", "observation"]  # of a network
+RECALL_INPUTS: Final = "recall-v1"  # of a tabular policy
 _SIGNS_OF_DAMAGE = (
     safetensors.SafetensorError,
     AttributeError,  # how safetensors reports a type of number that NumPy lacks
@@ -51,7 +52,7 @@ class Fit(Schema):
 
 class WeightsHeader(Schema):
     fit: Fit
-    inputs: Inputs
+    inputs: Inputs | Literal["recall-v1"]
     library_version: str
 
 

@@ -4,7 +4,7 @@ import contextlib
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,8 @@ from addams_agents.training.run import Checkup, Run, Tensors, keep_opponents, re
 from addams_env import AddamsError, Policy
 from addams_env.files import PathLike
 
+OnUpdate = Callable[[int, Network], object] | None  # gets the steps so far, and the newest policy
+
 _POOL_SLOTS = 20
 _COLUMNS = (
     rich.progress.TextColumn("{task.description}"),
@@ -41,13 +43,15 @@ _COLUMNS = (
 )
 
 
-def train(config: Config, folder: PathLike, *, show_progress: bool = False) -> Run:
+def train(
+    config: Config, folder: PathLike, *, show_progress: bool = False, on_update: OnUpdate = None
+) -> Run:
     """Train in a new run folder. Ctrl-C saves, and then raises KeyboardInterrupt."""
     refuse_used(folder)
     checked_device(config.device)
     require_trainable(config)
     Run.create(folder, config)
-    return resume(folder, show_progress=show_progress)
+    return resume(folder, show_progress=show_progress, on_update=on_update)
 
 
 def require_trainable(config: Config) -> None:
@@ -59,14 +63,14 @@ def require_trainable(config: Config) -> None:
         ClueReader(game)
 
 
-def resume(folder: PathLike, *, show_progress: bool = False) -> Run:
+def resume(folder: PathLike, *, show_progress: bool = False, on_update: OnUpdate = None) -> Run:
     """Carry a run on from its last checkpoint, to the length that it was given."""
     run = Run.open(folder)
     threads = torch.get_num_threads()
     try:
         with filelock.FileLock(Path(folder, ".lock"), timeout=0):
             torch.set_num_threads(run.config.threads)
-            _Trainer(run, show_progress).finish()
+            _Trainer(run, show_progress).finish(on_update)
     except filelock.Timeout:
         raise AddamsError(f"another process is training in {folder}") from None
     except NotFiniteError as error:
@@ -122,7 +126,7 @@ class _Trainer:
         self.best_win_rate = 0.0
         self.published: tuple[Checkup, ...] = ()
 
-    def finish(self) -> None:
+    def finish(self, on_update: OnUpdate) -> None:
         bar = rich.progress.Progress(*_COLUMNS, console=self.console)
         task = bar.add_task("Training", total=1, steps=self.counters.steps)
         if self.counters.scores and self._done() < 1:
@@ -131,6 +135,8 @@ class _Trainer:
         with bar, _deferred_interrupt() as interrupt:
             while (done := self._done()) < 1 and not interrupt.is_set():
                 self._update()
+                if on_update:
+                    on_update(self.counters.steps, self.live.network)
                 self._take_snapshot_if_due()
                 if is_due := int(self._done() * times) > int(done * times):
                     self._evaluate()

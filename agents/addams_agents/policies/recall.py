@@ -1,0 +1,40 @@
+"""A seat's perfect recall as one 64-bit number: a running hash of all that it saw and did.
+
+Saved tabular policies are looked up by it, so it must never change. Each function moves on
+`recalls[owners[row]]`, row by row.
+"""
+
+import numpy as np
+from numpy import ndarray
+
+from addams_env.engine.compile import compiled
+from addams_env.engine.seeds import GOLDEN, mix
+
+RECALL = np.uint64
+_FNV_PRIME = np.uint64(0x100000001B3)
+
+
+def first_recalls(seats: ndarray) -> ndarray:
+    return np.asarray(seats).astype(RECALL)
+
+
+def recall_events(recalls: ndarray, owners: ndarray, events: ndarray) -> None:
+    """The events are as each owner witnessed them."""
+    parts = [events[name] for name in ("kind", "seat", "value", "detail")]
+    compiled(_absorb)(recalls, owners, np.stack(parts, axis=1))
+
+
+def recall_observations(recalls: ndarray, owners: ndarray, observations: ndarray) -> None:
+    compiled(_absorb)(recalls, owners, np.array(observations, np.int8))
+
+
+def recall_actions(recalls: ndarray, owners: ndarray, actions: ndarray) -> None:
+    compiled(_absorb)(recalls, owners, actions.astype("<i2")[:, None].view(np.int8))
+
+
+def _absorb(recalls: ndarray, owners: ndarray, values: ndarray) -> None:
+    for row in range(len(owners)):
+        recall = recalls[owners[row]] + GOLDEN
+        for index in range(values.shape[1]):
+            recall = (recall ^ np.uint64(values[row, index] & 0xFF)) * _FNV_PRIME
+        recalls[owners[row]] = mix(recall)

@@ -1,0 +1,134 @@
+"""`solve` and `exploit_exactly`."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import addams_env
+from addams_agents.arena.listings import Listed, Listing
+from addams_agents.arena.runner import OnProgress
+from addams_agents.play import Seated
+from addams_agents.policies.loader import load_policy, result_name
+from addams_agents.policies.tabular import Tabular
+from addams_agents.solving.equilibrium import equilibrium
+from addams_agents.solving.probing import probe
+from addams_agents.solving.tree import Tree
+from addams_env import AddamsError, Game
+from addams_env.checks import whole_number
+from addams_env.engine.seeds import checked_seed
+from addams_env.policy import policy_rng, require_fit
+from addams_env.turns import is_policy
+
+MAX_HISTORIES = 10_000_000
+MAX_SAMPLES = 10**6
+SAMPLES = 256
+
+
+@dataclass(frozen=True, repr=False)
+class ExactResult(Listed):
+    """Of one policy in every seat. Values are expected rewards."""
+
+    game: Game
+    name: str
+    values: list[float]  # of each seat
+    best_values: list[float]  # of each seat, if it alone changes to a best response
+    samples: int | None  # behind each estimated probability; None if nothing was estimated
+    histories: int
+    information_sets: int
+    policy: Tabular  # the one measured
+    best_response: Tabular  # to it, for whichever seat it takes
+
+    @property
+    def value(self) -> float:
+        return self.values[0]
+
+    @property
+    def nash_conv(self) -> float:
+        """What best responses gain, summed over the seats. 0 at an equilibrium."""
+        return max(sum(self.best_values) - sum(self.values), 0.0)
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = "value", "nash_conv", "values", "best_values", "samples", "histories"
+        return {
+            "game": self.game.name,
+            "options": self.game.json_options(),
+            "policy": self.name,
+            **{figure: getattr(self, figure) for figure in (*figures, "information_sets")},
+        }
+
+    def _listing(self) -> Listing:
+        note = (
+            f"{self.game!r} has {self.information_sets:,} information sets, "
+            f"in {self.histories:,} histories."
+        )
+        if self.samples:
+            note += (
+                f" This is an estimate: the policy gives no probabilities, so each comes from "
+                f"{self.samples:,} of its actions. Their noise tends to raise NashConv."
+            )
+        seats = enumerate(zip(self.values, self.best_values, strict=True))
+        rows = [[str(seat), f"{value:+z.4f}", f"{best:+z.4f}"] for seat, (value, best) in seats]
+        title = f"The NashConv of {self.name} is {self.nash_conv:.4f}"
+        return Listing(title, note, ["seat", "value", "with a best response"], rows)
+
+
+def solve(game: str | Game, **options: Any) -> ExactResult:
+    """A two-player game's `value` to seat 0, and an equilibrium as `policy`."""
+    game = addams_env.game(game, **options)
+    if game.players != 2:
+        raise AddamsError(
+            f"only two-player games have one value to solve for, and this has {game.players} "
+            "players; exact exploitability works at any table"
+        )
+    tree = tree_of(game)
+    return _measure(tree, "the equilibrium", equilibrium(tree), None)
+
+
+def exploit_exactly(
+    game: str | Game,
+    policy: Any,
+    *,
+    samples: int = SAMPLES,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: OnProgress = lambda done, total: None,
+    **options: Any,
+) -> ExactResult:
+    """A policy's `nash_conv`, and each seat's best response. `policy` may be a name.
+
+    Where it gives no probabilities, it is asked `samples` times at each choice.
+    """
+    game = addams_env.game(game, **options)
+    samples = whole_number("samples", samples, 1, MAX_SAMPLES)
+    rng = policy_rng(int(checked_seed(seed)))
+    if is_policy(policy):
+        name = getattr(policy, "__name__", type(policy).__name__)
+        require_fit(policy, game, name)
+    else:
+        name, policy = result_name(policy), load_policy(policy, game, threads=threads)
+    tree = tree_of(game)
+    return _measure(tree, name, *probe(tree, Seated(name, policy, rng), samples, progress))
+
+
+@functools.lru_cache(maxsize=1)
+def tree_of(game: Game) -> Tree:
+    """The last is kept, so that measuring one policy after another walks it only once."""
+    return Tree(game, MAX_HISTORIES)
+
+
+def _measure(tree: Tree, name: str, probabilities: np.ndarray, samples: int | None) -> ExactResult:
+    plan = tree.plan(probabilities)
+    best_values, best_actions = tree.best_responses(plan)
+    return ExactResult(
+        tree.game,
+        name,
+        tree.values(plan).tolist(),
+        best_values.tolist(),
+        samples,
+        tree.histories,
+        tree.information_sets,
+        tree.policy(probabilities),
+        tree.policy(np.eye(probabilities.shape[1])[best_actions]),
+    )

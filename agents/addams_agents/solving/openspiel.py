@@ -1,0 +1,37 @@
+"""Tabular policies, to and from OpenSpiel. The game must be small enough to walk."""
+
+from typing import Any
+
+import numpy as np
+
+from addams_agents.policies.tabular import Tabular
+from addams_agents.solving.answers import exploit_exactly, tree_of
+from addams_agents.solving.probing import checked_probabilities
+from addams_env.extras import import_extra
+from addams_env.openspiel import SpielGame, SpielState
+
+_Policy: Any = import_extra("open_spiel.python.policy", "openspiel").Policy
+
+
+def from_openspiel(policy: Any, game: SpielGame) -> Tabular:
+    """Any OpenSpiel policy, such as a CFR solver's average, for the arena or to `save`."""
+    tree = tree_of(game.game)
+    probabilities = np.zeros(tree.choices.masks.shape)
+    for choice, row in enumerate(probabilities):
+        given = policy.action_probabilities(game.state_after(tree.history(choice)))
+        row[list(given)] = list(given.values())
+    return tree.policy(checked_probabilities(probabilities, tree.choices.masks))
+
+
+def to_openspiel(policy: Any, game: SpielGame, **settings: Any) -> "SpielPolicy":
+    """Any of our policies, or its name. The settings are those of `exploit_exactly`."""
+    return SpielPolicy(game, exploit_exactly(game.game, policy, **settings).policy)
+
+
+class SpielPolicy(_Policy):
+    def __init__(self, game: SpielGame, tabular: Tabular) -> None:
+        super().__init__(game, list(range(game.num_players())))
+        self._tabular = tabular
+
+    def action_probabilities(self, state: SpielState, player_id: Any = None) -> dict[int, float]:
+        return self._tabular.at(state.node)

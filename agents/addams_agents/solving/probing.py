@@ -1,0 +1,127 @@
+"""How likely a policy is to take each action at each choice of a tree."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from addams_agents.arena.runner import OnProgress
+from addams_agents.play import Seated
+from addams_agents.policies.tabular import Tabular
+from addams_agents.solving.tree import Tree
+from addams_env import AddamsError, Node, random_policy
+from addams_env.game import agent_name
+from addams_env.turns import Slots, has_memory
+
+_ROWS_AT_ONCE = 8192
+_ROUNDING = 1e-4  # by which given probabilities may miss a sum of 1
+
+
+def probe(
+    tree: Tree, seated: Seated, samples: int, progress: OnProgress
+) -> tuple[ndarray, int | None]:
+    """Choices x actions, and the samples behind each row: None if they are exact."""
+    policy, choices = seated.policy, tree.choices
+    if isinstance(policy, Tabular):
+        return policy.look_up(choices.recalls, choices.masks), None
+    if policy is random_policy or not len(choices.masks):
+        return _shares(choices.masks, choices.masks), None
+    is_exact = getattr(policy, "deterministic", False) is True
+    draws = 1 if is_exact else samples
+    if has_memory(policy):
+        counts = _count_with_memory(tree, seated, _pieces(len(choices.masks), draws, progress))
+    else:  # many choices look alike to a policy without memory
+        seen = np.hstack([choices.observations, choices.masks])
+        _, rows, alike = np.unique(seen.view(f"V{seen.shape[1]}").ravel(), True, True)
+        if not is_exact and hasattr(policy, "probabilities"):
+            given = _given(seated, choices.observations[rows], choices.masks[rows])
+            counts, is_exact = given[alike], True
+        else:
+            counts = _count(tree, seated, rows, _pieces(len(rows), draws, progress))[alike]
+    return _shares(counts, choices.masks), None if is_exact else samples
+
+
+def checked_probabilities(given: Any, masks: ndarray) -> ndarray:
+    given = np.asarray(given, np.float64)
+    if given.shape != masks.shape:
+        raise AddamsError(f"probabilities must have shape {masks.shape}, not {given.shape}")
+    sums = given.sum(axis=1), (given * masks).sum(axis=1)
+    if not ((given >= 0).all() and np.allclose(sums, 1, _ROUNDING)):
+        raise AddamsError("probabilities must share 1 among each decision's legal actions")
+    return _shares(given * masks, masks)
+
+
+def _shares(counts: ndarray, masks: ndarray) -> ndarray:
+    counts = np.where(counts.any(axis=1, keepdims=True), counts, masks).astype(np.float64)
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _given(seated: Seated, observations: ndarray, masks: ndarray) -> ndarray:
+    policy: Any = seated.policy
+    try:
+        return checked_probabilities(policy.probabilities(observations, masks.copy()), masks)
+    except Exception as error:  # the user's own code may raise anything
+        raise seated.failure(f"{type(error).__name__}: {error}") from error
+
+
+def _pieces(count: int, draws: int, progress: OnProgress) -> Iterator[ndarray]:
+    """The numbers below `count`, each `draws` times over, a few thousand at a time."""
+    total = count * draws
+    for first in range(0, total, _ROWS_AT_ONCE):
+        progress(first, total)
+        yield np.arange(first, min(first + _ROWS_AT_ONCE, total)) // draws
+
+
+def _count(tree: Tree, seated: Seated, asked: ndarray, pieces: Iterator[ndarray]) -> ndarray:
+    choices = tree.choices
+    counts = np.zeros((len(asked), choices.masks.shape[1]))
+    for rows in pieces:
+        seen = (part[asked[rows]] for part in (choices.observations, choices.masks, choices.seats))
+        np.add.at(counts, (rows, _ask(tree, seated, *seen)), 1)
+    return counts
+
+
+def _count_with_memory(tree: Tree, seated: Seated, pieces: Iterator[ndarray]) -> ndarray:
+    """Leads copies of the policy along a history to each choice.
+
+    A copy that strays from the history's own actions would remember another past, so it is
+    dropped. If all do, the policy never comes to this choice.
+    """
+    choices = tree.choices
+    counts, slots = np.zeros(choices.masks.shape), Slots(_ROWS_AT_ONCE, tree.game.players, 0)
+    for owners in pieces:
+        ends = (Node(tree.game, tree.history(each)) for each in np.unique(owners))
+        paths: list[Any] = [[*end.choices(end.player or 0), (end, -1)] for end in ends]
+        copies, depth = np.arange(len(owners)), 0
+        slots.start(copies)
+        while len(copies):
+            followed, rows = np.unique(owners[copies] - owners[0], return_inverse=True)
+            nodes, wanted = zip(*(paths[path][depth] for path in followed), strict=True)
+            seen = zip(*(node.observe(node.player) for node in nodes), strict=True)
+            observations, masks = (np.array(part)[rows] for part in seen)
+            seats, node_of = choices.seats[owners[copies]], dict(zip(followed, nodes, strict=True))
+            places: Any = [node_of.get(owner) for owner in (owners - owners[0]).tolist()]
+            bound = slots.bind(seated.policy, copies, seats, places.__getitem__)
+            actions = _ask(tree, seated, observations, masks, seats, bound)
+            has_arrived = np.array(wanted)[rows] == -1
+            np.add.at(counts, (owners[copies[has_arrived]], actions[has_arrived]), 1)
+            copies, depth = copies[actions == np.array(wanted)[rows]], depth + 1
+    return counts
+
+
+def _ask(
+    tree: Tree,
+    seated: Seated,
+    observations: ndarray,
+    masks: ndarray,
+    seats: ndarray,
+    bound: Any = None,
+) -> ndarray:
+    actions = seated.ask(observations, masks.copy(), bound)
+    is_legal = (masks * (actions[:, None] == np.arange(masks.shape[1]))).any(axis=1)
+    if not is_legal.all():
+        row = is_legal.argmin()
+        who = agent_name(seats[row])
+        raise seated.failure(tree.game.illegal_action(int(actions[row]), masks[row], who))
+    return actions
