@@ -40,7 +40,7 @@ class AddamsEnv(SingleGame, gymnasium.Env):
         self.observation_space = observation_space(self.game, dtype)
         self.action_space = gymnasium.spaces.Discrete(len(self.action_names))
         self.seat = 0  # the learner's, in this game
-        self._dtype = self.observation_space.dtype
+        self._dtype = np.dtype(dtype).type
         self._opponents = Opponents(self.game, 1, opponents, seat)
         if self._opponents.have_memory:
             self.table = Table(self.game, events=True)
@@ -94,11 +94,11 @@ class AddamsEnv(SingleGame, gymnasium.Env):
             )
         if self._is_watched:
             self.render()
-        observation, mask = table.observe(self.seat)
+        observation, mask = table.observe_as(self.seat, self._dtype)
         info = {"action_mask": mask, "seat": self.seat}
         if self._replaces_illegal:
             info["illegal_action"] = was_illegal
-        return observation.astype(self._dtype), info
+        return observation, info
 
     def _reseed(self, seed: int | None) -> int:
         seed = int(checked_seed(seed))

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 from pettingzoo import ParallelEnv
 
 from addams_env.adapters.interrupts import guarded_reset, guarded_step
@@ -19,8 +18,8 @@ Infos = dict[str, dict[str, Any]]
 class AddamsParallelEnv(ManyAgents, ParallelEnv):
     """A seat that isn't asked may send `wait`, None or nothing."""
 
-    def __init__(self, game: str | Game, *, dtype: DTypeLike = "float32", **options: Any) -> None:
-        super().__init__(game, dtype=dtype, **options)
+    def __init__(self, game: str | Game, **options: Any) -> None:
+        super().__init__(game, **options)
         self._asked = 0  # a set of seats, as bits
         # Copying a dict is several times quicker than building one.
         self._no_rewards = dict.fromkeys(self.possible_agents, 0.0)
@@ -92,8 +91,7 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
 
     def _observe(self) -> Observations:
         observations, masks, self._asked = self.table.observe_all()
-        if self._float_type is not None:
-            observations = observations.astype(self._float_type)
+        observations = observations.astype(self._dtype, copy=False)
         return {
             agent: {"observation": observations[seat], "action_mask": masks[seat]}
             for agent, seat in self._seats.items()

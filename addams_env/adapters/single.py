@@ -134,7 +134,7 @@ class SingleGame:
 class ManyAgents(SingleGame):
     """The agents and spaces of a PettingZoo environment."""
 
-    def __init__(self, game: str | Game, *, dtype: DTypeLike, **options: Any) -> None:
+    def __init__(self, game: str | Game, *, dtype: DTypeLike = "float32", **options: Any) -> None:
         super().__init__(game, **options)
         self.possible_agents = list(self._seats)
         self.agents: list[str] = []
@@ -147,7 +147,7 @@ class ManyAgents(SingleGame):
             )
             for agent in self._seats
         }
-        self._float_type = None if np.dtype(dtype) == np.int8 else np.dtype(dtype)
+        self._dtype = np.dtype(dtype).type
 
     def _blank_infos(self) -> dict[str, dict[str, Any]]:
         """Infos with the same keys as after any step."""

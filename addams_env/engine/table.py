@@ -52,6 +52,14 @@ def _observe(states: Array, rules: Array, limit: int, seat: int, seen: Array, ma
     moves.observe_with_mask(Play(states[0], rules[0], limit, None, None), seat, seen, mask)
 
 
+def _observe_floats(
+    states: Array, rules: Array, limit: int, seat: int, scratch: Array, seen: Array, mask: Array
+) -> None:
+    moves.observe_with_mask(Play(states[0], rules[0], limit, None, None), seat, scratch, mask)
+    for index in range(len(seen)):
+        seen[index] = scratch[index]
+
+
 def _observe_all(states: Array, rules: Array, limit: int, seen: Array, masks: Array) -> int:
     play, asked = Play(states[0], rules[0], limit, None, None), 0
     for seat in range(len(masks)):
@@ -73,7 +81,17 @@ def _reseed(states: Array, seed: Any) -> None:
     reseed(states[0], seed)
 
 
-_FUNCTIONS = _reset, _step, _allows, _observe, _observe_all, _random_action, _rewards, _reseed
+_FUNCTIONS = (
+    _reset,
+    _step,
+    _allows,
+    _observe,
+    _observe_floats,
+    _observe_all,
+    _random_action,
+    _rewards,
+    _reseed,
+)
 
 
 class _Calls(types.SimpleNamespace):
@@ -257,6 +275,20 @@ class Table:
         self._calls.observe(self._states, self._rules, self._limit, seat, observation, mask)
         return observation, mask
 
+    def observe_as(self, seat: int, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
+        """As `observe`, with an observation of that type. `np.float32` costs next to nothing."""
+        if dtype is not np.float32:
+            seen, mask = self.observe(seat)
+            return seen.astype(dtype, copy=False), mask
+        if not (self._is_dealt and type(seat) is int and 0 <= seat < self._players):
+            seat = self._checked_seat(seat)
+        seen = np.empty(self._observation_size, np.float32)
+        mask = np.empty(self._action_count, np.int8)
+        self._calls.observe_floats(
+            self._states, self._rules, self._limit, seat, self._scratch, seen, mask
+        )
+        return seen, mask
+
     def observe_all(self) -> tuple[np.ndarray, np.ndarray, int]:
         """Every seat's observation and mask, a row each, and the set of seats asked, as bits."""
         observations = np.empty((self._players, self._observation_size), np.int8)
@@ -334,7 +366,7 @@ class Table:
         return watching.png_if_possible(self, self.player) if self._is_dealt else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_calls": None, "_rules": None}
+        return self.__dict__ | {"_calls": None, "_rules": None, "_scratch": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -366,6 +398,7 @@ class Table:
         self._rules, self._limit, self._players = game.rules, game.max_cycles, game.players
         self._observation_size = game.observation_layout.size
         self._action_count = len(game.action_names)
+        self._scratch = np.empty(self._observation_size, np.int8)  # used under the GIL only
 
     def _call(self, entry: Any, actor: int | None, *args: Any) -> int:
         """Make a call that moves the game, and keep its events if the table does."""

@@ -197,3 +197,17 @@ def test_a_game_that_the_deal_itself_truncates_ends_cleanly(on_illegal):
     assert [report[4] for report in play_on(aec)] == [True] * 4
     [(_, _, _, truncated, _)] = play_on(parallel)
     assert all(truncated.values())
+
+
+@each_game
+@pytest.mark.parametrize("dtype", [None, "int8", "float64"])
+def test_observations_have_the_chosen_type_and_the_tables_values(game, dtype):
+    settings = {"dtype": dtype} if dtype else {}
+    aec, parallel = addams_env.env(game, **settings), addams_env.parallel_env(game, **settings)
+    aec.reset(seed=0)
+    twin = pickled(aec)
+    for seen in aec.observe("player_1"), twin.observe("player_1"), parallel.reset(0)[0]["player_1"]:
+        assert seen["observation"].dtype == (dtype or "float32")
+        assert aec.observation_space("player_1").contains(seen)
+        assert seen["observation"].tolist() == aec.table.observe(1)[0].tolist()
+    assert [*aec.agent_iter(2)] == [aec.agent_selection] * 2

@@ -82,13 +82,14 @@ PETTINGZOO = [
     ["NanRandom{}V1"],
     ["PadActionSpace{}V1"],
     [FLAT, "PadObservations{}V1"],
-    [FLAT, ("DtypeObservation{}V1", np.float32), "RescaleObservation{}V1"],
+    [FLAT, ("DtypeObservation{}V1", np.float32)],
+    [FLAT, "RescaleObservation{}V1"],
     [FLAT, ("ReshapeObservation{}V1", as_column)],
     [("StickyAction{}V1", 0.5)],
     ["Base{}Wrapper"],
 ]
 AEC = [["AssertOutOfBoundsWrapper"], ["OrderEnforcingWrapper"], [("TerminateIllegalWrapper", -1)]]
-PARALLEL = [[FLAT, "BlackDeathParallelV4"], [FLAT, "RescaleObservation{}V1"]]
+PARALLEL = [[FLAT, "BlackDeathParallelV4"]]
 CASES = {
     "single": GYMNASIUM + SINGLE,
     "vector": GYMNASIUM + VECTOR,
@@ -257,11 +258,12 @@ def test_no_stock_wrapper_is_left_out(module):
     assert [name for name in names - covered if not name.startswith(tuple(INAPPLICABLE))] == []
 
 
-def test_a_pettingzoo_mask_is_not_normalised_along_with_its_observation():
-    """SuperSuit hands the Parallel environment's spaces to SB3 as they are."""
+@pytest.mark.parametrize("make", [addams_env.env, addams_env.parallel_env])
+def test_a_pettingzoo_mask_is_not_normalised_along_with_its_observation(make):
+    """SuperSuit hands these spaces to SB3 as they are."""
     vec_env = pytest.importorskip(MODULES["sb3"])
     env = plain.PlainEnv(addams_env.game("card_game_hand"))
-    env.observation_space = addams_env.parallel_env("card_game_hand").observation_space("player_0")
+    env.observation_space = make("card_game_hand").observation_space("player_0")
     with pytest.raises(ValueError, match="norm_obs_keys"):
         vec_env.VecNormalize(vec_env.DummyVecEnv([lambda: env]))
     assert env.observation_space["observation"].dtype == np.float32

@@ -147,7 +147,7 @@ def test_batch_aec_and_parallel_agree_step_for_step(game):
         for seat, agent in enumerate(aec.possible_agents):
             for key, rows in zip(("observation", "action_mask"), games.observe(seat), strict=True):
                 assert seen[agent][key].tobytes() == aec.observe(agent)[key].tobytes()
-                assert seen[agent][key].tobytes() == rows.tobytes()
+                assert seen[agent][key].tolist() == rows[0].tolist()
     assert (aec.state() == games.state()[0]).all() and (parallel.state() == aec.state()).all()
 
 
