@@ -41,7 +41,7 @@ class AddamsAECEnv(ManyAgents, AECEnv):
         return {"observation": observation, "action_mask": mask}
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
-        """PettingZoo's, as a generator, which saves a sixth of a step."""
+        """PettingZoo's, as a generator, which is quicker than its iterator class."""
         while self.agents and max_iter > 0:
             max_iter -= 1
             yield self.agent_selection
