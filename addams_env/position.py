@@ -125,6 +125,8 @@ class Position(Header):
         for name in SEAT_NAMES[game.players :]:
             require(getattr(self, name, None) is None, name, f"there are {game.players} players")
         require(self.winner is None or not self.truncated, "truncated", "this game has a winner")
+        cause = f"is {self.cycles}, which is past max_cycles of {game.max_cycles}"
+        require(self.cycles <= game.max_cycles, "cycles", cause)
         states = np.zeros(1, game.state_type)
         states["draws"] = [(self.draws or {}).get(stream, 0) for stream in STREAM_NAMES]
         states["cycles"], states["winner"] = self.cycles, self.winner or 0
@@ -182,7 +184,8 @@ class Given(NamedTuple):
         else:
             data = given
         if not isinstance(data, dict):
-            raise AddamsError(f"{source} must be a file's path or a dict, not {quoted(data)}")
+            wanted = "hold a JSON object" if folder else "be a file's path or a dict"
+            raise AddamsError(f"{source} must {wanted}, not {quoted(data)}")
         number = data.get("format", FORMAT)
         cause = f"is {quoted(number)}, and this release reads {FORMAT}"
         require(type(number) is int and number == FORMAT, f"{source}: format", cause)

@@ -69,12 +69,15 @@ def test_a_position_changes_nothing_that_a_policy_relies_on_and_its_repr_shows_n
     assert addams_env.game(started, max_cycles=5).position == started.position
 
 
-def test_a_position_must_suit_its_game():
+def test_a_position_must_suit_its_game(tmp_path):
+    (tmp_path / "list.json").write_text("[]")
     *_, over = random_positions(short(addams_env.game(HAND), 2), 0)
     for name, options, message in [
         ("card_game", {"position": WILDS}, "game: is 'card_game_hand', not card_game"),
         (HAND, {"position": WILDS, "players": 2}, "players: it is 3 here, not 2"),
         (HAND, {"position": over.to_dict()}, "this game is over"),
+        (HAND, {"position": WILDS | {"cycles": 50}, "max_cycles": 10}, "past max_cycles of 10"),
+        (HAND, {"position": tmp_path / "list.json"}, "list.json must hold a JSON object"),
         (HAND, {"position": 3}, "must be a file's path or a dict"),
         (HAND, {"position": "nowhere.toml"}, "nowhere.toml: No such file"),
     ]:

@@ -125,6 +125,16 @@ def test_the_cards_not_named_are_dealt_evenly_round_those_that_are():
         assert is_even(collections.Counter(v.seats[seat].pile[depth] for v in views), shares)
 
 
+@pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.parametrize("named", [{"hand": "W W ?"}, {"known_hand": "W"}], ids=["all", "part"])
+def test_naming_a_hand_gives_that_seat_no_extra_card(players, named):
+    started = Table.from_dict(cards(players=players, player_1=named))
+    usual = Table(started.game)
+    usual.reset(0)
+    sizes = ([len(seat.pile) for seat in table.view(None).seats] for table in (started, usual))
+    assert next(sizes) == next(sizes)
+
+
 def test_the_pieces_of_reunion_not_named_are_dealt_evenly():
     mine = {"mover": "Uncle Fester", "invitation": LOIS, "guests": ["Lois"]}
     pile = ["?", "lois", "lois", "?", "lois"]
@@ -198,6 +208,7 @@ IMPOSSIBLE = [
     (cards(frist=0), "Did you mean 'first'"),
     (cards(draws={"tabel": 1}), "Did you mean 'table'"),
     (cards(cycles=-1), "cycles: "),
+    (cards(cycles=2001), "cycles: is 2001, which is past max_cycles of 2000"),
     (cards(first=2), "first: unknown seat 2"),
     (cards(player_2={}), "player_2: there are 2 players"),
     (cards(player_0={"hand": ["gomes"]}), "player_0.hand[0]: unknown card 'gomes'"),

@@ -96,7 +96,7 @@ class CardPosition(Position):
             state["first"] = state["second"] = state["player"] = self.winner
 
     def _share_out(self, game: Any, seats: list[SeatCards]) -> list[SeatCards]:
-        """The seats with every hand and pile given. Spare cards go round those with no pile."""
+        """The seats with every hand and pile given. Those with no pile are evened out."""
         deck, hand_size = _deck(game), game.settings()["hand_size"]
         hands = [list(seat.known_hand if seat.hand is None else seat.hand) for seat in seats]
         unseen = [list(seat.unseen_pile or ()) for seat in seats]
@@ -115,7 +115,8 @@ class CardPosition(Position):
             f"hands, piles and table hold {cards.total()}, and the deck has {sum(deck.values())}"
         )
         require(spare == 0 or (spare > 0 and takers), "cards", cause)
-        for number in itertools.islice(itertools.cycle(takers), spare):
+        for _ in range(spare):
+            number = min(takers, key=lambda n: len([*hands[n], *unseen[n], *seats[n].played]))
             has_room = seats[number].hand is None and len(hands[number]) < hand_size
             (hands if has_room else unseen)[number].append(ANY)
         return [
