@@ -11,7 +11,7 @@ import numpy as np
 
 from addams_env import catalog
 from addams_env.adapters.opponents import Opponents
-from addams_env.checks import whole_number
+from addams_env.checks import quoted, whole_number
 from addams_env.engine.nodes import Node
 from addams_env.engine.scripts import MAX_OUTCOMES
 from addams_env.engine.seeds import checked_seed
@@ -40,7 +40,14 @@ def load_game(game: str | Game, **options: Any) -> "SpielGame":
 
 def as_bot(policy: AnyPolicy, game: "SpielGame", player: int, seed: int | None = None) -> "Bot":
     """One of our policies as an OpenSpiel bot. It is shown only what its seat knows."""
-    return Bot(policy, game.game, player, seed)
+    return Bot(policy, our_game(game), player, seed)
+
+
+def our_game(game: "SpielGame") -> Game:
+    """The `Game` behind one that OpenSpiel has loaded."""
+    if not isinstance(game, SpielGame):
+        raise AddamsError(f"game must be one of ours that `load_game` gave, not {quoted(game)}")
+    return game.game
 
 
 class SpielGame(pyspiel.Game):  # type: ignore[name-defined]

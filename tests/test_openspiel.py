@@ -138,6 +138,13 @@ def test_our_policies_play_as_bots():
     assert sum(pyspiel.evaluate_bots(game.new_initial_state(), bots, 0)) == 0
 
 
+@pytest.mark.parametrize("game", [TINY.game, pyspiel.load_game("kuhn_poker")], ids=str)
+def test_a_game_that_is_not_ours_in_openspiel_is_refused(game):
+    for convert in to_openspiel, from_openspiel, lambda *both: as_bot(*both, 0):
+        with pytest.raises(AddamsError, match="game must be one of ours"):
+            convert(addams_env.random_policy, game)
+
+
 def test_a_bot_with_memory_keeps_each_game_apart():
     """A tabular policy refuses any past that isn't one seat's one game."""
     equilibrium, rng = solve(TINY.game).policy, np.random.default_rng(0)

@@ -176,3 +176,11 @@ print(table.player)
     for seat in "01":
         (tmp_path / "mine.py").write_text(script.replace("SEAT", seat))
         assert subprocess.check_output([sys.executable, tmp_path / "mine.py"], text=True)[0] == seat
+
+
+def test_a_new_game_is_walked_and_solved_with_no_code_for_that():
+    """In one turn, only seat 0 can win: by a 3 or more, or by a 2 and then anything but a 1."""
+    game = addams_env.game("pig", goal=3, max_cycles=1)
+    rolled = addams_env.Node(game, [1])
+    assert [rolled.move_name(move) for move in rolled.moves] == [f"die: {n}" for n in range(1, 7)]
+    assert addams_agents.solve(game).value == pytest.approx(4 / 6 + 1 / 6 * 5 / 6)

@@ -18,7 +18,7 @@ from addams_env.engine.contract import Play, left_of
 from addams_env.engine.events import COMMON_EVENTS, note
 from addams_env.engine.fields import read_level, read_one_hot, write_level, write_one_hot
 from addams_env.engine.layout import Field
-from addams_env.game import Statistic, agent_name
+from addams_env.game import Statistic, Topic, agent_name
 from addams_env.options import Options
 
 MAX_PLAYERS, SIDES = 4, 6
@@ -108,6 +108,9 @@ class Pig(addams_env.Game):
     def view(self, state: np.void, viewer: int | None) -> Any:
         scores = (f"{agent_name(seat)}: {state['score'][seat]}" for seat in range(self.players))
         return f"{', '.join(scores)}. {agent_name(state['player'])} has {state['pot']} in the pot."
+
+    def topics(self) -> list[Topic]:
+        return [Topic("die", [str(1 + side) for side in range(SIDES)])]
 
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         return f"{who} {'rolls' if kind == ROLLED else 'holds'} {value}."

@@ -15,7 +15,7 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 import addams_env
-from addams_agents import evaluate, load_policy, sb3_policy
+from addams_agents import evaluate, exploit_exactly, load_policy, sb3_policy
 from addams_agents.play import PolicyError, Seated, play
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import AddamsError
@@ -80,6 +80,16 @@ def test_an_sb3_model_samples_legal_actions_from_our_generator():
     first = evaluate(HAND, policy, games=8)
     assert first == evaluate(HAND, pickled_read_only(policy), games=8)
     assert first.policy["mode"] == "sampled"
+
+
+def test_an_sb3_model_is_measured_exactly_as_it_samples():
+    game = addams_env.game(HAND, deck="2-1-1-1", hand_size=2, max_cycles=2)
+    model = build(PPO, game, seed=0)
+    model.policy.action_net.weight.data /= 4  # so that it is far from greedy
+    policy = sb3_policy(model, game)
+    exact, sampled = (exploit_exactly(game, p, samples=1000) for p in (policy, policy.__call__))
+    assert (exact.samples, sampled.samples) == (None, 1000)
+    assert exact.best_values == pytest.approx(sampled.best_values, abs=0.02)
 
 
 def test_an_sb3_model_that_does_not_fit_is_refused(tmp_path):

@@ -12,6 +12,8 @@ import addams_env
 from addams_agents import evaluate, exploit_exactly, load_policy, solve
 from addams_agents.cli import main
 from addams_agents.policies.network import Network
+from addams_agents.policies.tabular import Tabular
+from addams_agents.solving.answers import tree_of
 from addams_env import AddamsError, Node
 
 TINY = addams_env.game("card_game_hand", deck="2-1-1-1", hand_size=2, max_cycles=3)
@@ -137,6 +139,21 @@ def test_the_commands_save_policies_that_play_by_name(tmp_path):
     assert "already exists" in addams("solve", *FLAGS, "--out", saved).stderr
 
 
+def test_a_file_with_a_shipped_policys_name_is_offered_by_its_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = re.findall(r"Use (\S+) wherever", addams("solve", *FLAGS, "--out", "random").stdout)[0]
+    assert exploit_exactly(TINY, name).nash_conv < 1e-9
+
+
+@pytest.mark.parametrize("value", [np.nan, 1.0, 0.2])
+def test_a_table_that_holds_no_probabilities_is_neither_measured_nor_played(value):
+    choices = tree_of(TINY).choices
+    faulty = Tabular(TINY, choices.recalls, np.full(choices.masks.shape, value))
+    for use in exploit_exactly, evaluate:
+        with pytest.raises(AddamsError, match="probabilities must share 1"):
+            use(TINY, faulty)
+
+
 def test_a_stored_equilibrium_is_still_one():
     assert exploit_exactly(TINY, STORED).nash_conv < 1e-9
 
@@ -147,6 +164,12 @@ def test_a_tabular_policy_refuses_another_game(change):
         load_policy(STORED, TINY, **change)
     with pytest.raises(AddamsError, match=r"was made for|knows only"):
         exploit_exactly(TINY, load_policy(STORED, TINY), **change)
+
+
+def test_a_tabular_policy_refuses_a_node_of_another_game():
+    node = Node(addams_env.game(TINY, deck="1-2-1-1"), [3, 0, 1, 1])
+    with pytest.raises(AddamsError, match="was made for deck"):
+        load_policy(STORED, TINY).at(node)
 
 
 @pytest.mark.parametrize(

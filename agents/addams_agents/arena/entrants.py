@@ -12,6 +12,7 @@ from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.loader import is_shipped, load_policy, name_digest, result_name
 from addams_agents.policies.network import Network
 from addams_agents.policies.scoring import Scored
+from addams_agents.policies.tabular import Tabular
 from addams_env import Game
 from addams_env.files import PathLike
 from addams_env.policy import require_fit
@@ -43,7 +44,7 @@ class Entrant:
     @property
     def mode(self) -> str:
         """Whether it sampled its actions. Only a user's own policy knows that of itself."""
-        if not (self.is_shipped or isinstance(self.policy, Scored)):
+        if not (self.is_shipped or isinstance(self.policy, Scored | Tabular)):
             return "own"
         is_fixed = getattr(self.policy, "deterministic", type(self.policy) is Heuristic)
         return "deterministic" if is_fixed else "sampled"

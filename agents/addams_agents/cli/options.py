@@ -1,5 +1,6 @@
 """Options that several commands share. Each is None unless it is given."""
 
+import shlex
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,13 @@ Decorator = Callable[[Command], Command]
 
 def given(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
+
+
+def as_policy_name(path: str) -> str:
+    """How to type a saved policy's path, which a shipped policy's name may hide."""
+    from addams_agents.policies.loader import is_shipped
+
+    return shlex.quote(f"./{path}" if is_shipped(path) else path)
 
 
 def _all_of(*options: Decorator) -> Decorator:

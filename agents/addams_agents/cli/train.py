@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.options import GameCommand, given, training_options
+from addams_agents.cli.options import GameCommand, as_policy_name, given, training_options
 from addams_agents.cli.progress import resumable
 
 
@@ -38,4 +38,4 @@ def train(
             trainer.resume(folder, show_progress=True)
         else:
             trainer.train(recipe, folder, show_progress=True)
-    click.echo(f"Finished. Use {shlex.quote(folder)} wherever a policy's NAME goes.")
+    click.echo(f"Finished. Use {as_policy_name(folder)} wherever a policy's NAME goes.")

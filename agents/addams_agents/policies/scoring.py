@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy import ndarray
+from scipy.special import softmax
 
 from addams_env import AddamsError, Game, Turns
 from addams_env.engine import arrays
@@ -22,8 +23,8 @@ class Scored:
     score: Score = field(repr=False)
     deterministic: bool
 
-    def _choose(
-        self, observations: ndarray, masks: ndarray, memory: ndarray, rng: np.random.Generator
+    def _legal_scores(
+        self, observations: ndarray, masks: ndarray, memory: ndarray
     ) -> tuple[ndarray, ndarray]:
         observations, masks = arrays.decisions(self.game, observations, masks)
         scores, memory = self.score(observations, masks, memory)
@@ -32,13 +33,23 @@ class Scored:
         scores = np.where(masks, scores, -np.inf)
         if not np.isfinite(scores.max(axis=1)).all():
             raise AddamsError("the network's scores aren't finite numbers")
+        return scores, memory
+
+    def _choose(self, scores: ndarray, rng: np.random.Generator) -> ndarray:
         noise = 0 if self.deterministic else rng.gumbel(size=scores.shape)
-        return (scores + noise).argmax(axis=1), memory
+        return (scores + noise).argmax(axis=1)
 
 
 class FeedForward(Scored):
     def __call__(self, observations: ndarray, masks: ndarray, rng: np.random.Generator) -> ndarray:
-        return self._choose(observations, masks, np.zeros((len(masks), 0), np.float32), rng)[0]
+        return self._choose(self._scores(observations, masks), rng)
+
+    def probabilities(self, observations: ndarray, masks: ndarray) -> ndarray:
+        """The chance of each action when it samples: decisions x actions."""
+        return softmax(self._scores(observations, masks).astype(np.float64), axis=1)
+
+    def _scores(self, observations: ndarray, masks: ndarray) -> ndarray:
+        return self._legal_scores(observations, masks, np.zeros((len(masks), 0), np.float32))[0]
 
 
 @dataclass(eq=False)
@@ -53,8 +64,8 @@ class Recurrent(Scored):
             self.memory = np.pad(self.memory, ((0, max(missing, 0)), (0, 0)))
         self.memory[turns.slot[turns.is_first]] = 0
         seen = turns.observation, turns.action_mask, self.memory[turns.slot]
-        actions, self.memory[turns.slot] = self._choose(*seen, rng)
-        return actions
+        scores, self.memory[turns.slot] = self._legal_scores(*seen)
+        return self._choose(scores, rng)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """An environment's clones each need their own memory, and can share the network."""

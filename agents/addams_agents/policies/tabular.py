@@ -1,6 +1,6 @@
 """A policy that looks up each decision by all that its seat has seen and done."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy import ndarray
@@ -12,6 +12,21 @@ from addams_agents.policies.weights import RECALL_INPUTS, Fit, WeightsHeader, sa
 from addams_env import AddamsError, Game, Node, Turns
 from addams_env.engine.events import EVENT
 from addams_env.files import PathLike
+from addams_env.policy import require_fit
+
+_ROUNDING = 1e-4  # by which given probabilities may miss a sum of 1
+
+
+def checked_probabilities(given: Any, masks: ndarray) -> ndarray:
+    """Decisions x actions, with the rounding taken out."""
+    given = np.asarray(given, np.float64)
+    if given.shape != masks.shape:
+        raise AddamsError(f"probabilities must have shape {masks.shape}, not {given.shape}")
+    legal = given * masks
+    sums = given.sum(axis=1), legal.sum(axis=1)
+    if not ((given >= 0).all() and np.allclose(sums, 1, _ROUNDING)):
+        raise AddamsError("probabilities must share 1 among each decision's legal actions")
+    return legal / legal.sum(axis=1, keepdims=True)
 
 
 class Tabular:
@@ -20,7 +35,7 @@ class Tabular:
     def __init__(self, game: Game, recalls: ndarray, probabilities: ndarray) -> None:
         order = recalls.argsort()
         self.game, self._recalls, self._probabilities = game, recalls[order], probabilities[order]
-        self._memory = np.zeros(0, recall.RECALL)  # for each slot
+        self._memory: dict[int, int] = {}  # each slot's recall
 
     @classmethod
     def from_tensors(cls, game: Game, tensors: dict[str, ndarray]) -> Self:
@@ -48,21 +63,22 @@ class Tabular:
         save_tensors(path, tensors, header, replace=replace)
 
     def act(self, turns: Turns, rng: np.random.Generator) -> ndarray:
-        # Always a copy, since Ray's arrays are read-only.
-        memory = np.pad(self._memory, (0, max(turns.slot.max() + 1 - len(self._memory), 0)))
-        firsts = np.flatnonzero(turns.is_first).tolist()
-        memory[turns.slot[firsts]] = recall.first_recalls(np.array([turns.seat(r) for r in firsts]))
+        rows, slots = np.arange(len(turns)), turns.slot.tolist()
+        recalls = np.array([self._memory.get(slot, 0) for slot in slots], recall.RECALL)
+        seats = [turns.seat(row) for row in rows[turns.is_first]]
+        recalls[turns.is_first] = recall.first_recalls(np.array(seats))
         news = [turns.events(row) for row in range(len(turns))]
         events = np.frombuffer(b"".join(each.tobytes() for each in news), EVENT)
-        recall.recall_events(memory, turns.slot.repeat([len(each) for each in news]), events)
-        recall.recall_observations(memory, turns.slot, turns.observation)
-        actions = sample_actions(self.look_up(memory[turns.slot], turns.action_mask), rng)
-        recall.recall_actions(memory, turns.slot, actions)
-        self._memory = memory
+        recall.recall_events(recalls, rows.repeat([len(each) for each in news]), events)
+        recall.recall_observations(recalls, rows, turns.observation)
+        actions = sample_actions(self.look_up(recalls, turns.action_mask), rng)
+        recall.recall_actions(recalls, rows, actions)
+        self._memory.update(zip(slots, recalls.tolist(), strict=True))
         return actions
 
     def at(self, node: Node) -> dict[int, float]:
         """The probability of each legal action of the seat to act."""
+        require_fit(self, node.game, "this tabular policy")
         if (seat := node.player) is None:
             raise AddamsError("no seat is to act at this node")
         memory, own = recall.first_recalls(np.array([seat])), np.zeros(1, np.int64)
@@ -83,7 +99,7 @@ class Tabular:
         if (places == len(self._recalls)).any() or (self._recalls[places] != recalls[rows]).any():
             raise AddamsError(f"this tabular policy knows only {self.game!r}, played from the deal")
         probabilities[rows] = self._probabilities[places]
-        return probabilities
+        return checked_probabilities(probabilities, masks)
 
     def __repr__(self) -> str:
         return f"Tabular({self.game!r}, {len(self._recalls):,} choices)"

@@ -66,7 +66,7 @@ class ExactResult(Listed):
         if self.samples:
             note += (
                 f" This is an estimate: the policy gives no probabilities, so each comes from "
-                f"{self.samples:,} of its actions. Their noise tends to raise NashConv."
+                f"up to {self.samples:,} of its actions. Their noise tends to raise NashConv."
             )
         seats = enumerate(zip(self.values, self.best_values, strict=True))
         rows = [[str(seat), f"{value:+z.4f}", f"{best:+z.4f}"] for seat, (value, best) in seats]
@@ -93,7 +93,7 @@ def exploit_exactly(
     samples: int = SAMPLES,
     seed: int = 0,
     threads: int | None = None,
-    progress: OnProgress = lambda done, total: None,
+    progress: OnProgress | None = None,
     **options: Any,
 ) -> ExactResult:
     """A policy's `nash_conv`, and each seat's best response. `policy` may be a name.

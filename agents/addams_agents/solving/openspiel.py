@@ -4,18 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from addams_agents.policies.tabular import Tabular
+from addams_agents.policies.tabular import Tabular, checked_probabilities
 from addams_agents.solving.answers import exploit_exactly, tree_of
-from addams_agents.solving.probing import checked_probabilities
 from addams_env.extras import import_extra
-from addams_env.openspiel import SpielGame, SpielState
+from addams_env.openspiel import SpielGame, SpielState, our_game
 
 _Policy: Any = import_extra("open_spiel.python.policy", "openspiel").Policy
 
 
 def from_openspiel(policy: Any, game: SpielGame) -> Tabular:
     """Any OpenSpiel policy, such as a CFR solver's average, for the arena or to `save`."""
-    tree = tree_of(game.game)
+    tree = tree_of(our_game(game))
     probabilities = np.zeros(tree.choices.masks.shape)
     for choice, row in enumerate(probabilities):
         given = policy.action_probabilities(game.state_after(tree.history(choice)))
@@ -25,7 +24,7 @@ def from_openspiel(policy: Any, game: SpielGame) -> Tabular:
 
 def to_openspiel(policy: Any, game: SpielGame, **settings: Any) -> "SpielPolicy":
     """Any of our policies, or its name. The settings are those of `exploit_exactly`."""
-    return SpielPolicy(game, exploit_exactly(game.game, policy, **settings).policy)
+    return SpielPolicy(game, exploit_exactly(our_game(game), policy, **settings).policy)
 
 
 class SpielPolicy(_Policy):

@@ -8,18 +8,17 @@ from numpy import ndarray
 
 from addams_agents.arena.runner import OnProgress
 from addams_agents.play import Seated
-from addams_agents.policies.tabular import Tabular
+from addams_agents.policies.tabular import Tabular, checked_probabilities
 from addams_agents.solving.tree import Tree
-from addams_env import AddamsError, Node, random_policy
+from addams_env import Node, random_policy
 from addams_env.game import agent_name
 from addams_env.turns import Slots, has_memory
 
 _ROWS_AT_ONCE = 8192
-_ROUNDING = 1e-4  # by which given probabilities may miss a sum of 1
 
 
 def probe(
-    tree: Tree, seated: Seated, samples: int, progress: OnProgress
+    tree: Tree, seated: Seated, samples: int, progress: OnProgress | None
 ) -> tuple[ndarray, int | None]:
     """Choices x actions, and the samples behind each row: None if they are exact."""
     policy, choices = seated.policy, tree.choices
@@ -42,16 +41,6 @@ def probe(
     return _shares(counts, choices.masks), None if is_exact else samples
 
 
-def checked_probabilities(given: Any, masks: ndarray) -> ndarray:
-    given = np.asarray(given, np.float64)
-    if given.shape != masks.shape:
-        raise AddamsError(f"probabilities must have shape {masks.shape}, not {given.shape}")
-    sums = given.sum(axis=1), (given * masks).sum(axis=1)
-    if not ((given >= 0).all() and np.allclose(sums, 1, _ROUNDING)):
-        raise AddamsError("probabilities must share 1 among each decision's legal actions")
-    return _shares(given * masks, masks)
-
-
 def _shares(counts: ndarray, masks: ndarray) -> ndarray:
     counts = np.where(counts.any(axis=1, keepdims=True), counts, masks).astype(np.float64)
     return counts / counts.sum(axis=1, keepdims=True)
@@ -65,11 +54,12 @@ def _given(seated: Seated, observations: ndarray, masks: ndarray) -> ndarray:
         raise seated.failure(f"{type(error).__name__}: {error}") from error
 
 
-def _pieces(count: int, draws: int, progress: OnProgress) -> Iterator[ndarray]:
+def _pieces(count: int, draws: int, progress: OnProgress | None) -> Iterator[ndarray]:
     """The numbers below `count`, each `draws` times over, a few thousand at a time."""
     total = count * draws
     for first in range(0, total, _ROWS_AT_ONCE):
-        progress(first, total)
+        if progress:
+            progress(first, total)
         yield np.arange(first, min(first + _ROWS_AT_ONCE, total)) // draws
 
 
