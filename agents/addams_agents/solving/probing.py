@@ -15,6 +15,7 @@ from addams_env.game import agent_name
 from addams_env.turns import Slots, has_memory
 
 _ROWS_AT_ONCE = 8192
+_ARRIVED = -1  # in place of an action, at the end of a path
 
 
 def probe(
@@ -78,26 +79,30 @@ def _count_with_memory(tree: Tree, seated: Seated, pieces: Iterator[ndarray]) ->
     A copy that strays from the history's own actions would remember another past, so it is
     dropped. If all do, the policy never comes to this choice.
     """
-    choices = tree.choices
-    counts, slots = np.zeros(choices.masks.shape), Slots(_ROWS_AT_ONCE, tree.game.players, 0)
-    for owners in pieces:
-        ends = (Node(tree.game, tree.history(each)) for each in np.unique(owners))
-        paths: list[Any] = [[*end.choices(end.player or 0), (end, -1)] for end in ends]
-        copies, depth = np.arange(len(owners)), 0
+    counts, slots = np.zeros(tree.choices.masks.shape), Slots(_ROWS_AT_ONCE, tree.game.players, 0)
+    for goals in pieces:  # a choice for each copy
+        paths = {goal: _path_to(tree, goal) for goal in np.unique(goals)}
+        copies, depth = np.arange(len(goals)), 0
         slots.start(copies)
         while len(copies):
-            followed, rows = np.unique(owners[copies] - owners[0], return_inverse=True)
-            nodes, wanted = zip(*(paths[path][depth] for path in followed), strict=True)
+            distinct, rows = np.unique(goals[copies], return_inverse=True)
+            nodes, wanted = zip(*(paths[goal][depth] for goal in distinct), strict=True)
             seen = zip(*(node.observe(node.player) for node in nodes), strict=True)
             observations, masks = (np.array(part)[rows] for part in seen)
-            seats, node_of = choices.seats[owners[copies]], dict(zip(followed, nodes, strict=True))
-            places: Any = [node_of.get(owner) for owner in (owners - owners[0]).tolist()]
-            bound = slots.bind(seated.policy, copies, seats, places.__getitem__)
+            node_of: Any = dict(zip(copies.tolist(), np.array(nodes)[rows], strict=True))
+            seats, next_actions = tree.choices.seats[goals[copies]], np.array(wanted)[rows]
+            bound = slots.bind(seated.policy, copies, seats, node_of.get)
             actions = _ask(tree, seated, observations, masks, seats, bound)
-            has_arrived = np.array(wanted)[rows] == -1
-            np.add.at(counts, (owners[copies[has_arrived]], actions[has_arrived]), 1)
-            copies, depth = copies[actions == np.array(wanted)[rows]], depth + 1
+            has_arrived = next_actions == _ARRIVED
+            np.add.at(counts, (goals[copies[has_arrived]], actions[has_arrived]), 1)
+            copies, depth = copies[actions == next_actions], depth + 1
     return counts
+
+
+def _path_to(tree: Tree, choice: int) -> list[tuple[Node, int]]:
+    """Its seat's decisions up to that one, each with the action that leads on."""
+    end = Node(tree.game, tree.history(choice))
+    return [*end.choices(tree.choices.seats[choice]), (end, _ARRIVED)]
 
 
 def _ask(

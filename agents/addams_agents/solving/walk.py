@@ -80,7 +80,8 @@ def _refuse_if_large(game: Game, limit: int) -> None:
 def _too_large(game: Game, size: str, limit: int) -> AddamsError:
     return AddamsError(
         f"{game!r} is too large for an exact answer: it has {size}. The limit is {limit:,} "
-        f"histories of up to {MAX_MOVES} moves. Lower max_cycles, or take a game from docs/exact.md"
+        f"histories of up to {MAX_MOVES} moves; docs/exact.md lists games that are small enough, "
+        "each with a low max_cycles"
     )
 
 
