@@ -19,7 +19,7 @@ _REQUIRED = ("name", "state_type", "deal", "act", "legal_actions", "write_observ
 _RESERVED = {
     *("game", "games", "name", "names", "size", "seed", "seeds", "seat", "threads", "events"),
     *("view", "opponents", "against", "policy", "policies", "out", "config", "steps", "minutes"),
-    "dtype",
+    *("dtype", "hints", "history", "rules", "transcript"),
 }
 REGISTERED: dict[str, type[Game]] = {}
 

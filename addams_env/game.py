@@ -119,6 +119,22 @@ class Game(Frozen, abc.ABC):
         """Legal actions, in order, as a person is offered them: a number to type, and words."""
         return dict(enumerate(actions, start=1))
 
+    def screen(self, view: Any) -> str:
+        """A view, laid out for a person at a terminal."""
+        return str(view)
+
+    def rulebook(self) -> str:
+        """The rules in words for these options, as a model or a person at `play` is told them."""
+        return ""
+
+    def checked_rulebook(self) -> str:
+        """With the time limit. A variant can't inherit the words of rules that it changed."""
+        writer = next(base for base in type(self).__mro__ if "rulebook" in vars(base))
+        if not issubclass(writer, _author_of_rules(type(self))):
+            raise AddamsError(f"{self.name} has no rules in words: give its class a `rulebook`")
+        limit = f"If nobody has won after {self.max_cycles} {self.cycle_name}, the game is a draw."
+        return f"{self.rulebook()}\n{limit}"
+
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         """A sentence for one of this game's own kinds of event. `value` is None if hidden."""
         return f"{who}: {self.event_names[kind]} {'?' if value is None else value}."

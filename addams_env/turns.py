@@ -22,6 +22,15 @@ TableOf = Callable[[int], Table]  # a game's index, to a table with its position
 _SHUFFLE = -1  # no seed is negative, so no policy is given the generator that shuffles slots
 
 
+class Referee:
+    """Hears how a model answered for a policy. This one, the default, keeps no count."""
+
+    def count_answer(self, is_valid: bool) -> None: ...
+
+    def forfeit(self, game: int, seat: int) -> None:
+        raise AddamsError("it forfeits, but only `evaluate` and `tournament` can end a game so")
+
+
 class Turns:
     """Decisions to make, one a row. Rows come in the order of their slots."""
 
@@ -32,14 +41,22 @@ class Turns:
         slot: np.ndarray,
         is_first: np.ndarray,
         look_up: Callable[[int], tuple[Table, bool]],
+        referee: Referee,
+        games: np.ndarray,
     ) -> None:
         self.observation, self.action_mask = observation, action_mask
         self.slot = slot  # the same small integer all through one seat's game
         self.is_first = is_first  # the slot has a new game, so clear its memory
         self._look_up: Callable[[int], tuple[Table, bool]] | None = look_up
+        self._referee, self._games = referee, games
 
     def __len__(self) -> int:
         return len(self.slot)
+
+    @property
+    def game(self) -> Game:
+        """The `Game` being played, with its options."""
+        return self._table(0)[0].game
 
     def seat(self, row: int) -> int:
         """The number by which events and text name this row's own seat."""
@@ -54,6 +71,20 @@ class Turns:
         """Those events in words, and then the table as the seat sees it."""
         table, is_first = self._table(row)
         return table.text(table.player, since_deal=is_first)
+
+    def view(self, row: int) -> Any:
+        """The table as the seat sees it, without the events."""
+        table = self._table(row)[0]
+        return table.view(table.player)
+
+    def count_answer(self, is_valid: bool) -> None:
+        """Report that a model answered for the policy. Results count these."""
+        self._referee.count_answer(bool(is_valid))
+
+    def forfeit(self, row: int) -> None:
+        """Give up that row's game. `act` must still return a legal action for it."""
+        seat = self.seat(row)
+        self._referee.forfeit(int(self._games[row]), seat)
 
     def _table(self, row: int) -> tuple[Table, bool]:
         if self._look_up is None:
@@ -116,7 +147,14 @@ class Slots:
         for lease in self._leases:
             lease.has_chosen[games] = False
 
-    def bind(self, policy: Any, games: np.ndarray, seats: np.ndarray, table_of: TableOf) -> Policy:
+    def bind(
+        self,
+        policy: Any,
+        games: np.ndarray,
+        seats: np.ndarray,
+        table_of: TableOf,
+        referee: Referee | None = None,
+    ) -> Policy:
         """A policy with memory as a plain one, for one decision of those seats in those games."""
         lease = self._lease(inspect.unwrap(policy))
         order = lease.slots[games, seats].argsort()
@@ -131,6 +169,8 @@ class Slots:
                 lease.slots[asked],
                 is_first.copy(),
                 lambda row: (table_of(int(asked[0][row])), bool(is_first[row])),
+                referee or Referee(),
+                asked[0],
             )
             try:
                 answer = np.asarray(policy.act(turns, rng))

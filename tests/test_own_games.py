@@ -95,6 +95,24 @@ def test_a_game_without_clues_is_evaluated_against_its_opponents_or_else_random(
     assert not (tmp_path / "run").exists()
 
 
+def test_a_language_model_is_told_a_games_own_rules_and_never_its_parents():
+    assert "together reach 30" in addams_env.game("pig", goal=30).checked_rulebook()
+    assert "a Wild does win a battle" in addams_env.game("wild_battles").checked_rulebook()
+    first = addams_agents.text_policy(lambda prompts: ["roll"] * len(prompts), "pig")
+    assert addams_agents.evaluate("pig", first, games=4).invalid_answers == 0
+
+    class Unexplained(CardGameHand):
+        name = "unexplained"
+
+        @staticmethod
+        def wins(play, card, other, battle):
+            return card > other
+
+    with pytest.raises(AddamsError, match="unexplained has no rules in words"):
+        addams_agents.text_policy(list, Unexplained())
+    addams_agents.text_policy(list, Unexplained(), rules="The higher kind wins.")
+
+
 def test_a_game_without_clues_or_pictures_says_so():
     with pytest.raises(AddamsError, match="pig has no hand-made clues"):
         addams_agents.load_policy("heuristic", "pig")

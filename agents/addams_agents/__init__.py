@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from addams_agents.arena.tournament import tournament as tournament
     from addams_agents.policies.loader import load_policy as load_policy
     from addams_agents.policies.sb3_model import sb3_policy as sb3_policy
+    from addams_agents.policies.text import text_policy as text_policy
     from addams_agents.solving.answers import exploit_exactly as exploit_exactly
     from addams_agents.solving.answers import solve as solve
     from addams_agents.stats.survey import survey as survey
@@ -24,6 +25,7 @@ _HOMES = {
     "sb3_policy": "policies.sb3_model",
     "solve": "solving.answers",
     "survey": "stats.survey",
+    "text_policy": "policies.text",
     "tournament": "arena.tournament",
 }
 __all__ = list(_HOMES)

@@ -10,7 +10,7 @@ import numpy as np
 from addams_env import AddamsError, Batch, IllegalActionError, Step, Table, Turns
 from addams_env.engine import arrays
 from addams_env.game import agent_name
-from addams_env.turns import AnyPolicy, Replays, Slots, TableOf, has_memory
+from addams_env.turns import AnyPolicy, Referee, Replays, Slots, TableOf, has_memory
 
 
 class PolicyError(AddamsError):
@@ -27,6 +27,8 @@ class Seated:
     occasion: str = ""  # words that help to repeat a failure
     decisions: int = 0
     seconds: float = 0.0
+    answers: int = 0  # of a model that it asked
+    invalid_answers: int = 0
 
     def ask(self, observations: np.ndarray, masks: np.ndarray, bound: Any = None) -> np.ndarray:
         """One integer for each decision. `bound` is a policy with memory, from `Slots.bind`."""
@@ -56,6 +58,21 @@ class Seated:
 
     def failure(self, cause: object) -> PolicyError:
         return PolicyError(f"policy {self.name} failed{self.occasion}: {cause}")
+
+
+@dataclass
+class _Counting(Referee):
+    seated: Seated
+    forfeits: dict[int, int] | None
+
+    def count_answer(self, is_valid: bool) -> None:
+        self.seated.answers += 1
+        self.seated.invalid_answers += not is_valid
+
+    def forfeit(self, game: int, seat: int) -> None:
+        if self.forfeits is None:
+            return super().forfeit(game, seat)
+        self.forfeits[game] = seat
 
 
 def named(name: str, policy: Any) -> Any:
@@ -89,6 +106,7 @@ def play(
     seating: np.ndarray | None = None,
     now: Step | None = None,
     replays: Replays | None = None,
+    forfeits: dict[int, int] | None = None,
 ) -> Iterator[Move]:
     """Play a batch without autoreset from where it stands, until every game has ended.
 
@@ -96,7 +114,8 @@ def play(
     every seat. `now` is the whole batch's latest step, if the caller has it.
 
     A policy with memory learns of events from `replays`. Only games that stand at their deals
-    can do without.
+    can do without. Such a policy may give up a game only if there is `forfeits`, which then gains
+    the game and the seat. That game stops after the move.
     """
     step = now or batch.current()
     going = ~(step.terminated | step.truncated)
@@ -110,7 +129,8 @@ def play(
     def ask(who: int, rows: Any) -> np.ndarray:
         each, own, bound = seated[who], games[rows], None
         if remember[who]:
-            bound = slots.bind(each.policy, own, step.player[going][rows], table_of)
+            seats = step.player[going][rows]
+            bound = slots.bind(each.policy, own, seats, table_of, _Counting(each, forfeits))
         return each.ask(*batch.observe(games=own), bound)
 
     while len(games):
@@ -129,6 +149,8 @@ def play(
         if replays:
             replays.note(games, actions)
         going = ~(step.terminated | step.truncated)
+        if forfeits:
+            going &= ~np.isin(games, list(forfeits))
         move = Move(games, actions, step, games[going])
         yield move
         games = move.unfinished

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,24 @@ import numpy as np
 
 from addams_agents.play import Seated
 from addams_agents.policies.loader import load_policy, result_name
+from addams_agents.policies.network import Network
 from addams_env import AddamsError, Game, Table
 from addams_env.game import agent_name
+from addams_env.menu import Menu
 from addams_env.policy import policy_rng
 from addams_env.records import Record, write_records
 from addams_env.turns import Slots
 
 HUMAN = "human"
-_INSTRUCTIONS = "Type a choice's number or a word from it, or else `hint` or `quit`."
+_INSTRUCTIONS = "Type a choice's number or a word from it, or else `help`."
+_HELP = """\
+  a choice's number, or words from it   make that choice
+  Enter                                 make the only choice, where there is just one
+  hint                                  see what a policy would choose
+  rules                                 read the rules
+  undo                                  take back your last choice
+  quit                                  abandon the game, which you can then save"""
+_HINT_STREAM = 1  # so that asking for a hint changes no opponent's move
 _ERASE_SCREEN_AND_SCROLLBACK = "\033[H\033[2J\033[3J"
 _SEAT_COLOURS = ("red", "blue", "yellow", "green", "magenta", "cyan")
 _MENU_WIDTH, _SHORT_MENU = 80, 8
@@ -27,7 +38,9 @@ _HINTS_SHOWN = 3
 
 
 class Sitting:
-    def __init__(self, game: Game, names: Sequence[str], seed: int | None) -> None:
+    def __init__(
+        self, game: Game, names: Sequence[str], seed: int | None, hints: str | None = None
+    ) -> None:
         self.game = game
         if not names:
             champion, reason = self._champion
@@ -45,25 +58,27 @@ class Sitting:
         self.table.reset(seed)
         self._rng = policy_rng(self.table.seed)
         self._slots = Slots(1, game.players, self.table.seed)
-        self._seated = [None if name == HUMAN else self._seat(name) for name in names]
+        self._seated = [None if name == HUMAN else self._seat(name, self._rng) for name in names]
+        self._hint_rng = policy_rng(self.table.seed, _HINT_STREAM)
+        self._adviser = None if hints is None else self._seat(hints, self._hint_rng)
+        self._choices: list[tuple[Table, Any]] = []  # the table and `_rng` before each by a person
 
     def play(self) -> None:
         """Play until the game ends, or somebody quits."""
-        table = self.table
         _say(", ".join(f"{agent_name(seat)}: {name}" for seat, name in enumerate(self._names)))
         try:
             while True:
-                for event in () if self._people else table.events:
+                for event in () if self._people else self.table.events:
                     _say(self.game.describe_event(event))
-                if not table.is_playing:
+                if not self.table.is_playing:
                     break
-                table.step(self._next_action())
+                self._take_turn()
         except (click.Abort, KeyboardInterrupt):
             click.echo()
             return
         for seat in self._people:
-            _say(f"\nSince {agent_name(seat)}'s last choice:", *table.news(seat))
-        _say("", str(table.view(None)), "")
+            _say(f"\nSince {agent_name(seat)}'s last choice:", *self.table.news(seat))
+        _say("", self.game.screen(self.table.view(None)), "")
 
     def save(self, path: Path | None) -> None:
         """Write the record to `path`, or else wherever a person says."""
@@ -85,38 +100,71 @@ class Sitting:
                 click.echo(f"Saved to {path}")
                 return
 
-    def _seat(self, name: str) -> Seated:
-        return Seated(name, load_policy(name, self.game), self._rng)
+    def _seat(self, name: str, rng: np.random.Generator) -> Seated:
+        return Seated(name, load_policy(name, self.game), rng)
 
-    def _next_action(self) -> int:
+    def _take_turn(self) -> None:
         seated = self._seated[self.table.player]
-        return self._ask_person() if seated is None else seated.ask_at(self.table, self._slots)
+        if seated is not None:
+            self.table.step(seated.ask_at(self.table, self._slots))
+        elif (action := self._ask_person()) is None:
+            self._undo()
+        else:
+            self._choices.append((self.table.clone(), self._rng.bit_generator.state))
+            self.table.step(action)
 
-    def _ask_person(self) -> int:
+    def _undo(self) -> None:
+        """Back to this person's last choice. Policies then draw the same random numbers again."""
+        seat = self.table.player
+        while True:
+            self.table, self._rng.bit_generator.state = self._choices.pop()
+            if self.table.player == seat:
+                break
+        self._slots.start(0)  # a policy with memory starts afresh, and is told the whole game
+        click.echo("Your last choice is taken back.")
+
+    def _ask_person(self) -> int | None:
+        """An action, or None to undo."""
         table, seat = self.table, self.table.player
         self._hand_over(seat)
-        legal = np.flatnonzero(table.observe(seat)[1]).tolist()
         view = table.view(seat)
-        menu = self.game.menu(view, [self.game.action_names[action] for action in legal])
-        actions = dict(zip(menu, legal, strict=True))
-        names = {number: self.game.action_names[action] for number, action in actions.items()}
-        _say("", *table.news(seat), "", str(view), "", *_columns(menu))
+        menu = Menu(self.game, view, table.observe(seat)[1])
+        _say("", *table.news(seat), "", self.game.screen(view), "", *_columns(menu.words))
+        # Once a turn and at every turn, as a policy with memory expects.
+        hint = self._hint(self._adviser, menu) if self._adviser else ""
+        if hint and len(menu) > 1:
+            _say(hint)
         if self._at_keyboard is None:
             click.echo(_INSTRUCTIONS)
         self._at_keyboard = seat
         while True:
             typed = _ask(f"{agent_name(seat)}{' (Enter)' * (len(menu) == 1)}>")
-            meant = _matches(typed, menu, names)
-            if typed.lower() in ("quit", "q", "exit"):
+            command, meant = typed.lower(), menu.read(typed)
+            if command in ("quit", "q", "exit"):
                 raise click.Abort
-            if typed.lower() in ("hint", "h"):
-                _say(self._hint({actions[n]: f"{n}) {words}" for n, words in menu.items()}))
+            if command in ("undo", "u"):
+                if any(earlier.player == seat for earlier, _ in self._choices):
+                    return None
+                click.echo("You have made no choice to take back.")
+            elif command in ("hint", "h"):
+                _say(hint or self._usual_hint(menu))
+            elif command in ("help", "?"):
+                click.echo(_HELP)
+            elif command == "rules":
+                _say(*self._rules())
             elif len(meant) == 1:
-                return actions[meant[0]]
+                return menu.actions[meant[0]]
             elif meant and typed:
-                _say(f"{typed!r} could be:", *_columns({number: menu[number] for number in meant}))
+                _say(f"{typed!r} could be:", *_columns({n: menu.words[n] for n in meant}))
             else:
                 click.echo(f"{typed!r} isn't one of the choices. " * bool(typed) + _INSTRUCTIONS)
+
+    def _rules(self) -> list[str]:
+        try:
+            lines = self.game.checked_rulebook().splitlines()
+        except AddamsError as error:
+            return [str(error)]
+        return [textwrap.fill(line, _MENU_WIDTH, subsequent_indent="  ") for line in lines]
 
     def _hand_over(self, seat: int) -> None:
         """People who share a screen mustn't see each other's cards or choices."""
@@ -135,37 +183,26 @@ class Sitting:
         except AddamsError as error:
             return None, str(error)
 
-    def _hint(self, choices: dict[int, str]) -> str:
-        if len(choices) == 1:
-            return "There is only one choice."
+    def _usual_hint(self, menu: Menu) -> str:
         champion, reason = self._champion
-        if champion is None:
-            action = self._seat("heuristic").ask_at(self.table, self._slots)
-            return f"No champion fits ({reason}).\nThe heuristic would choose {choices[action]}"
+        if champion is not None:
+            return self._hint(Seated("The champion", champion, self._hint_rng), menu)
+        try:
+            heuristic = Seated("The heuristic", load_policy("heuristic", self.game), self._hint_rng)
+        except AddamsError as error:
+            return f"There are no hints, unless you name a policy with --hints: {error}"
+        return f"No champion fits ({reason}).\n{self._hint(heuristic, menu)}"
+
+    def _hint(self, adviser: Seated, menu: Menu) -> str:
+        """It is given only what the seat knows."""
+        choices = {menu.actions[number]: f"{number}) {w}" for number, w in menu.words.items()}
+        if not isinstance(adviser.policy, Network):
+            return f"{adviser.name} would choose {choices[adviser.ask_at(self.table, self._slots)]}"
         observation, mask = self.table.observe(self.table.player)
-        chances = champion.probabilities(observation[None], mask[None])[0]
+        chances = adviser.policy.probabilities(observation[None], mask[None])[0]
         best = sorted(choices, key=lambda action: -chances[action])[:_HINTS_SHOWN]
         lines = (f"  {chances[action]:4.0%}  {choices[action]}" for action in best)
-        return "\n".join(["The champion's preference:", *lines])
-
-
-def _matches(typed: str, menu: dict[int, str], names: dict[int, str]) -> list[int]:
-    """The choices that fit: by number, by the action's name, or by the starts of their words."""
-    wanted = _words(typed)
-    if typed.rstrip(").").isdecimal():
-        return [number for number in menu if str(number) == typed.rstrip(").")]
-    if typed and not wanted:
-        return []
-    exact = [n for n in menu if wanted in (_words(names[n]), _words(menu[n]))]
-    return exact or [
-        number
-        for number, words in menu.items()
-        if all(any(word.startswith(start) for word in _words(words)) for start in wanted)
-    ]
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.lower())
+        return "\n".join([f"{adviser.name}'s preference:", *lines])
 
 
 def _columns(menu: dict[int, str]) -> list[str]:

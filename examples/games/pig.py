@@ -112,6 +112,13 @@ class Pig(addams_env.Game):
     def topics(self) -> list[Topic]:
         return [Topic("die", [str(1 + side) for side in range(SIDES)])]
 
+    def rulebook(self) -> str:
+        return (
+            "Roll a die as often as you dare, adding the rolls to a pot. A 1 loses the pot, and "
+            "holding adds it to your score. Either ends your turn. You win as soon as "
+            f"your score and the pot together reach {self.options['goal']}."
+        )
+
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         return f"{who} {'rolls' if kind == ROLLED else 'holds'} {value}."
 

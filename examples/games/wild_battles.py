@@ -17,6 +17,12 @@ wins_as_printed = inlined(rules.wins)
 class WildBattles(CardGameHand):
     name = "wild_battles"
 
+    def rulebook(self) -> str:
+        return (
+            f"{super().rulebook()}\n- One change: a Wild does win a battle, unless the other card "
+            "is a Wild too, or of the kind that started the battle."
+        )
+
     @staticmethod
     def wins(play: Play, card: int, other: int, battle: int) -> bool:
         is_lone_wild = card == WILD and other != WILD and other != battle

@@ -218,7 +218,16 @@ def test_a_folder_of_format_1_gives_its_results_or_else_is_played_again(tmp_path
     command = f"tournament card_game_pickup heuristic random --games 8 --out {out}"
     assert "Reused 8 saved games" in CliRunner().invoke(main, command).stdout
     printed = json.loads(CliRunner().invoke(main, f"{command} --json").stdout)
-    assert printed == json.loads(stored) | {"reused": {"all the matches": 8}}
+    expected = json.loads(stored) | {"reused": {"all the matches": 8}}
+    for row in expected["matches"].values():
+        for score in row.values():
+            score |= {
+                "answers": 0,
+                "invalid_answers": 0,
+                "forfeits": 0,
+                "others_invalid_answers": 0,
+            }
+    assert printed == expected
     assert "another run" in CliRunner().invoke(main, f"{command} --seed 1").stderr
     assert (out / "results.json").read_text() == stored
     (out / "results.json").unlink()

@@ -4,6 +4,8 @@ An example that uses masks ends with an error if it makes an illegal move.
 """
 
 import functools
+import json
+import os
 import re
 import resource
 from pathlib import Path
@@ -12,12 +14,15 @@ import pytest
 from environments import ROOT, TORCH, install, run
 from scipy.stats import binomtest
 
+import addams_env
+
 FRAMEWORKS = {
     "sb3": (TORCH, "sb3-contrib==2.9.2", "choix"),
     "rllib": (TORCH, "ray[rllib]==2.61.0"),
     "torchrl": (TORCH, "torchrl==0.15.0"),
     "tianshou": (TORCH, "tianshou==2.1.0"),
     "openspiel": ("open-spiel==2.0.2",),
+    "language": (TORCH, "transformers==5.27.1", "textarena==0.7.4"),
     "minari": ("minari[create,hdf5]==0.6.0", "pillow"),
 }
 EXAMPLES = {
@@ -42,7 +47,22 @@ def python_with(framework):
 
 def test_no_example_is_left_out():
     found = {path.stem for path in (ROOT / "examples").glob("*.py")}
-    assert found == {*EXAMPLES, "openspiel_cfr", "openspiel_ismcts"}
+    assert found == {*EXAMPLES, "openspiel_cfr", "openspiel_ismcts", "language_model"}
+
+
+def test_a_real_language_model_plays_through_text_policy_and_textarena(tmp_path, capsys):
+    """It is too small to play well, so its figures are shown and not judged."""
+    python, transcript = python_with("language"), tmp_path / "transcript.jsonl"
+    script, cores = ROOT / "examples" / "language_model.py", str(os.cpu_count())
+    output = run(python, script, cwd=tmp_path, OMP_NUM_THREADS=cores)
+    with capsys.disabled():
+        print(f"\n{output}")
+    invalid, answers = map(int, re.search(r"(\d+) invalid answers of (\d+)", output).groups())
+    lines = [json.loads(line) for line in transcript.read_text().splitlines()]
+    assert (answers, invalid) == (len(lines), sum(not line["is_valid"] for line in lines))
+    assert any(line["answer"].strip() for line in lines)
+    ended = re.findall(r"^addams/(\w+)-v\d+: .*(?:wins|forfeits|in time)\.$", output, re.MULTILINE)
+    assert tuple(ended) == addams_env.GAMES
 
 
 @pytest.mark.parametrize("example", EXAMPLES)

@@ -1,7 +1,9 @@
 """addams play, replay, stats and edition, as they are typed."""
 
 import json
+import sys
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pygame
@@ -13,6 +15,7 @@ import addams_env
 from addams_agents import load_policy, survey
 from addams_agents.cli import main
 from addams_env import records
+from addams_env.menu import Menu
 from addams_env.rendering import watching, window
 
 MASHING = "1\n2\n" * 3000  # one of the two is always a choice
@@ -78,6 +81,76 @@ def test_where_no_champion_fits_the_heuristic_stands_in():
     output = addams("play family_reunion --edition other.toml --seed 1", "hint\nquit\n\n")
     assert "so you face the heuristic" in output
     assert "The heuristic would choose" in output
+
+
+def test_help_lists_the_commands_and_rules_follow_the_options():
+    output = addams("play card_game_hand random --hand-size 2", "help\nrules\nundo\nquit\n\n")
+    assert "take back your last choice" in output and "secret hand of 2" in output
+    assert "no choice to take back" in output
+
+
+@pytest.mark.parametrize("others", ["random", "heuristic"])
+def test_neither_undo_nor_hints_change_the_game_that_is_kept(others):
+    command = f"play family_reunion {others} --seed 3 --max-cycles 60 --out"
+    addams(f"{command} plain.jsonl", MASHING)
+    output = addams(f"{command} game.jsonl --hints random", "4\n2\nundo\nundo\nhint\n" + MASHING)
+    assert output.count("taken back") == 2 and "random would choose" in output
+    assert saved() == saved("plain.jsonl")
+
+
+def test_a_policy_with_memory_forgets_what_was_taken_back(monkeypatch):
+    heard, starts = [], []
+
+    def act(turns, rng):
+        if turns.is_first[0]:
+            heard.clear()
+            starts.append(True)
+        heard.extend(turns.game.describe_event(event, 1) for event in turns.events(0))
+        return turns.action_mask.argmax(axis=1)
+
+    monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(policy=SimpleNamespace(act=act)))
+    addams("play card_game_hand mine:policy --seed 1 --out game.jsonl", "1\n1\nundo\n2\n1\n")
+    *_, before_its_last_turn, _ = (t.clone() for t in records.replay(saved(), events=True))
+    assert len(starts) == 2 and heard == before_its_last_turn.news(1, since_deal=True)
+
+
+def test_an_undo_goes_back_to_the_same_persons_choice():
+    turns = ["1", "1", "1", "undo\nquit"]  # each starts with Enter, to take the keyboard
+    addams("play card_game_hand human human --seed 1 --out game.jsonl", "\n" + "\n\n".join(turns))
+    assert (saved().result, len(saved().actions)) == ("abandoned", 0)
+
+
+def test_hints_come_unasked_from_the_named_policy():
+    table = addams_env.Table("card_game_hand")
+    table.reset(2)
+    observation, mask = table.observe(0)
+    (action,) = load_policy("heuristic", table.game)(observation[None], mask[None], None)
+    menu = Menu(table.game, table.view(0), mask)
+    (words,) = (f"{n}) {menu.words[n]}" for n in menu.words if menu.actions[n] == action)
+    output = addams("play card_game_hand random --seed 2 --hints heuristic", "quit\n\n")
+    assert f"heuristic would choose {words}" in output
+    assert "unknown policy" in addams("play card_game_hand --hints nobody", fails=True)
+
+
+@pytest.mark.parametrize("spaces", [8, 9, 15, 16, 17, 32, 33, 64])
+def test_the_board_is_a_ring_in_80_columns_with_each_mover_by_its_square(spaces):
+    edition = addams_env.random_edition(1, spaces=spaces)
+    table = addams_env.Table(addams_env.game("family_reunion", players=2, edition=edition))
+    table.reset(0)
+    while table.is_playing and len(table.actions) < 20:
+        view = table.view(0)
+        lines = table.game.screen(view).splitlines()
+        ring = [line for line in lines if line[0] == "|"]
+        assert max(map(len, lines)) < 80 and len(set(map(len, ring))) == 1
+        top, *sides, bottom = (line.split("|")[1:-1] for line in [ring[0], *ring[2:-1]])
+        left = [cell + inside[:10] for cell, inside, _ in sides]
+        right = [cell + inside[-10:] for _, inside, cell in sides]
+        cells = [cell for cell in [*bottom, *right[::-1], *top[::-1], *left] if cell.strip()]
+        assert [int(cell.split()[0]) for cell in cells] == list(range(spaces))
+        for number, seat in enumerate(view.seats):
+            marked = [n for n, cell in enumerate(cells) if str(number) in cell.partition("@")[2]]
+            assert marked == [seat.position] * bool(seat.mover)
+        table.step(table.random_action())
 
 
 def test_people_who_share_a_screen_hand_it_over_blank():

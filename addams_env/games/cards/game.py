@@ -17,6 +17,7 @@ from addams_env.games.cards import (
     observation,
     position,
     redealing,
+    rulebook,
     rules,
     sampling,
     state,
@@ -113,6 +114,11 @@ class Cards(Game):
 
     def menu(self, view: Any, actions: Sequence[str]) -> dict[int, str]:
         return super().menu(view, [ACTION_WORDS[action] for action in actions])
+
+    def rulebook(self) -> str:
+        option = self.options.get
+        deck = self.options["deck"]
+        return rulebook.rulebook(self.players, deck, option("hand_size"), option("pickup"))
 
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         return events.describe(kind, who, value)

@@ -17,8 +17,10 @@ from addams_env.games.reunion import (
     observation,
     position,
     redealing,
+    rulebook,
     rules,
     sampling,
+    screen,
     state,
     view,
 )
@@ -100,6 +102,12 @@ class FamilyReunion(Game):
 
     def menu(self, view: Any, actions: Sequence[str]) -> dict[int, str]:
         return view.menu(actions)
+
+    def screen(self, view: Any) -> str:
+        return screen.screen(view)
+
+    def rulebook(self) -> str:
+        return rulebook.rulebook(self.players, self.edition)
 
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         return events.describe(self.edition, kind, who, value, detail)

@@ -102,7 +102,11 @@ class View:
 
     def __str__(self) -> str:
         board = (f"{square}:{space}" for square, space in enumerate(self.edition.board))
-        lines = [f"Spin {self.spins}: {self.headline}", "Board: " + " ".join(board)]
+        return self.text(["Board: " + " ".join(board)], _LINE_WIDTH)
+
+    def text(self, board: Sequence[str], width: int) -> str:
+        """Everything in words, around some lines that show the board."""
+        lines = [f"Spin {self.spins}: {self.headline}", *board]
         lines += [self._describe_seat(number) for number in range(len(self.seats))]
         if not any(seat.has_food for seat in self.seats):
             lines.append("Granny has the Food.")
@@ -114,9 +118,7 @@ class View:
             cards = ", ".join(title(c) if c in GUEST_NAMES else c or "?" for c in pile)
             shown = cards if any(pile) else "none seen"
             lines.append(f"{name} pile ({len(pile)}, from the top): {shown}")
-        return "\n".join(
-            textwrap.fill(line, _LINE_WIDTH, subsequent_indent="    ") for line in lines
-        )
+        return "\n".join(textwrap.fill(line, width, subsequent_indent="    ") for line in lines)
 
     def _describe_seat(self, number: int) -> str:
         seat = self.seats[number]

@@ -31,9 +31,15 @@ class Score:
     mean_length: float  # in decisions, all seats' together
     longest: int
     chunk_games: int
+    _: dataclasses.KW_ONLY
+    answers: int = 0  # of its language model, if it has one
+    invalid_answers: int = 0
+    forfeits: int = 0
+    others_invalid_answers: int = 0  # of the other policies in the match
 
     @staticmethod
     def of(tally: Tally, who: int = 0) -> "Score":
+        answers, invalid, forfeits = tally.answers[who].tolist()
         return Score(
             *tally.win_rate(who),
             games=int(tally.deals_by_wins[who].sum()) * tally.match.game.players,
@@ -47,6 +53,10 @@ class Score:
             mean_length=sum(n * games for n, games in tally.lengths.items()) / tally.games,
             longest=max(tally.lengths),
             chunk_games=tally.match.chunk_deals * tally.match.game.players,
+            answers=answers,
+            invalid_answers=invalid,
+            forfeits=forfeits,
+            others_invalid_answers=int(tally.answers[:, 1].sum()) - invalid,
         )
 
     @property

@@ -40,6 +40,7 @@ class Chunk(NamedTuple):
     luck: np.ndarray  # deals x places: wins owed to luck, summed over the rotations
     decisions: np.ndarray  # of each entrant
     seconds: np.ndarray  # that each entrant took over them
+    answers: np.ndarray  # entrants x 3: its model's answers, the invalid ones, and its forfeits
 
     def part(self, who: int) -> Part:
         deals = np.flatnonzero((self.lineups == who).any(axis=1))
@@ -77,7 +78,7 @@ class Match:
         """The result depends on nothing but the match and the chunk's index."""
         players, deals = self.game.players, self.deals_in(index)
         streams = np.random.SeedSequence(self.seed, spawn_key=(self.stream, index))
-        lineup_rng, luck_rng = np.random.default_rng(streams).spawn(2)
+        lineup_rng, luck_rng, forfeit_rng = np.random.default_rng(streams).spawn(3)
         seeds = child_seeds(self.seed, deals, index * self.chunk_deals)[0] >> _SPARE_SEED_BITS
         lineups = self._draw_lineups(deals, lineup_rng)
         seats = np.arange(players)
@@ -90,7 +91,9 @@ class Match:
 
         batch = addams_env.batch(self.game, deals * players, seed=0, threads=1, autoreset=False)
         dealt = batch.reset(seeds.repeat(players))
-        moves = play(batch, seated, lineups[:, places].reshape(-1, players), dealt)
+        seating = lineups[:, places].reshape(-1, players)
+        forfeits: dict[int, int] = {}
+        moves = play(batch, seated, seating, dealt, forfeits=forfeits)
         winners = np.full(len(batch), NOBODY)
         lengths = np.zeros(len(batch), np.int32)
         luck = np.zeros((len(batch), players))
@@ -105,6 +108,11 @@ class Match:
             won = np.flatnonzero(step.terminated)
             winners[games[won]] = places[games[won] % players, step.rewards[won].argmax(axis=1)]
             lengths[games] = length
+        answers = np.array([(each.answers, each.invalid_answers, 0) for each in seated])
+        for game, seat in sorted(forfeits.items()):  # another seat wins, drawn by lot
+            winner = (seat + forfeit_rng.integers(1, players)) % players
+            winners[game] = places[game % players, winner]
+            answers[seating[game, seat], -1] += 1
 
         seat_of = (seats + seats[:, None]) % players  # rotations x places
         luck_by_place = luck.reshape(deals, players, players)[:, seats[:, None], seat_of].sum(1)
@@ -116,6 +124,7 @@ class Match:
             luck_by_place,
             np.array([each.decisions for each in seated]),
             np.array([each.seconds for each in seated]),
+            answers,
         )
 
     def _draw_lineups(self, deals: int, rng: np.random.Generator) -> np.ndarray:

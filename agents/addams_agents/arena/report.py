@@ -41,7 +41,7 @@ def render(standings: Standings) -> str:
         "Game lengths": _plot_lengths,
     }
     shown = (
-        *(listings.ratings, listings.win_matrix, listings.mixed),
+        *(listings.ratings, listings.win_matrix, listings.mixed, listings.answers),
         *(listings.differences, listings.matches, listings.policies),
     )
     template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")

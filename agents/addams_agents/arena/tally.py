@@ -52,6 +52,7 @@ class Tally:
         self.lengths: Counter[int] = Counter()
         self.decisions = np.zeros(count, np.int64)
         self.seconds = np.zeros(count)
+        self.answers = np.zeros((count, 3), np.int64)  # as in a chunk
 
     @property
     def games(self) -> int:
@@ -77,6 +78,7 @@ class Tally:
         self.truncated_games += int((chunk.winners == NOBODY).sum())
         self.decisions += chunk.decisions
         self.seconds += chunk.seconds
+        self.answers += chunk.answers
         self.reused_games += deals * players * was_saved
         self.chunks += 1
         self.deals += deals

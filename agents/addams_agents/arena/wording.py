@@ -6,7 +6,7 @@ import addams_env
 from addams_agents.arena.tally import Estimate
 
 if TYPE_CHECKING:
-    from addams_agents.arena.evaluation import Evaluation
+    from addams_agents.arena.evaluation import Evaluation, Score
 
 _RUN_SETTINGS = ("seed", "games", "precision", "mixed", "adjust_luck", "chunk_games")
 _MOST_MATCHES_NAMED = 10
@@ -48,6 +48,15 @@ def reused_line(reused: dict[str, int]) -> str:
     return f"Reused {sum(reused.values()):,} saved games: {'; '.join(named)}{more}."
 
 
+def answers_line(score: "Score") -> str:
+    """Empty unless a language model played."""
+    own = f"{score.invalid_answers:,} invalid of {score.answers:,}"
+    parts = [own] * bool(score.answers) + [f"{score.forfeits:,} forfeited"] * bool(score.forfeits)
+    if score.others_invalid_answers:
+        parts.append(f"{score.others_invalid_answers:,} invalid from its opponents")
+    return ", ".join(parts)
+
+
 def evaluation_lines(result: "Evaluation") -> list[str]:
     ours, theirs, players = result.policy["name"], result.against["name"], len(result.by_seat)
     rate = percent(result.estimate)
@@ -56,6 +65,8 @@ def evaluation_lines(result: "Evaluation") -> list[str]:
         facts["plain"] = f"{percent(result.plain)}, before subtracting luck"
     if result.variance_ratio:
         facts["worth"] = f"{result.variance_ratio:.1f} independent games each"
+    if answers := answers_line(result):
+        facts["answers"] = answers
     facts |= {
         "by seat": "  ".join(f"{rate:.1%}" for rate in result.by_seat),
         "length": f"{result.mean_length:.1f} decisions on average, {result.longest:,} at most",

@@ -11,10 +11,16 @@ from addams_agents.cli.options import GameCommand
 @click.command(cls=GameCommand)
 @click.argument("game")
 @click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--hints", metavar="NAME", help="Show this policy's choice before each of yours.")
 @click.option("--seed", type=int, help="The deal. Default: a new one each time.")
 @click.option("--out", type=click.Path(path_type=Path), help="Save the record here, unasked.")
 def play(
-    game: str, names: tuple[str, ...], seed: int | None, out: Path | None, options: dict[str, Any]
+    game: str,
+    names: tuple[str, ...],
+    hints: str | None,
+    seed: int | None,
+    out: Path | None,
+    options: dict[str, Any],
 ) -> None:
     """Play in the terminal.
 
@@ -29,7 +35,7 @@ def play(
         options.setdefault("players", len(names))
     if out is not None:
         require_new(out)
-    sitting = Sitting(addams_env.game(game, **options), names, seed)
+    sitting = Sitting(addams_env.game(game, **options), names, seed, hints)
     try:
         sitting.play()
     finally:  # a policy's failure doesn't cost the game so far

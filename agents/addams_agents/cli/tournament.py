@@ -77,7 +77,8 @@ def print_standings(standings: "Standings", out: str | Path) -> None:
     console = rich.console.Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _UNLIMITED_WIDTH
-    for make in (listings.ratings, listings.win_matrix, listings.mixed, listings.policies):
+    results = listings.ratings, listings.win_matrix, listings.mixed, listings.answers
+    for make in (*results, listings.policies):
         title, note, header, rows = make(standings)
         if rows:
             columns = (rich.table.Column(cell, overflow="fold") for cell in header)

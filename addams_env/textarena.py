@@ -1,0 +1,144 @@
+"""The games as TextArena environments. Importing this registers `addams/GAME-vN` there.
+
+Needs the `textarena` extra.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from addams_env import catalog
+from addams_env.checks import quoted, whole_number
+from addams_env.engine.table import Table
+from addams_env.errors import AddamsError
+from addams_env.extras import import_extra
+from addams_env.game import Game, agent_name
+from addams_env.menu import Menu
+from addams_env.prompts import HISTORY_LINES, Prompter, checked_history, question, rules_to_tell
+
+if TYPE_CHECKING:
+    import textarena as ta
+else:
+    ta = import_extra("textarena", "textarena")
+
+_Kind = ta.ObservationType
+_MOST_RETRIES = 10**6
+_INVALID = "That answer doesn't name exactly one of your legal moves. Try again."
+
+
+class AddamsTextEnv(ta.Env):
+    """Every message goes to one seat, and holds only what that seat knows.
+
+    As usual in TextArena, a seat may answer again `error_allowance` times, and then forfeits.
+    """
+
+    def __init__(
+        self,
+        game: str | Game,
+        *,
+        history: int | None = HISTORY_LINES,
+        rules: str | None = None,
+        error_allowance: int = 1,
+        **options: Any,
+    ) -> None:
+        self.game = catalog.game(game, **options)
+        self.error_allowance = whole_number("error_allowance", error_allowance, 0, _MOST_RETRIES)
+        self._has_own_size = "players" in options
+        self._history, self._rules = checked_history(history), rules
+        rules_to_tell(self.game, rules)
+        self.table = Table(self.game, events=True)
+
+    def reset(self, num_players: int, seed: int | None = None) -> None:
+        """A seed deals the same game as in any other interface."""
+        if num_players != self.game.players:
+            if self._has_own_size:
+                raise AddamsError(
+                    f"num_players is {num_players}, but players is {self.game.players}"
+                )
+            self.game = catalog.game(self.game, players=num_players)
+            self.table = Table(self.game, events=True)
+        self.table.reset(seed)
+        rules, seats = rules_to_tell(self.game, self._rules), range(self.game.players)
+        self._prompters = [Prompter(rules, seat, self._history) for seat in seats]
+        # Given a seed, TextArena would reseed the whole process's `random`.
+        self.state = ta.FFAMultiPlayerState(len(seats), error_allowance=self.error_allowance)
+        self.state.reset(
+            game_state={},
+            player_prompt_function=lambda player_id, **_: self._prompters[player_id].introduction,
+            role_mapping={seat: agent_name(seat) for seat in seats},
+        )
+        for info in self.state.game_info.values():
+            info["invalid_answers"] = 0
+        self._go_on()
+
+    def step(self, action: str) -> tuple[bool, dict[str, Any]]:
+        if not self.table.is_playing or self.state.done:
+            raise AddamsError("no game is in progress: call reset()")
+        if not isinstance(action, str):
+            raise AddamsError(f"an answer must be text, not {quoted(action)}")
+        seat = self.table.player
+        self.state.add_observation(action, _Kind.PLAYER_ACTION, from_id=seat, to_id=seat)
+        meant = self._menu.read(action)
+        if len(meant) != 1:
+            self._refuse(seat)
+            return self.state.step(rotate_player=False)
+        self.table.step(self._menu.actions[meant[0]])
+        self._prompters[seat].chose(self._menu.words[meant[0]])
+        if not self.table.is_playing:
+            self._end()
+        outcome = self.state.step(rotate_player=False)
+        self._go_on()
+        return outcome
+
+    def prompt(self) -> str:
+        """For the seat to act: what `addams_agents.text_policy` would show its model."""
+        notice = f"{_INVALID}\n\n" * (self.state.error_count > 0)
+        return self._prompters[self.table.player].prompt(notice + self._question)
+
+    def get_board_str(self) -> str:
+        """For TextArena's render wrapper: the view of the seat to act."""
+        return self.game.screen(self.table.view(self.state.current_player_id))
+
+    def _go_on(self) -> None:
+        """Tell each seat what it has just witnessed, and ask the next for its choice."""
+        table, events = self.table, self.table.events
+        for seat, prompter in enumerate(self._prompters):
+            news = [self.game.describe_event(event, seat) for event in events]
+            prompter.witness(news)
+            if news:
+                self.state.add_observation("\n".join(news), _Kind.GAME_MESSAGE, to_id=seat)
+        if table.is_playing:
+            seat = self.state.current_player_id = table.player
+            view = table.view(seat)
+            self._menu = Menu(self.game, view, table.observe(seat)[1])
+            self._question = question(view, self._menu)
+            self.state.add_observation(self._question, _Kind.GAME_BOARD, to_id=seat)
+
+    def _refuse(self, seat: int) -> None:
+        self.state.game_info[seat]["invalid_answers"] += 1
+        if self.state.set_invalid_move(_INVALID):
+            rewards = dict.fromkeys(range(self.game.players), 1 / (self.game.players - 1))
+            self.state.set_game_outcome(rewards | {seat: -1.0}, f"{agent_name(seat)} forfeits.")
+
+    def _end(self) -> None:
+        winner = self.table.winner
+        reason = "Nobody won in time." if winner is None else f"{agent_name(winner)} wins."
+        self.state.set_game_outcome(dict(enumerate(self.table.rewards())), reason)
+
+
+class Prompted(ta.ObservationWrapper):
+    """One whole prompt a turn. TextArena's own wrappers keep every message, even past a reset."""
+
+    def observation(self, player_id: int, observation: Any) -> str:
+        return self.env.prompt()
+
+
+def register_games() -> None:
+    """Call it again for games that were registered after this module was imported."""
+    for name, kind in catalog.REGISTERED.items():
+        env_id = f"addams/{name}-v{kind.version}"
+        if env_id not in ta.envs.registration.ENV_REGISTRY:
+            entry = f"{__name__}:AddamsTextEnv"
+            ta.register(env_id, entry, [Prompted], game=name)
+            ta.register(f"{env_id}-raw", entry, game=name)
+
+
+register_games()

@@ -1,0 +1,156 @@
+"""A language model as a policy."""
+
+import copy
+import json
+import os
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+import addams_env
+from addams_env import AddamsError, Game, Turns
+from addams_env.checks import one_of, quoted
+from addams_env.files import PathLike, require_writable, writing
+from addams_env.menu import Menu
+from addams_env.prompts import HISTORY_LINES, Prompter, checked_history, question, rules_to_tell
+
+Model = Callable[[list[str]], Sequence[str | None]]  # prompts, to an answer for each
+_TRANSCRIPT_START = b'{"episode": '
+
+
+def text_policy(
+    model: Model,
+    game: str | Game,
+    *,
+    on_invalid: Literal["random", "forfeit"] = "random",
+    history: int | None = HISTORY_LINES,
+    rules: str | None = None,
+    transcript: PathLike | None = None,
+    **options: Any,
+) -> "TextPolicy":
+    """A policy that asks `model(prompts)` for its moves, in one call for all its waiting games.
+
+    A prompt holds the rules (the game's own words, unless you give `rules`), the last `history`
+    lines of what the seat has witnessed, its view and its legal moves. An answer that names no
+    one move is counted, and then plays at random or forfeits. `transcript` is a JSON Lines file,
+    to which every prompt and answer is added. See docs/language_models.md.
+    """
+    if not callable(model):
+        raise AddamsError(f"model must be a function of a list of prompts, not {quoted(model)}")
+    described = addams_env.game(game, **options)
+    rules_to_tell(described, rules)
+    return TextPolicy(
+        model,
+        described,
+        one_of("on_invalid", on_invalid, ("random", "forfeit")) == "forfeit",
+        checked_history(history),
+        rules,
+        None if transcript is None else _checked_transcript(transcript),
+    )
+
+
+@dataclass
+class _Episode:
+    """One seat's game."""
+
+    seat: int
+    prompter: Prompter
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)  # processes may share a transcript
+
+
+@dataclass(eq=False, repr=False)
+class TextPolicy:
+    model: Model
+    game: Game
+    forfeits: bool
+    history: int | None
+    rules: str | None
+    transcript: Path | None
+    answers: int = 0  # in all its games in this process
+    invalid_answers: int = 0
+    _episodes: dict[int, _Episode] = field(default_factory=dict)  # by slot
+
+    def act(self, turns: Turns, rng: np.random.Generator) -> np.ndarray:
+        """The model isn't asked where there is only one legal move."""
+        episodes, actions = self._follow(turns), turns.action_mask.argmax(axis=1)
+        rows = np.flatnonzero(np.count_nonzero(turns.action_mask, axis=1) > 1).tolist()
+        menus, prompts, lines = [], [], []
+        for row in rows:
+            view = turns.view(row)
+            menus.append(Menu(self.game, view, turns.action_mask[row]))
+            prompts.append(episodes[row].prompter.prompt(question(view, menus[-1])))
+        forfeiting = []
+        for row, menu, prompt, answer in zip(rows, menus, prompts, self._ask(prompts), strict=True):
+            meant, episode = menu.read(answer or ""), episodes[row]
+            is_valid = len(meant) == 1
+            number = meant[0] if is_valid else int(rng.choice(list(menu.words)))
+            actions[row] = menu.actions[number]
+            episode.prompter.chose(menu.words[number])
+            turns.count_answer(is_valid)
+            self.answers += 1
+            self.invalid_answers += not is_valid
+            played: str | None = self.game.action_names[actions[row]]
+            if self.forfeits and not is_valid:
+                forfeiting.append(row)
+                played = None
+            said = {"prompt": prompt, "answer": answer, "is_valid": is_valid, "action": played}
+            lines.append({"episode": episode.name, "seat": episode.seat, **said})
+        if self.transcript and lines:
+            _append(self.transcript, lines)
+        for row in forfeiting:
+            turns.forfeit(row)
+        return actions
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "TextPolicy":
+        """A copy of an environment copies its opponents' memory, but needs no second model."""
+        return replace(self, _episodes=copy.deepcopy(self._episodes, memo))
+
+    def _follow(self, turns: Turns) -> list[_Episode]:
+        """Each row's episode, brought up to date."""
+        episodes = []
+        # The game in play may have another `max_cycles` than ours.
+        rules = rules_to_tell(turns.game, self.rules) if turns.is_first.any() else ""
+        for row, slot in enumerate(turns.slot.tolist()):
+            if turns.is_first[row]:
+                seat = turns.seat(row)
+                self._episodes[slot] = _Episode(seat, Prompter(rules, seat, self.history))
+            episodes.append(episode := self._episodes[slot])
+            events = turns.events(row)
+            episode.prompter.witness(self.game.describe_event(e, episode.seat) for e in events)
+        return episodes
+
+    def _ask(self, prompts: list[str]) -> Sequence[str | None]:
+        answers = self.model(prompts.copy()) if prompts else []
+        is_list = isinstance(answers, list | tuple | np.ndarray) and len(answers) == len(prompts)
+        if not (is_list and all(isinstance(answer, str | None) for answer in answers)):
+            wanted = f"a list with a text for each of its {len(prompts)} prompts"
+            raise AddamsError(f"the model must return {wanted}, not {quoted(answers)}")
+        return answers
+
+
+def _checked_transcript(name: PathLike) -> Path:
+    require_writable(name)
+    path = Path(name).absolute()
+    if path.exists():
+        with path.open("rb") as file:
+            if file.read(len(_TRANSCRIPT_START)) not in (b"", _TRANSCRIPT_START):
+                raise AddamsError(f"{name} exists and is not a transcript; choose another name")
+    return path
+
+
+def _append(path: Path, lines: list[dict[str, Any]]) -> None:
+    """Whole lines, or none."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        size = path.stat().st_size
+        try:
+            with path.open("ab") as file:
+                file.write("".join(f"{json.dumps(line)}\n" for line in lines).encode())
+        except OSError:
+            os.truncate(path, size)
+            raise
