@@ -6,7 +6,7 @@ import addams_agents
 import addams_env.openspiel  # noqa: F401  (registers the games)
 from addams_agents.solving.openspiel import from_openspiel
 
-ROUNDS = 30
+ROUNDS = 40
 
 game = pyspiel.load_game(
     "addams_card_game_hand", {"deck": "2-1-1-1", "hand_size": 2, "max_cycles": 3}

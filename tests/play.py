@@ -56,7 +56,7 @@ ALL_OPTIONS = [
     *(game for order in _FIXED for game in _games("card_game", _CARDS, pickup=order)),
     *(game for order in _FIXED for game in _games("card_game_hand", _CARDS, pickup=order)),
     *(g for size in (1, 2, 4, 5, 6) for g in _games("card_game_hand", _CARDS, hand_size=size)),
-    *_games("card_game", (3,), deck="0-0-0-3"),
+    *_games("card_game", (3,), deck="0-1-0-4"),
     *_games("card_game_pickup", (2, 4), deck="2-2-2-1"),
     *_games("card_game_hand", (2, 4), deck="3-0-2-2", hand_size=2),
     *_games("family_reunion", (2, 6), edition=LARGEST),
