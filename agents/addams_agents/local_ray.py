@@ -1,6 +1,7 @@
 """A Ray that stays on this machine."""
 
 import os
+import secrets
 import site
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from unittest import mock
 from addams_env.extras import import_extra
 
 _OBJECT_STORE_BYTES = 500_000_000
+# A process keeps its first token, and the one that Ray makes would vanish with the scratch home.
+_TOKEN = secrets.token_hex(32)
 
 
 @contextmanager
@@ -28,6 +31,7 @@ def local_ray(cpus: int) -> Iterator[ModuleType]:
             "HOME": home,
             "USERPROFILE": home,
             "PYTHONUSERBASE": site.getuserbase(),  # workers still find `pip install --user` ones
+            "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", _TOKEN),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: loopback, on any system
         }

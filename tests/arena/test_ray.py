@@ -206,3 +206,13 @@ def test_a_policy_with_memory_plays_as_it_does_here(cluster):
     there = tournament(game, field, games=24, chunk_games=6, ray=cluster.address)
     assert not field["memory"].games
     assert there == tournament(game, field, games=24, chunk_games=6)
+
+
+def test_a_local_ray_can_be_started_again():
+    script = (
+        "from addams_agents.local_ray import local_ray\n"
+        "for number in range(2):\n"
+        "    with local_ray(1) as ray:\n"
+        "        assert ray.get(ray.remote(lambda: number).remote()) == number"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
