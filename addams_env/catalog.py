@@ -7,7 +7,7 @@ import gymnasium
 import pettingzoo
 from pydantic.fields import FieldInfo
 
-from addams_env.checks import one_of, quoted, tidy_name
+from addams_env.checks import quoted, tidy_name, unknown
 from addams_env.errors import AddamsError
 from addams_env.game import Game
 from addams_env.options import FILE
@@ -19,7 +19,8 @@ _REQUIRED = ("name", "state_type", "deal", "act", "legal_actions", "write_observ
 _RESERVED = {
     *("game", "games", "name", "names", "size", "seed", "seeds", "seat", "threads", "events"),
     *("view", "opponents", "against", "policy", "policies", "out", "config", "steps", "minutes"),
-    *("dtype", "hints", "history", "rules", "transcript"),
+    *("dtype", "hints", "history", "rules", "transcript", "render_mode", "on_illegal", "autoreset"),
+    *("precision", "deterministic", "mixed", "ray", "progress", "device", "samples", "exact"),
 }
 REGISTERED: dict[str, type[Game]] = {}
 
@@ -75,7 +76,11 @@ def game(name: str | Game, /, **options: Any) -> Game:
 
 
 def game_class(name: Any) -> type[Game]:
-    return REGISTERED[one_of("game", tidy_name(name), REGISTERED)]
+    name = tidy_name(name)
+    if not (isinstance(name, str) and name in REGISTERED):
+        own = "A game of your own needs register_game first, and --load in a command."
+        raise AddamsError(f"{unknown('game', name, REGISTERED)}. {own}")
+    return REGISTERED[name]
 
 
 def all_options() -> dict[str, dict[str, FieldInfo]]:

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from addams_env.checks import one_of
+from addams_env.checks import one_of, unknown
 from addams_env.engine import contract, events
-from addams_env.engine.compile.cache import digest, source_of
+from addams_env.engine.compile.cache import digest, reach
 from addams_env.engine.contract import agent_name
 from addams_env.engine.layout import Field, Layout
 from addams_env.errors import AddamsError, IllegalActionError
@@ -73,7 +73,20 @@ class Game(Frozen, abc.ABC):
     drawing_module: ClassVar[str | None] = None  # has draw(canvas, scene) and moments(view, events)
     position_type: ClassVar[type[Position] | None] = None  # its positions, as plain data
 
+    def __init_subclass__(cls) -> None:
+        """A kernel under a name that nothing calls would leave the rules as they were."""
+        for name in vars(cls):
+            code = getattr(getattr(cls, name), "__code__", None)
+            first = code.co_varnames[0] if code and code.co_argcount else None
+            if first == "self" and name in contract.REPLACEABLE:
+                raise AddamsError(f"{cls.__name__}.{name} is a kernel, so make it a @staticmethod")
+            if first == "play" and name not in contract.REPLACEABLE:
+                cause = unknown("kernel", name, sorted(contract.REPLACEABLE))
+                raise AddamsError(f"{cls.__name__}: {cause}")
+
     def __init__(self, /, **options: Any) -> None:
+        if "name" not in vars(type(self)):  # or its results would pass for its parent's
+            raise AddamsError(f"give {type(self).__name__} a name of its own")
         for option in options:
             one_of(f"{self.name} option", option, self.options_type.model_fields)
         given = None if options.get("position") is None else Given.read(options["position"])
@@ -108,8 +121,8 @@ class Game(Frozen, abc.ABC):
         return ()
 
     def settings(self) -> dict[str, Any]:
-        """A value for each of `setting_fields`. By default, the option of the same name."""
-        return {name: self.options[name] for name, *_ in self.setting_fields}
+        """Values for those `setting_fields` that aren't simply the option of the same name."""
+        return {}
 
     @abc.abstractmethod
     def view(self, state: np.void, viewer: int | None) -> Any:
@@ -234,12 +247,24 @@ class Game(Frozen, abc.ABC):
         rules["players"], rules["action_count"] = self.players, len(self.action_names)
         rules["observation_size"] = self.observation_layout.size
         rules["at"] = tuple(self.state_layout.offsets.values())
-        for setting, value in self.settings().items():
-            if np.ndim(value):
-                rules[setting][0, : len(value)] = value
-            else:
-                rules[setting] = value
+        values = {**self.options, **self.settings()}
+        for setting, *_ in self.setting_fields:
+            if setting not in values:
+                raise AddamsError(f"{self.name}: {setting} is neither an option nor in settings()")
+            if not _store(rules[setting], values[setting]):
+                kind = rules.dtype[setting]
+                raise AddamsError(f"{self.name}: {setting} {values[setting]!r} doesn't fit {kind}")
         return np.frombuffer(rules.tobytes(), rules.dtype)  # which nothing can write to
+
+
+def _store(field: np.ndarray, value: Any) -> bool:
+    """Whether a record's field took the value unchanged. A list may fill only its start."""
+    place = field[0, : len(value)] if np.ndim(value) else field
+    try:
+        place[...] = value
+    except (OverflowError, ValueError, TypeError):
+        return False
+    return place.dtype.kind == "f" or bool(np.all(place == value))
 
 
 def _kernels(kind: type) -> dict[str, Any]:
@@ -257,9 +282,10 @@ def _author_of_rules(kind: type[Game]) -> type:
 def _code(author: type, state_type: np.dtype, *rules_fields: tuple[Any, ...]) -> Code:
     """The last field of the rules names the class, so that compiling can find its kernels."""
     kernels = _kernels(author).values()
-    sources = tuple(dict.fromkeys(map(source_of, kernels)))
+    sources, constants = reach(kernels)
     places = [(Path(k.__code__.co_filename).name, k.__code__.co_firstlineno) for k in kernels]
-    label = digest(sources, repr((getattr(author, "name", ""), places, state_type, rules_fields)))
+    name = getattr(author, "name", "")
+    label = digest(sources, repr((name, places, constants, state_type, rules_fields)))
     if contract.CLASSES.setdefault(label, author) is not author:  # its file was run again
         sources = (None,)
         contract.CLASSES[label := digest(sources, label)] = author

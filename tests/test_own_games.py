@@ -21,8 +21,11 @@ from addams_agents.cli import main
 from addams_agents.training.config import load_config
 from addams_agents.training.trainer import train
 from addams_env import AddamsError, catalog
+from addams_env.engine import contract
+from addams_env.engine.layout import Field
 from addams_env.games.cards.game import CardGameHand, HandOptions
 from addams_env.games.reunion.game import FamilyReunion
+from addams_env.options import Options
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "games"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -175,25 +178,166 @@ def test_a_faulty_class_is_refused(base, attributes, cause):
         addams_env.register_game(type(base)("Mine", (base,), attributes))
 
 
+class VoteOptions(Options):
+    players: int = pydantic.Field(3, ge=2, le=4)
+    bonus: int = 0
+    is_open: bool = False
+
+
+class Vote(addams_env.Game):
+    """Every seat chooses at once, and the sum of their actions names the winner."""
+
+    name = "vote"
+    options_type = VoteOptions
+    state_type = contract.state_type(("total", np.int64))
+    setting_fields = (("bonus", np.int8),)
+
+    def choices(self):
+        return ["one", "two"]
+
+    def observation_fields(self):
+        return [Field("nothing", (1,), "flags", "")]
+
+    def view(self, state, viewer):
+        return ""
+
+    @staticmethod
+    def deal(play):
+        play.state.total = play.rules.bonus
+
+    @staticmethod
+    def is_asked(play, seat):
+        return seat >= play.state.player
+
+    @staticmethod
+    def legal_actions(play, seat):
+        return 1, 0b11
+
+    @staticmethod
+    def act(play, action):
+        play.state.total += action
+        if play.state.player + 1 < play.rules.players:
+            play.state.player += 1
+        else:
+            contract.win(play, play.state.total % play.rules.players)
+
+    @staticmethod
+    def write_observation(play, viewer, out):
+        pass
+
+
+@pytest.mark.parametrize("on_illegal", ["raise", "random"])
+def test_in_parallel_every_seat_that_is_asked_plays_its_own_action(on_illegal):
+    env = addams_env.parallel_env(Vote(players=4), on_illegal=on_illegal)
+    env.reset(seed=0)
+    if on_illegal == "raise":
+        with pytest.raises(AddamsError, match="illegal for player_1"):
+            env.step(dict(zip(env.agents, [1, 0, 1, 1], strict=True)))
+    rewards = env.step(dict(zip(env.agents, [2, 2, 1, 1], strict=True)))[1]
+    assert env.table.actions == [2, 2, 1, 1] and rewards["player_2"] == 1
+
+
+def test_a_variants_own_option_reaches_its_kernels():
+    class BonusOptions(HandOptions):
+        bonus: int = 5
+
+    class Bonus(CardGameHand):
+        name = "bonus"
+        options_type = BonusOptions
+        setting_fields = (*CardGameHand.setting_fields, ("bonus", np.int8))
+
+    assert Bonus().rules[["bonus", "hand_size"]].item() == (5, 3)
+
+
+def test_a_true_or_false_option_is_a_switch():
+    addams_env.register_game(Vote)
+    for switch, value in ("--is-open", True), ("--no-is-open", False):
+        result = json.loads(addams(f"evaluate vote random {switch} --games 3 --json"))
+        assert result["settings"]["options"]["is_open"] is value
+
+
+def fields(*rows):
+    return lambda self: [Field(name, (size,), "counts", "", high=high) for name, size, high in rows]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "cause"),
+    [
+        ({"reveal": staticmethod(lambda play: None)}, "unknown kernel 'reveal'"),
+        ({"deal": lambda self, play: None}, "make it a @staticmethod"),
+        ({"setting_fields": [("bonsu", np.int8)]}, "bonsu is neither an option nor in settings"),
+        ({"settings": lambda self: {"bonus": 300}}, "bonus 300 doesn't fit int8"),
+        ({"settings": lambda self: {"bonus": np.int64(300)}}, "doesn't fit int8"),
+        ({"settings": lambda self: {"bonus": 0.5}}, "doesn't fit int8"),
+        ({"observation_fields": fields(("a", 1, 200))}, "a holds values up to 127"),
+        ({"observation_fields": fields(("a", 1, 1), ("a", 2, 1))}, "different names"),
+        ({"observation_fields": fields(("a", 70_000, 1))}, "65,535 values"),
+    ],
+)
+def test_a_declaration_that_would_play_otherwise_than_it_says_is_refused(attributes, cause):
+    with pytest.raises(AddamsError, match=cause):
+        type(Vote)("Mine", (Vote,), {"name": "mine", **attributes})()
+
+
+def test_a_variant_cannot_pass_for_its_parent():
+    with pytest.raises(AddamsError, match="give Mine a name of its own"):
+        type(Vote)("Mine", (CardGameHand,), {})()
+    with pytest.raises(AddamsError, match="no champion for wild_battles"):
+        addams_agents.load_policy("champion", "wild_battles")
+
+
+def test_a_tournament_reuses_no_play_from_before_a_games_settings_were_edited(tmp_path):
+    def reused(bonus):
+        edited = {"name": "edited", "settings": lambda self: {"bonus": bonus}}
+        (tmp_path / "results.json").unlink(missing_ok=True)
+        addams_env.register_game(type(Vote)("Mine", (Vote,), edited))
+        return bool(addams_agents.tournament("edited", policies, games=6, out=tmp_path).reused)
+
+    policies, unknown = {"a": "random", "b": "random"}, type(Vote)("New", (Vote,), {"name": "new"})
+    with pytest.raises(AddamsError, match="needs register_game"):
+        addams_agents.tournament(unknown(), policies, games=6, out=tmp_path)
+    assert not any(tmp_path.iterdir())
+    assert [reused(0), reused(0), reused(1)] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"), [("absent/pig.py", "No such file"), ("json.py", "rename the file")]
+)
+def test_load_never_takes_another_module_of_the_same_name(file, cause, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (tmp_path / "json.py").touch()
+    result = CliRunner().invoke(main, ["--load", str(tmp_path / file), "stats", "--help"])
+    assert result.exit_code == 1 and cause in result.output
+
+
 def test_an_edited_variant_is_never_played_from_the_cache(tmp_path):
+    """Its own file, a helper in another folder, and a constant from its command line."""
     script = """
+import sys
 import addams_env
 from addams_env.games.cards.game import CardGame
+from helpers import seats
+
+GIVEN = int(sys.argv[1])
 
 class Mine(CardGame):
     name = "mine"
 
     @staticmethod
     def deal(play):
-        play.state.player = SEAT
+        play.state.player = OWN + seats.helper() + GIVEN
 
-table = addams_env.Table(Mine())
+table = addams_env.Table(Mine(players=4))
 table.reset(0)
 print(table.player)
 """
-    for seat in "01":
-        (tmp_path / "mine.py").write_text(script.replace("SEAT", seat))
-        assert subprocess.check_output([sys.executable, tmp_path / "mine.py"], text=True)[0] == seat
+    helper = "from addams_env.engine.compile import inlined\nhelper = inlined(lambda: SEAT)"
+    (tmp_path / "helpers").mkdir()
+    for seat, (own, helped, given) in enumerate(["000", "100", "110", "111"]):
+        (tmp_path / "mine.py").write_text(script.replace("OWN", own))
+        (tmp_path / "helpers" / "seats.py").write_text(helper.replace("SEAT", helped))
+        command = [sys.executable, "-B", tmp_path / "mine.py", given]
+        assert int(subprocess.check_output(command)) == seat
 
 
 def test_a_new_game_is_walked_and_solved_with_no_code_for_that():

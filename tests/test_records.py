@@ -239,3 +239,14 @@ def test_a_changed_value_never_changes_a_game_silently(scratch, data, value):
         parent = parent[key]
     parent[key] = value
     assert_refused_or_unchanged(saved(scratch, lines))
+
+
+def test_a_policy_object_is_recorded_under_its_own_name():
+    def first_legal(observations, masks, rng):
+        return masks.argmax(axis=1)
+
+    (record,) = record_games("card_game_pickup", [first_legal, "random"], max_cycles=5)
+    assert record.policies == ("first_legal", "random-v1")
+    for names, cause in ("random", "must be a list"), ([Record], "Record is a class"):
+        with pytest.raises(AddamsError, match=cause):
+            next(record_games("card_game_pickup", names))

@@ -1,4 +1,4 @@
-"""PettingZoo's simultaneous interface. In the card games both duellists act in one step."""
+"""PettingZoo's simultaneous interface. All seats that are asked act in one step."""
 
 from typing import Any, Self
 
@@ -68,14 +68,15 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
                 continue
             if not table.allows(action, seat):
                 raise table.illegal_action(action, seat)
-        if not asked:  # the deal itself used up max_cycles
-            return
-        opponent = (asked & ~(1 << table.player)).bit_length() - 1  # -1 outside a duel
-        if opponent >= 0 and not table.allows(actions.get(agents[opponent]), opponent):
-            raise table.illegal_action(actions.get(agents[opponent]), opponent)
-        table.step(actions.get(agents[table.player]))
-        if opponent >= 0:
-            table.step(actions[agents[opponent]])
+        later = asked & ~(1 << table.player)  # `step` checks the first seat's
+        while later:
+            seat = later.bit_length() - 1
+            if not table.allows(actions.get(agents[seat]), seat):
+                raise table.illegal_action(actions.get(agents[seat]), seat)
+            later ^= 1 << seat
+        while asked >> table.player & 1 and table.is_playing:
+            asked ^= 1 << table.player
+            table.step(actions.get(agents[table.player]))
 
     def _play_replacing_illegal(self, actions: dict[str, Any], infos: Infos) -> None:
         table, asked = self.table, self._asked
@@ -86,7 +87,8 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
             if not table.is_action(action):
                 raise table.illegal_action(action, seat)
             infos[agent]["illegal_action"] = not table.allows(action, seat)
-        for _ in range(asked.bit_count()):
+        while asked >> table.player & 1 and table.is_playing:
+            asked ^= 1 << table.player
             table.step(table.replace_illegal(sent[table.player])[0])
 
     def _observe(self) -> Observations:

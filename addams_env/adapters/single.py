@@ -62,7 +62,7 @@ class SingleGame:
 
     @property
     def max_cycles(self) -> int:
-        return self.game.options["max_cycles"]
+        return self.game.max_cycles
 
     @max_cycles.setter
     def max_cycles(self, limit: int) -> None:
@@ -92,14 +92,14 @@ class SingleGame:
         watching.close_window(self)
 
     def clone(self, seed: int | None = None) -> Self:
-        """A cheap independent copy. It keeps its future luck unless given a seed."""
+        """A cheap independent copy, with the same chance unless given a seed."""
         twin = copy.copy(self)
         twin._copy_position(self, seed)
         twin._is_watched = False  # clones are for search, and mustn't each open a window
         return twin
 
     def restore(self, snapshot: Self) -> None:
-        """Go back to the position and luck of a clone, which stays usable."""
+        """Go back to the position and chance of a clone, which stays usable."""
         if type(snapshot) is not type(self) or snapshot.game != self.game:
             raise AddamsError(f"restore takes a clone of a {type(self).__name__} of {self.game!r}")
         is_unusable, self._needs_reset = snapshot._needs_reset, True  # until it is whole again

@@ -206,7 +206,7 @@ class Batch(OwnsArrays):
         return sound
 
     def clone(self, seed: int | None = None, games: ArrayLike | None = None) -> Self:
-        """An independent copy. It keeps its future luck unless given a seed. `games` may repeat."""
+        """An independent copy, with the same chance unless given a seed. `games` may repeat."""
         rows = self._select(games)
         whole_number("the number of games", len(rows), 1, MAX_GAMES)
         twin = object.__new__(type(self))
@@ -219,7 +219,7 @@ class Batch(OwnsArrays):
         return twin
 
     def restore(self, snapshot: "Batch") -> None:
-        """Go back to the positions and luck of a clone, which stays usable."""
+        """Go back to the positions and chance of a clone, which stays usable."""
         if not isinstance(snapshot, Batch):
             raise AddamsError(f"restore takes a clone of a batch, not {type(snapshot).__name__}")
         theirs = snapshot.game, len(snapshot), snapshot._autoreset
@@ -235,7 +235,7 @@ class Batch(OwnsArrays):
         """A batch, without autoreset, with a game for each observation (or for a single one).
 
         The observer sits in seat 0 and sees that same observation again. Hidden cards are drawn
-        evenly from those not accounted for, luck is fresh, and `cycles` have been used.
+        evenly from those not accounted for, chance is fresh, and `cycles` have been used.
         """
         game, layout = self._game, self._game.observation_layout
         if not hasattr(game, "imagine"):
@@ -360,17 +360,11 @@ class Batch(OwnsArrays):
         if self._events:
 
             def run(log: np.ndarray) -> None:
-                share(
-                    loop,
-                    len(rows),
-                    1,
-                    cost,
-                    (game.rules, game.max_cycles, log, states, rows, *args),
-                )
+                inputs = game.rules, game.max_cycles, log, states, rows, *args
+                share(loop, len(rows), 1, cost, inputs)
 
-            _, events = logged(
-                run, functools.partial(states.put, rows, states.take(rows)), len(rows)
-            )
+            undo = functools.partial(states.put, rows, states.take(rows))
+            _, events = logged(run, undo, len(rows))
         else:
             inputs = game.rules, game.max_cycles, None, states, rows, *args
             share(loop, len(rows), self.threads, cost, inputs)

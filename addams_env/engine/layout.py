@@ -14,6 +14,8 @@ from addams_env.engine.fields import NONE
 from addams_env.errors import AddamsError
 from addams_env.frozen import Frozen, FrozenDict
 
+MAX_VALUE, MAX_SIZE = np.iinfo(np.int8).max, np.iinfo(np.uint16).max  # kernels' offsets are uint16
+
 
 @dataclass(frozen=True)
 class Field:
@@ -25,6 +27,10 @@ class Field:
     meaning: str
     labels: Sequence[str] = ()
     high: int | tuple[int, ...] = 1
+
+    def __post_init__(self) -> None:
+        if np.max(self.high, initial=0) > MAX_VALUE:
+            raise AddamsError(f"field {self.name} holds values up to {MAX_VALUE}, not {self.high}")
 
     @property
     def size(self) -> int:
@@ -39,6 +45,8 @@ class Layout(Frozen):
         *starts, size = itertools.accumulate((field.size for field in given), initial=0)
         # Left-out fields have an offset too, so that kernels can name them.
         self.offsets = FrozenDict({f.name: at for f, at in zip(given, starts, strict=True)})
+        if len(self.offsets) < len(given) or not 0 < size <= MAX_SIZE:
+            raise AddamsError(f"fields need different names, and 1 to {MAX_SIZE:,} values in all")
         self.fields = FrozenDict({field.name: field for field in given if field.size})
         self.slices = FrozenDict(
             {f.name: slice(at, at + f.size) for f, at in zip(given, starts, strict=True) if f.size}

@@ -107,7 +107,7 @@ class _Calls(types.SimpleNamespace):
             setattr(self, each.__name__[1:], functools.partial(first_call, each))
 
 
-_calls_for = functools.cache(_Calls)
+_calls_for = functools.cache(_Calls)  # `keeps_events` is in its key, since a log is another type
 
 
 class Table:
@@ -156,7 +156,7 @@ class Table:
         return table
 
     def to_dict(self) -> dict[str, Any]:
-        """The whole position with its game and luck, hidden cards included, as plain data."""
+        """The whole position with its game and seed, hidden cards included, as plain data."""
         return position.describe(self._game, self._dealt_states()[0])
 
     @property
@@ -337,7 +337,7 @@ class Table:
         return Batch._holding(self.game, self._dealt_states().copy())
 
     def clone(self, seed: int | None = None) -> Self:
-        """An independent copy. It keeps its future luck unless given a seed."""
+        """An independent copy, with the same chance unless given a seed."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
         twin._states = self._states.view(np.uint8).copy().view(self._states.dtype)

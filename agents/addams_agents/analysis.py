@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from addams_agents.arena.entrants import Source, default_name, enter
+from addams_agents.arena.entrants import enter
 from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.plan import DEFAULT_GAMES, MAX_GAMES, default_chunk_games
 from addams_agents.arena.runner import OnProgress
@@ -15,6 +15,7 @@ from addams_agents.arena.wording import percent
 from addams_agents.games.catalog import knowledge_class
 from addams_agents.games.knowledge import Knowledge
 from addams_agents.play import Seated, play
+from addams_agents.policies.loader import Source, default_name
 from addams_agents.stats.survey import WinRate
 from addams_env import AddamsError, Batch, Table
 from addams_env.checks import whole_number

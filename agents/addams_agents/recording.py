@@ -1,4 +1,4 @@
-"""Playing games between named policies, and keeping their records."""
+"""Playing games between policies, and keeping their records."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,9 +7,9 @@ import numpy as np
 
 import addams_env
 from addams_agents.play import Seated, play
-from addams_agents.policies.loader import load_policy, result_name
+from addams_agents.policies.loader import Source, policy_of
 from addams_env import AddamsError, Game
-from addams_env.checks import whole_number
+from addams_env.checks import quoted, whole_number
 from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.policy import policy_rng
 from addams_env.records import Record
@@ -19,9 +19,11 @@ _GAMES_AT_ONCE = 1024
 
 
 def record_games(
-    game: str | Game, names: Sequence[str], *, games: int = 1, seed: int = 0, **options: Any
+    game: str | Game, names: Sequence[Source], *, games: int = 1, seed: int = 0, **options: Any
 ) -> Iterator[Record]:
-    """Play `games` games. `names` gives a policy for each seat, or one for them all."""
+    """Play `games` games. `names` lists a policy or its name for each seat, or one for all."""
+    if isinstance(names, str) or not isinstance(names, Sequence):
+        raise AddamsError(f"names must be a list, not {quoted(names)}")
     if len(names) > 1 and isinstance(game, str):
         options.setdefault("players", len(names))
     described = addams_env.game(game, **options)
@@ -30,11 +32,11 @@ def record_games(
             f"name one policy for all {described.players} seats or one for each, not {len(names)}"
         )
     by_seat = list(names) * (described.players // len(names))
-    distinct = list(dict.fromkeys(by_seat))
+    distinct = [name for seat, name in enumerate(by_seat) if name not in by_seat[:seat]]
     games = whole_number("games", games, 1, MAX_RECORDED_GAMES)
     seed = int(checked_seed(seed))
     seeds, rng = child_seeds(seed, games)[0], policy_rng(seed)
-    seated = [Seated(result_name(name), load_policy(name, described), rng) for name in distinct]
+    seated = [Seated(*policy_of(name, described), rng) for name in distinct]
     lineup = [distinct.index(name) for name in by_seat]
     labels = [seated[who].name for who in lineup]
     for start in range(0, games, _GAMES_AT_ONCE):

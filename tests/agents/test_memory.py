@@ -193,8 +193,7 @@ def test_a_seats_first_events_reach_back_past_choices_that_were_made_for_it():
     def look(turns):
         firsts.extend(turns.text(row) for row in np.flatnonzero(turns.is_first))
 
-    auditor.watcher = Watcher(look)
-    survey(game, "auditor:watcher", games=10)
+    survey(game, Watcher(look), games=10)
     assert firsts and all(t.startswith("The cards are dealt.\nplayer_0 plays as") for t in firsts)
 
 

@@ -6,13 +6,17 @@ import hashlib
 import os
 import pickle
 import sys
+import types
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import serialize
 from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
 
 from addams_env.files import atomic_write
 
@@ -24,6 +28,38 @@ def source_of(function: Any) -> Path | None:
     """The folder of the file that defines a function or kernel. None in a notebook."""
     file = Path(function.__code__.co_filename)
     return file.absolute().parent if file.is_file() else None
+
+
+def reach(kernels: Iterable[Any]) -> tuple[tuple[Path | None, ...], str]:
+    """The folders of these kernels and of all that they call, and the constants that they read.
+
+    Numba compiles a global in, and its value may come from a flag or a file as well as from code.
+    """
+    functions: list[Any] = []
+    constants = hashlib.sha256()
+
+    def visit(value: Any) -> None:
+        value = value.py_func if isinstance(value, CPUDispatcher) else value
+        if isinstance(value, tuple):
+            for part in value:
+                visit(part)
+        elif isinstance(value, int | float | str | np.generic | np.ndarray):
+            constants.update(repr((np.shape(value), np.asarray(value).tolist())).encode())
+        elif isinstance(value, types.FunctionType) and value not in functions:
+            functions.append(value)
+            visit(_named_by(value))
+
+    visit(tuple(kernels))
+    return tuple(dict.fromkeys(map(source_of, functions))), constants.hexdigest()
+
+
+def _named_by(function: types.FunctionType) -> tuple[Any, ...]:
+    """Its defaults, the outer variables that it uses, and what it takes from any module."""
+    names = function.__code__.co_names
+    found = [*(function.__defaults__ or ()), *map(function.__globals__.get, names)]
+    found += [cell.cell_contents for cell in function.__closure__ or ()]
+    modules = [value for value in found if isinstance(value, types.ModuleType)]
+    return *found, *(vars(module).get(name) for module in modules for name in names)
 
 
 def digest(sources: tuple[Path | None, ...], label: str) -> str:

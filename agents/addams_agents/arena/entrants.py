@@ -1,7 +1,6 @@
 """The policies in a run: loading them, and what a result records about them."""
 
 import hashlib
-import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,16 +8,20 @@ import numpy as np
 
 import addams_env
 from addams_agents.policies.heuristic import Heuristic
-from addams_agents.policies.loader import is_shipped, load_policy, name_digest, result_name
+from addams_agents.policies.loader import (
+    Source,
+    default_name,
+    is_shipped,
+    load_policy,
+    name_digest,
+    result_name,
+)
 from addams_agents.policies.network import Network
 from addams_agents.policies.scoring import Scored
 from addams_agents.policies.tabular import Tabular
 from addams_env import Game
-from addams_env.files import PathLike
 from addams_env.policy import require_fit
 from addams_env.turns import AnyPolicy, is_policy
-
-Source = PathLike | AnyPolicy  # a policy, or a name that `load_policy` accepts
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +60,6 @@ class Entrant:
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "source": self.source, "digest": self.digest, "mode": self.mode}
-
-
-def default_name(source: Source) -> str:
-    if isinstance(source, str | os.PathLike):
-        return os.fspath(source)
-    return getattr(source, "__name__", type(source).__name__)
 
 
 def enter(name: str, source: Source, game: Game, deterministic: bool = False) -> Entrant:

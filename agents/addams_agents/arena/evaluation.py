@@ -6,10 +6,11 @@ from typing import Any
 
 import addams_env
 from addams_agents.arena import listings
-from addams_agents.arena.entrants import Source, default_name, enter
+from addams_agents.arena.entrants import enter
 from addams_agents.arena.plan import Plan
 from addams_agents.arena.runner import OnProgress, local_workers, run
 from addams_agents.arena.tally import Estimate, Tally
+from addams_agents.policies.loader import Source, default_name
 from addams_env import Game
 
 

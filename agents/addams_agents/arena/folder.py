@@ -27,8 +27,9 @@ class Folder:
         self, path: PathLike, game: Game, settings: dict[str, Any], policies: dict[str, Any]
     ) -> None:
         self.path = Path(path)
-        # The label changes with the game's code, which its author may edit and not say so.
-        self._settings = [game.code.label, *(settings[key] for key in _DECIDING_SETTINGS)]
+        # A game's author may edit its kernels or its settings, and not say so.
+        rules = game.code.label, hashlib.sha256(game.rules.tobytes()).hexdigest()
+        self._settings = [*rules, *(settings[key] for key in _DECIDING_SETTINGS)]
         self._this_run = uuid.uuid4().hex  # stands in for the digest of a policy that has none
         self._match_key = functools.cache(self._digest)
         # This tournament's results as other versions found them, which these wouldn't repeat.

@@ -8,12 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import addams_env
-from addams_agents.arena.entrants import Entrant, Source, default_name, enter
+from addams_agents.arena.entrants import Entrant, enter
 from addams_agents.arena.folder import RESULTS, Folder
 from addams_agents.arena.match import Match
 from addams_agents.arena.plan import MAX_GAMES, Plan
 from addams_agents.arena.runner import OnProgress, local_workers, run
-from addams_env import AddamsError, Game
+from addams_agents.policies.loader import Source, default_name
+from addams_env import AddamsError, Game, catalog
 from addams_env.checks import quoted, whole_number
 from addams_env.extras import import_extra
 from addams_env.files import PathLike, require_writable
@@ -53,12 +54,13 @@ def tournament(
     report, and a rerun goes on from what it holds. `ray` is a cluster's address. The other
     arguments are those of `evaluate`, and apply to each match.
     """
+    described = addams_env.game(game, **options)
     if out is not None:
         require_writable(out)
+        catalog.game_class(described.name)  # the report looks the game up by its name
     standings = import_extra("addams_agents.arena.standings", "arena")
     outputs = None if out is None else import_extra("addams_agents.arena.outputs", "arena")
     cluster = None if ray is None else import_extra("addams_agents.arena.cluster", "ray")
-    described = addams_env.game(game, **options)
     plan = Plan.checked(described, seed, games, precision, adjust_luck, chunk_games)
     whole_number("games", plan.games, MIN_DEALS * described.players, MAX_GAMES)
     if mixed and described.players == 2:

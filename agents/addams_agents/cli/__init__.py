@@ -64,14 +64,24 @@ def main(modules: tuple[str, ...]) -> None:
     """
     sys.path.append(str(Path.cwd()))  # so that a module in this folder is found
     for module in modules:
-        if is_file := module.endswith(".py"):
-            sys.path.insert(0, str(Path(module).absolute().parent))
         try:
-            importlib.import_module(Path(module).stem if is_file else module)
+            if module.endswith(".py"):
+                _import_file(Path(module))
+            else:
+                importlib.import_module(module)
         except Exception as error:  # the user's own code may raise anything
             raise click.ClickException(
                 f"cannot load {module}: {type(error).__name__}: {error}"
             ) from error
+
+
+def _import_file(path: Path) -> None:
+    """As a module of that name, so that pickles and Ray's workers find it again."""
+    file = path.resolve(strict=True)
+    sys.path.insert(0, str(path.absolute().parent))
+    found = getattr(importlib.import_module(path.stem), "__file__", None)
+    if found is None or not file.samefile(found):
+        raise ImportError(f"another module is called {path.stem}, so rename the file")
 
 
 main.add_command(train.train)

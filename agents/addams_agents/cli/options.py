@@ -65,8 +65,10 @@ def _flag(name: str, games: dict[str, Any]) -> click.Option:
     meaning = " ".join(
         [declared.description or "", *(f"{', '.join(g)}: {v}." for v, g in uses.items())]
     )
-    is_whole = all(declared.annotation is int for declared in games.values())
-    return _GameFlag([f"--{name.replace('_', '-')}"], type=int if is_whole else str, help=meaning)
+    flag, types = name.replace("_", "-"), {declared.annotation for declared in games.values()}
+    if types == {bool}:
+        return _GameFlag([f"--{flag}/--no-{flag}"], default=None, help=meaning)
+    return _GameFlag([f"--{flag}"], type=int if types == {int} else str, help=meaning)
 
 
 match_options = _all_of(

@@ -20,7 +20,9 @@ from addams_env.checks import quoted, unknown
 from addams_env.extras import import_extra
 from addams_env.files import PathLike, exists
 from addams_env.policy import require_fit
-from addams_env.turns import is_policy
+from addams_env.turns import AnyPolicy, is_policy
+
+Source = PathLike | AnyPolicy  # a policy, or a name that `load_policy` accepts
 
 # What each short name means today. A versioned name plays the same for ever.
 NEWEST = {
@@ -62,6 +64,8 @@ def load_policy(
     weights = weights_path(name, described)
     if weights is None:
         return _import_policy(name, described)
+    if name == "champion-v1" and not weights.is_file():
+        raise AddamsError(f"there is no champion for {described!r}")
     if weights.suffix.lower() == ".onnx":
         onnx_model = import_extra("addams_agents.policies.onnx_model", "onnx")
         return onnx_model.load_onnx(weights, described, deterministic)
@@ -70,6 +74,20 @@ def load_policy(
     except AddamsError as error:
         shown = name if weights.parent == CHAMPIONS else weights
         raise AddamsError(str(error).replace(str(weights), str(shown))) from None
+
+
+def policy_of(source: Source, game: Game, **settings: Any) -> tuple[str, AnyPolicy]:
+    """The name that a result gives it, and the policy. `settings` apply to one loaded by name."""
+    if is_policy(source):
+        require_fit(source, game, default_name(source))
+        return default_name(source), source
+    return result_name(source), load_policy(source, game, **settings)
+
+
+def default_name(source: Source) -> str:
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return getattr(source, "__name__", type(source).__name__)
 
 
 def result_name(name: PathLike) -> str:
@@ -105,6 +123,8 @@ def _versioned(name: PathLike) -> tuple[str, int | None]:
     """The full name, and a search's budget if it has one."""
     if isinstance(name, os.PathLike):
         return str(Path(name).absolute()), None
+    if isinstance(name, type):
+        raise AddamsError(f"{name.__name__} is a class: a policy is an object, {name.__name__}()")
     if not isinstance(name, str):
         raise AddamsError(f"a policy's name must be text or a path, not {quoted(name)}")
     if name.lower() in NEWEST and not exists(name):

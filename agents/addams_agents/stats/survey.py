@@ -15,7 +15,7 @@ from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.tally import Estimate
 from addams_agents.arena.wording import percent
 from addams_agents.play import Seated, play, replays_of
-from addams_agents.policies.loader import load_policy, result_name
+from addams_agents.policies.loader import Source, policy_of
 from addams_env import Game
 from addams_env.checks import whole_number
 from addams_env.engine.events import EVENT, WIN
@@ -136,7 +136,7 @@ class _Total:
 
 def survey(
     game: str | Game,
-    policy: str = "random",
+    policy: Source = "random",
     *,
     games: int = 10_000,
     seed: int = 0,
@@ -147,9 +147,9 @@ def survey(
     described = addams_env.game(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = int(checked_seed(seed))
-    seated = Seated(result_name(policy), load_policy(policy, described), policy_rng(seed))
+    seated = Seated(*policy_of(policy, described), policy_rng(seed))
     dealer = np.random.default_rng(seed)
-    at_once = min(_MOST_GAMES_AT_ONCE, _MOST_CYCLES_AT_ONCE // described.options["max_cycles"])
+    at_once = min(_MOST_GAMES_AT_ONCE, _MOST_CYCLES_AT_ONCE // described.max_cycles)
     totals: dict[str, _Total] = {}
     for played in range(0, games, at_once):
         size = min(at_once, games - played)
