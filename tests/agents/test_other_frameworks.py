@@ -79,7 +79,7 @@ def test_an_sb3_model_samples_legal_actions_from_our_generator():
     policy = sb3_policy(build(RecurrentPPO, HAND, policy_kwargs={"lstm_hidden_size": 4}), HAND)
     first = evaluate(HAND, policy, games=8)
     assert first == evaluate(HAND, pickled_read_only(policy), games=8)
-    assert first.policy["mode"] == "sampled"
+    assert (first.policy["name"], first.policy["mode"]) == ("RecurrentPPO", "sampled")
 
 
 def test_an_sb3_model_is_measured_exactly_as_it_samples():
@@ -100,8 +100,13 @@ def test_an_sb3_model_that_does_not_fit_is_refused(tmp_path):
     loaded = PPO.load(tmp_path / "model")
     with pytest.raises(AddamsError, match="takes observations of shape"):
         sb3_policy(loaded, GAME)
-    with pytest.raises(AddamsError, match="pass its VecNormalize"):
-        sb3_policy(loaded, HAND)
+    for bare in loaded, PPO.load(tmp_path / "model", AddamsVecEnv(HAND, 2)):
+        with pytest.raises(AddamsError, match="pass its VecNormalize"):
+            sb3_policy(bare, HAND)
+    with pytest.raises(AddamsError, match="normalizer must be a VecNormalize"):
+        sb3_policy(loaded, HAND, normalizer="normalizer.pkl")
+    with pytest.raises(AddamsError, match="use sb3_policy"):
+        evaluate(HAND, loaded)
     assert callable(sb3_policy(loaded, HAND, normalizer=model.env))
     with pytest.raises(AddamsError, match="takes a PPO, A2C or DQN model"):
         sb3_policy("model.zip", HAND)
@@ -197,6 +202,7 @@ def test_a_result_names_the_onnx_files_content(save):
         ({"graph": SUMMING.replace("action_mask", "mask")}, "one input besides"),
         ({"graph": LINEAR.replace("MatMul", "mine.Python")}, "can't be used as an ONNX model"),
         ({"graph": LINEAR.replace("y = ", "y = RandomNormalLike(z) z = ")}, "are random"),
+        ({"graph": LINEAR.replace("y = ", "y = Softmax(z) z = ")}, "are probabilities"),
         ({"fit": HAND.fit | {"hand_size": 2}}, "trained for hand_size 2, not 3"),
         ({"fit": ["card_game_hand"]}, "must be the JSON"),
         ({"save_as_external_data": True}, "weights in other files"),

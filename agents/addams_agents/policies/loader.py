@@ -125,6 +125,8 @@ def _versioned(name: PathLike) -> tuple[str, int | None]:
         return str(Path(name).absolute()), None
     if isinstance(name, type):
         raise AddamsError(f"{name.__name__} is a class: a policy is an object, {name.__name__}()")
+    if hasattr(name, "predict"):
+        raise AddamsError(f"{type(name).__name__} is no policy; for an SB3 model, use sb3_policy")
     if not isinstance(name, str):
         raise AddamsError(f"a policy's name must be text or a path, not {quoted(name)}")
     if name.lower() in NEWEST and not exists(name):

@@ -16,6 +16,7 @@ from addams_env.files import validate
 
 MASK, MEMORY, NEXT_MEMORY = "action_mask", "memory", "next_memory"
 FIT = "addams_fit"  # a key of the file's metadata
+_ROUNDING = 0.002  # of a sum of 16-bit floats
 _ONLY_FATAL_ERRORS = 4  # the runtime would also print each error that it raises
 
 
@@ -90,6 +91,8 @@ class _Graph:
             )
         if self(*rows)[0].tobytes() != scores.tobytes():
             raise AddamsError("its scores are random, so no result would repeat: turn off dropout")
+        if (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=_ROUNDING):
+            raise AddamsError("its scores are probabilities: export it without its last softmax")
         return memory_size
 
     def __call__(self, seen: ndarray, masks: ndarray, memory: ndarray) -> tuple[ndarray, ndarray]:

@@ -38,13 +38,23 @@ def sb3_policy(
         raise AddamsError(f"sb3_policy takes a PPO, A2C or DQN model, not {quoted(model)}")
     _require_fit(model, described)
     normalizer = normalizer or model.get_vec_normalize_env()
-    last_seen = model._last_obs  # a saved model keeps this
-    if normalizer is None and last_seen is not None and (last_seen % 1).any():
+    if normalizer is None and _was_normalized(model, is_greedy):
         raise AddamsError(f"{_SCALED}: pass its VecNormalize as normalizer")
+    if normalizer is not None and not hasattr(normalizer, "normalize_obs"):
+        raise AddamsError(f"normalizer must be a VecNormalize, not {quoted(normalizer)}")
     lstm = getattr(network, "lstm_actor", None)
     shape = (2, lstm.num_layers, lstm.hidden_size) if lstm else (0,)  # hidden and cell states
-    score = _Score(network, normalizer, shape)
-    return scored_policy(described, score, math.prod(shape), deterministic or is_greedy)
+    scorer = _Scorer(network, normalizer, shape)
+    policy: Any = scored_policy(described, scorer, math.prod(shape), deterministic or is_greedy)
+    policy.__name__ = type(model).__name__  # as results show it
+    return policy
+
+
+def _was_normalized(model: Any, is_dqn: bool) -> bool:
+    """A saved model keeps what it last saw, but forgets that when it is given an environment."""
+    if model._last_obs is not None:
+        return bool((model._last_obs % 1).any())
+    return model._last_original_obs is not None and not is_dqn  # which DQN always keeps
 
 
 def _require_fit(model: Any, game: Game) -> None:
@@ -65,7 +75,7 @@ def _require_fit(model: Any, game: Game) -> None:
 
 
 @dataclass
-class _Score:
+class _Scorer:
     network: Any
     normalizer: Any
     memory_shape: tuple[int, ...]

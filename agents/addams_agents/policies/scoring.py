@@ -12,7 +12,7 @@ from addams_env import AddamsError, Game, Turns
 from addams_env.engine import arrays
 
 # (observations, masks, memory) -> (scores, the next memory), with one row a decision.
-Score = Callable[[ndarray, ndarray, ndarray], tuple[ndarray, ndarray]]
+Scorer = Callable[[ndarray, ndarray, ndarray], tuple[ndarray, ndarray]]
 
 
 @dataclass(eq=False)
@@ -20,14 +20,14 @@ class Scored:
     """Samples a legal action from the scores' softmax or, if `deterministic`, takes the best."""
 
     game: Game
-    score: Score = field(repr=False)
+    scorer: Scorer = field(repr=False)
     deterministic: bool
 
     def _legal_scores(
         self, observations: ndarray, masks: ndarray, memory: ndarray
     ) -> tuple[ndarray, ndarray]:
         observations, masks = arrays.decisions(self.game, observations, masks)
-        scores, memory = self.score(observations, masks, memory)
+        scores, memory = self.scorer(observations, masks, memory)
         if scores.shape != masks.shape:
             raise AddamsError(f"the scores must have shape {masks.shape}, not {scores.shape}")
         scores = np.where(masks, scores, -np.inf)
@@ -72,7 +72,7 @@ class Recurrent(Scored):
         return replace(self, memory=self.memory.copy())
 
 
-def scored_policy(game: Game, score: Score, memory_size: int, deterministic: bool) -> Scored:
+def scored_policy(game: Game, scorer: Scorer, memory_size: int, deterministic: bool) -> Scored:
     if memory_size:
-        return Recurrent(game, score, deterministic, np.zeros((0, memory_size), np.float32))
-    return FeedForward(game, score, deterministic)
+        return Recurrent(game, scorer, deterministic, np.zeros((0, memory_size), np.float32))
+    return FeedForward(game, scorer, deterministic)
