@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from addams_env.errors import AddamsError
 
 _MOST_CHARACTERS_QUOTED = 200
@@ -18,6 +20,11 @@ def quoted(value: object) -> str:
     except (ValueError, RecursionError):  # too many digits, or nested too deeply
         return f"an enormous {type(value).__name__}"
     return text[:_MOST_CHARACTERS_QUOTED] + "..." * (len(text) > _MOST_CHARACTERS_QUOTED)
+
+
+def without_numpy(value: Any) -> Any:
+    """A NumPy scalar or array as Python's own value or list. Anything else is unchanged."""
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

@@ -10,11 +10,11 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import pydantic
 
-from addams_env.checks import quoted, unknown
+from addams_env.checks import quoted, unknown, without_numpy
 from addams_env.errors import AddamsError
 
 PathLike = str | os.PathLike[str]
@@ -26,20 +26,26 @@ _KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_TOML_DEPTH}}}")
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
+WholeItem = Annotated[pydantic.StrictInt, pydantic.BeforeValidator(without_numpy)]  # in a list
 
 
 class Schema(pydantic.BaseModel):
-    """An immutable, validated piece of a file. An unknown key is refused with a suggestion."""
+    """An immutable, validated piece of a file. An unknown key is refused with a suggestion.
+
+    NumPy's numbers and arrays count as Python's own.
+    """
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
+    def _read_plainly(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        for key in data:
             if key not in cls.model_fields:
                 raise ValueError(unknown("key", key, cls.model_fields))
-        return data
+        return {key: without_numpy(value) for key, value in data.items()}
 
 
 def validate(model: type[Model], data: Any, source: object, context: object = None) -> Model:

@@ -13,11 +13,11 @@ import numpy as np
 import pydantic
 from pydantic import BeforeValidator, PlainSerializer, StrictBool, StrictInt, ValidationInfo
 
-from addams_env.checks import quoted, tidy_name, unknown
+from addams_env.checks import quoted, tidy_name, unknown, without_numpy
 from addams_env.engine.contract import MAX_PLAYERS, PLAYING, TRUNCATED, WON, agent_name
 from addams_env.engine.seeds import MAX_SEED
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike, Schema, read_json, read_toml, validate
+from addams_env.files import PathLike, Schema, WholeItem, read_json, read_toml, validate
 from addams_env.options import FILE, MAX_CYCLES_LIMIT, Options
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def game_of(info: ValidationInfo) -> Any:
 
 def read_seat(typed: Any, info: ValidationInfo) -> int:
     """From `player_1` or 1."""
-    names = SEAT_NAMES[: game_of(info).players]
+    names, typed = SEAT_NAMES[: game_of(info).players], without_numpy(typed)
     is_number = type(typed) is int and 0 <= typed < len(names)
     if not (is_number or tidy_name(typed) in names):
         raise ValueError(unknown("seat", typed, names))
@@ -94,7 +94,7 @@ class Position(Header):
 
     state_type: ClassVar[np.dtype]  # that it describes in full
 
-    draws: dict[Stream, Annotated[StrictInt, pydantic.Field(ge=0, lt=2**32)]] | None = None
+    draws: dict[Stream, Annotated[WholeItem, pydantic.Field(ge=0, lt=2**32)]] | None = None
     cycles: StrictInt = pydantic.Field(0, ge=0, le=MAX_CYCLES_LIMIT)
     player: Seat | None = None
     winner: Seat | None = None
@@ -186,7 +186,7 @@ class Given(NamedTuple):
         if not isinstance(data, dict):
             wanted = "hold a JSON object" if folder else "be a file's path or a dict"
             raise AddamsError(f"{source} must {wanted}, not {quoted(data)}")
-        number = data.get("format", FORMAT)
+        number = without_numpy(data.get("format", FORMAT))
         cause = f"is {quoted(number)}, and this release reads {FORMAT}"
         require(type(number) is int and number == FORMAT, f"{source}: format", cause)
         header = validate(Header, {k: data[k] for k in Header.model_fields if k in data}, source)

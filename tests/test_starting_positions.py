@@ -269,3 +269,21 @@ def test_results_show_short_tables_in_which_a_name_stays_text():
         assert "<table>" in result._repr_html_()
         assert "&lt;script&gt;" in result._repr_html_()
         assert "<script>" not in result._repr_html_()
+
+
+@pytest.mark.parametrize("game", [HAND, "family_reunion"])
+def test_numpy_values_count_as_pythons_own(game):
+    def with_numpy(data):
+        if isinstance(data, dict):
+            return {key: with_numpy(value) for key, value in data.items()}
+        if isinstance(data, list):
+            return [with_numpy(item) for item in data]
+        if data in ("player_0", "player_1"):
+            return np.int8(data[-1])
+        return np.array(data)[()] if isinstance(data, int) else data
+
+    table = Table(game)
+    table.reset(0)
+    for _ in range(15):
+        table.step(table.random_action())
+    assert Table.from_dict(with_numpy(table.to_dict())).to_dict() == table.to_dict()

@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BeforeValidator, StrictInt, field_validator
 
 from addams_env.checks import quoted, tidy_name, unknown
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike, Schema, atomic_write, read_toml, validate
+from addams_env.files import PathLike, Schema, WholeItem, atomic_write, read_toml, validate
 from addams_env.frozen import FrozenDict
 from addams_env.games.reunion import state
 from addams_env.games.reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, SPACE_NAMES
@@ -91,8 +91,8 @@ Invitation = Annotated[tuple[Guest, ...], BeforeValidator(_check_invitation)]
 Space = Annotated[str, BeforeValidator(name_reader("space", SPACE_NAMES))]
 Effect = Annotated[str, BeforeValidator(name_reader("effect", _EFFECT_NAMES))]
 CardCount = Annotated[StrictInt, pydantic.Field(ge=1, le=state.MAX_CARDS)]
-Copies = Annotated[StrictInt, pydantic.Field(ge=0, le=state.MAX_CARDS)]
-Spin = Annotated[StrictInt, pydantic.Field(ge=1, le=state.MAX_SPIN)]
+Copies = Annotated[WholeItem, pydantic.Field(ge=0, le=state.MAX_CARDS)]
+Spin = Annotated[WholeItem, pydantic.Field(ge=1, le=state.MAX_SPIN)]
 
 
 class ThingCard(Schema):
