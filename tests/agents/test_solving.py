@@ -178,6 +178,7 @@ def test_a_tabular_policy_refuses_a_node_of_another_game():
         (("solve", "card_game_hand", "--max-cycles", 3), "e[0-9]+ histories. The limit is"),
         (("solve", "card_game", "--deck", "1-1-1-2"), "of up to 500 moves, and longer ones"),
         (("exploit", "family_reunion", "random", "--exact", "--max-cycles", 2), "too large"),
+        (("solve", "card_game_hand", "--out", "x.ONNX"), "would be read as ONNX"),
         (("solve", *FLAGS, "--players", 3), "only two-player games"),
         (("exploit", *FLAGS, "random", "--exact", "--minutes", 1), "takes no --minutes"),
         (("exploit", *FLAGS, "random", "--samples", 9), "goes with --exact"),

@@ -14,7 +14,7 @@ from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.network import Network
 from addams_agents.policies.search import Search
 from addams_agents.policies.tabular import Tabular
-from addams_agents.policies.weights import RECALL_INPUTS, WeightsHeader, load_tensors
+from addams_agents.policies.weights import RECALL_INPUTS, WeightsHeader, is_onnx, load_tensors
 from addams_env import AddamsError, Game, Policy
 from addams_env.checks import quoted, unknown
 from addams_env.extras import import_extra
@@ -66,7 +66,7 @@ def load_policy(
         return _import_policy(name, described)
     if name == "champion-v1" and not weights.is_file():
         raise AddamsError(f"there is no champion for {described!r}")
-    if weights.suffix.lower() == ".onnx":
+    if is_onnx(weights):
         onnx_model = import_extra("addams_agents.policies.onnx_model", "onnx")
         return onnx_model.load_onnx(weights, described, deterministic)
     try:

@@ -56,9 +56,19 @@ class WeightsHeader(Schema):
     library_version: str
 
 
+def is_onnx(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".onnx"
+
+
+def refuse_onnx_name(path: PathLike) -> None:
+    if is_onnx(path):
+        raise AddamsError(f"{path} would be read as ONNX, which it isn't; end it in .safetensors")
+
+
 def save_tensors(
     path: PathLike, tensors: Mapping[str, np.ndarray], header: Schema, *, replace: bool = False
 ) -> None:
+    refuse_onnx_name(path)
     text = header.model_dump_json()
     metadata = {"format": str(FORMAT), "header": text, "sha256": _checksum(tensors, text)}
     # One entry, because safetensors writes several in an order that varies from run to run.
