@@ -19,7 +19,7 @@ from addams_env.game import agent_name
 from addams_env.menu import Menu
 from addams_env.policy import policy_rng
 from addams_env.records import Record, write_records
-from addams_env.turns import Slots
+from addams_env.turns import Slots, has_memory
 
 HUMAN = "human"
 _INSTRUCTIONS = "Type a choice's number or a word from it, or else `help`."
@@ -30,6 +30,7 @@ _HELP = """\
   rules                                 read the rules
   undo                                  take back your last choice
   quit                                  abandon the game, which you can then save"""
+_QUIT = ("quit", "q", "exit")
 _HINT_STREAM = 1  # so that asking for a hint changes no opponent's move
 _ERASE_SCREEN_AND_SCROLLBACK = "\033[H\033[2J\033[3J"
 _SEAT_COLOURS = ("red", "blue", "yellow", "green", "magenta", "cyan")
@@ -117,11 +118,27 @@ class Sitting:
         """Back to this person's last choice. Policies then draw the same random numbers again."""
         seat = self.table.player
         while True:
-            self.table, self._rng.bit_generator.state = self._choices.pop()
+            self.table, rng_state = self._choices.pop()
             if self.table.player == seat:
                 break
-        self._slots.start(0)  # a policy with memory starts afresh, and is told the whole game
+        self._slots = self._retell(dict(enumerate(self._seated)))
+        self._rng.bit_generator.state = rng_state
         click.echo("Your last choice is taken back.")
+
+    def _retell(self, listeners: dict[int, Seated | None]) -> Slots:
+        """New slots, in which those seats' policies with memory have lived through this game.
+
+        At each of their turns, the action that was played is the only legal one.
+        """
+        slots, table = Slots(1, self.game.players, self.table.seed), Table(self.game, events=True)
+        table.reset(self.table.seed)
+        for action in self.table.actions:
+            if (seated := listeners.get(table.player)) and has_memory(seated.policy):
+                observation, mask = table.observe(table.player)
+                mask[np.arange(len(mask)) != action] = 0
+                seated.ask(observation[None], mask[None], slots.bind_at(seated.policy, table))
+            table.step(action)
+        return slots
 
     def _ask_person(self) -> int | None:
         """An action, or None to undo."""
@@ -130,7 +147,6 @@ class Sitting:
         view = table.view(seat)
         menu = Menu(self.game, view, table.observe(seat)[1])
         _say("", *table.news(seat), "", self.game.screen(view), "", *_columns(menu.words))
-        # Once a turn and at every turn, as a policy with memory expects.
         hint = self._hint(self._adviser, menu) if self._adviser else ""
         if hint and len(menu) > 1:
             _say(hint)
@@ -140,7 +156,7 @@ class Sitting:
         while True:
             typed = _ask(f"{agent_name(seat)}{' (Enter)' * (len(menu) == 1)}>")
             command, meant = typed.lower(), menu.read(typed)
-            if command in ("quit", "q", "exit"):
+            if command in _QUIT:
                 raise click.Abort
             if command in ("undo", "u"):
                 if any(earlier.player == seat for earlier, _ in self._choices):
@@ -172,7 +188,7 @@ class Sitting:
         if is_new_person and self.game.properties.has_secrets:
             if self._at_keyboard is not None:
                 click.echo(_ERASE_SCREEN_AND_SCROLLBACK, nl=False)
-            if _ask(f"Pass the keyboard to {agent_name(seat)}, then press Enter.") == "quit":
+            if _ask(f"Pass the keyboard to {agent_name(seat)}, then press Enter.").lower() in _QUIT:
                 raise click.Abort
 
     @functools.cached_property
@@ -197,7 +213,8 @@ class Sitting:
         """It is given only what the seat knows."""
         choices = {menu.actions[number]: f"{number}) {w}" for number, w in menu.words.items()}
         if not isinstance(adviser.policy, Network):
-            return f"{adviser.name} would choose {choices[adviser.ask_at(self.table, self._slots)]}"
+            slots = self._retell({self.table.player: adviser})  # its advice may have been ignored
+            return f"{adviser.name} would choose {choices[adviser.ask_at(self.table, slots)]}"
         observation, mask = self.table.observe(self.table.player)
         chances = adviser.policy.probabilities(observation[None], mask[None])[0]
         best = sorted(choices, key=lambda action: -chances[action])[:_HINTS_SHOWN]
@@ -209,7 +226,7 @@ def _columns(menu: dict[int, str]) -> list[str]:
     """A line for each choice, or for several of a Trap Door's many."""
     entries = [f"{number:4}) {words}" for number, words in menu.items()]
     width = max(map(len, entries))
-    across = _MENU_WIDTH // width if len(entries) > _SHORT_MENU else 1
+    across = max(_MENU_WIDTH // width, 1) if len(entries) > _SHORT_MENU else 1
     rows = (entries[start : start + across] for start in range(0, len(entries), across))
     return ["".join(entry.ljust(width) for entry in row).rstrip() for row in rows]
 

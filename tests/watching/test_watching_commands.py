@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import addams_env
-from addams_agents import load_policy, survey
+from addams_agents import load_policy, solve, survey
 from addams_agents.cli import main
 from addams_env import records
 from addams_env.menu import Menu
@@ -112,6 +112,16 @@ def test_a_policy_with_memory_forgets_what_was_taken_back(monkeypatch):
     addams("play card_game_hand mine:policy --seed 1 --out game.jsonl", "1\n1\nundo\n2\n1\n")
     *_, before_its_last_turn, _ = (t.clone() for t in records.replay(saved(), events=True))
     assert len(starts) == 2 and heard == before_its_last_turn.news(1, since_deal=True)
+
+
+def test_a_tabular_policy_follows_an_undo_and_ignored_advice():
+    solve("card_game_hand", deck="2-1-1-1", hand_size=2, max_cycles=3).policy.save("solved")
+    command = "play card_game_hand solved --deck 2-1-1-1 --hand-size 2 --max-cycles 3"
+    for seed in range(8):
+        addams(f"{command} --seed {seed} --out plain{seed}", "1\n" * 20)
+        typed = "1\n2\n1\nundo\nundo\nundo\n" + "1\n" * 20
+        output = addams(f"{command} --seed {seed} --hints solved --out game{seed}", typed)
+        assert "taken back" not in output or saved(f"game{seed}") == saved(f"plain{seed}")
 
 
 def test_an_undo_goes_back_to_the_same_persons_choice():
