@@ -146,7 +146,8 @@ class Game(Frozen, abc.ABC):
         if not issubclass(writer, _author_of_rules(type(self))):
             raise AddamsError(f"{self.name} has no rules in words: give its class a `rulebook`")
         limit = f"If nobody has won after {self.max_cycles} {self.cycle_name}, the game is a draw."
-        return f"{self.rulebook()}\n{limit}"
+        start = " This game begins at a set position, not at the deal." * bool(self.position)
+        return f"{self.rulebook()}\n{limit}{start}"
 
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
         """A sentence for one of this game's own kinds of event. `value` is None if hidden."""

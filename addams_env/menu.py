@@ -11,7 +11,14 @@ _MARKED = re.compile(
     r"\[([^][]*)\]|\\boxed\{([^\n]{0,200})\}|<answer>([^<]*)</answer>|\banswer\W{0,4}:([^[\n\\<]*)",
     re.IGNORECASE,
 )
-_NUMBER_ALONE = re.compile(r"^[ \t*_`#(\"']*([0-9]+)[ \t\r*_`).\"']*$", re.MULTILINE)
+_THINKING = re.compile(r"[<[](/?)think(?:ing)?[]>]", re.IGNORECASE)
+_SENTENCE = re.compile(r"(?:^[ *#]{0,8}[0-9]+\. )?.*?(?:[.!] |$)", re.MULTILINE)  # "1. " ends none
+_CHOOSING = re.compile(
+    r"(?<!if )(?<!should )\bI(?:\Wll|\Wd| will| would)? (?:choose|pick|select|play|take|go)\b"
+    r"|\b(?:move|choice|answer)(?: is\b|\W{0,4}:)",
+    re.IGNORECASE,
+)
+_REASON = re.compile(r"\b(?:because|since)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"(?<![\w.-])[0-9]+(?!\w|\.[0-9])")
 _SEAT = re.compile(r"player[ _]?(?=[0-9])", re.IGNORECASE)
 _DENIAL = re.compile(r"\b(not|never|cannot|avoid)\b|n['\u2019]t\b", re.IGNORECASE)
@@ -34,16 +41,34 @@ class Menu:
 
     def read(self, answer: str) -> list[int]:
         """The numbers of the choices that an answer could mean. It is valid if there is one."""
-        answer = answer.rpartition("</think>")[2]
-        if "<think>" in answer:  # it was cut off before it answered
+        *thoughts, answer = _THINKING.split(answer)
+        if thoughts and thoughts[-1] != "/":  # it was cut off before it answered
             return []
         marked = ("".join(groups) for groups in _MARKED.findall(answer))
-        answer = [answer, *filter(_words, marked)][-1]
-        if not answer.strip():
+        answer = [answer, *filter(_words, marked)][-1].strip()
+        if not answer:
             return list(self.words)
-        if alone := _NUMBER_ALONE.findall(answer):
-            return self._numbered(set(alone))
-        return self._spelled(_words(answer)) or self._in_a_sentence(answer)
+        if answer.isdecimal():
+            return self._numbered({answer})
+        sentences = [part.strip("_") for part in _SENTENCE.findall(answer) if _words(part)]
+        choosing = [sentence for sentence in sentences if _CHOOSING.search(sentence)]
+        if len(sentences) == 1 and not choosing:
+            return self._spelled(_words(answer)) or self._in_a_sentence(sentences[0])
+        # Reasoning mentions moves that it doesn't choose, so only two kinds of sentence count.
+        stated, alone = self._stated(choosing[-1]) if choosing else [], self._alone(sentences)
+        return [n for n in stated if n in alone] if stated and alone else stated or alone
+
+    def _stated(self, sentence: str) -> list[int]:
+        """By what follows the last `I choose`, `My move:` or the like, without the reason."""
+        *_, choosing = _CHOOSING.finditer(sentence)
+        chosen = _REASON.split(sentence[choosing.end() :])[0]
+        return self._spelled(_words(chosen)) or self._in_a_sentence(choosing[0] + chosen)
+
+    def _alone(self, sentences: list[str]) -> list[int]:
+        """By the sentences that have nothing but numbers and the menu's own words."""
+        known = _key_words(str(self))
+        bare = (s for s in sentences if all(w in known or w.isdigit() for w in _key_words(s)))
+        return self._in_a_sentence("\n".join(bare))
 
     def _numbered(self, numbers: set[str]) -> list[int]:
         found = [number for number in self.words if str(number) in numbers]

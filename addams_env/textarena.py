@@ -69,12 +69,12 @@ class AddamsTextEnv(ta.Env):
             info["invalid_answers"] = 0
         self._go_on()
 
-    def step(self, action: str) -> tuple[bool, dict[str, Any]]:
+    def step(self, action: str | None) -> tuple[bool, dict[str, Any]]:
         if not self.table.is_playing or self.state.done:
             raise AddamsError("no game is in progress: call reset()")
-        if not isinstance(action, str):
+        if not isinstance(action, str | None):
             raise AddamsError(f"an answer must be text, not {quoted(action)}")
-        seat = self.table.player
+        seat, action = self.table.player, action or ""
         self.state.add_observation(action, _Kind.PLAYER_ACTION, from_id=seat, to_id=seat)
         meant = self._menu.read(action)
         if len(meant) != 1:
@@ -88,10 +88,17 @@ class AddamsTextEnv(ta.Env):
         self._go_on()
         return outcome
 
+    def get_observation(self) -> tuple[int, Any]:
+        if not hasattr(self, "state"):
+            raise AddamsError("no game has been dealt: call reset()")
+        return super().get_observation()
+
     def prompt(self) -> str:
         """For the seat to act: what `addams_agents.text_policy` would show its model."""
+        seat = self.state.current_player_id
         notice = f"{_INVALID}\n\n" * (self.state.error_count > 0)
-        return self._prompters[self.table.player].prompt(notice + self._question)
+        ending = self.state.game_info[seat].get("reason")
+        return self._prompters[seat].prompt(ending or notice + self._question)
 
     def get_board_str(self) -> str:
         """For TextArena's render wrapper: the view of the seat to act."""

@@ -30,6 +30,16 @@ def menu_of(name, *actions):
         *("Answer: 3", "**Answer:** 3", "Answer:\n3", "Final answer: [3]", r"$\boxed{3}$"),
         *("<answer>3</answer>", "Not [1] and not [2], but [3]", "3\n\nIt beats Gomez 2 times."),
         *("<think>[1] or Gomez? No.</think>3", "Gomez can't win.\nAnswer: a Wild", "[I pick 3]"),
+        *("I don't know their 17 cards.\n\nI choose 3.", "I choose 3 because Gomez isn't safe"),
+        *("If I play Gomez, I lose. So I\u2019ll play the Wild.", '{"why": "2 left", "move": 3}'),
+        *(
+            "**3) play a Wild**\n\nIt beats Gomez.",
+            "Wild. Gomez is weak.",
+            "3. It is safe",
+            "__3__",
+        ),
+        *("1) play Gomez\n3) play a Wild\nMy move is 3", "I choose:\n\n**3**"),
+        *("[THINK]1 or 2[/THINK]3", "<thinking>[1]?</thinking> 3"),
     ],
 )
 def test_one_choice_is_found_however_it_is_written(answer):
@@ -42,6 +52,9 @@ def test_one_choice_is_found_however_it_is_written(answer):
         *("", "0", "4", "-1", "1.5", "33", "²", "9" * 5000, "[4] since 3 is bad", "1 or 2", "1\n2"),
         *("Morticia", "play", "The", "a", "I", "player_1", "Gomez or a Wild", "1) play a Wild"),
         *("Don't play the Wild", "I will not choose 3", "<think>3", "7 or 2", "[]", "wait", "?"),
+        *("Let me think. They showed Gomez, so", "Let's see.\n\n1. They have", "Error 3. Sorry."),
+        *("They will play Gomez, so I play Morticia.", "1\nI choose 3", "I choose 1.5", "7\n2"),
+        "Two ideas:\n**1. Wait and see**\nThey",
     ],
     ids=lambda answer: answer[:20],
 )
@@ -57,6 +70,7 @@ def test_an_unclear_answer_is_never_guessed_at(answer):
         (PICKUP, "Put the loser's cards under first, please", 2),
         (STEAL, "2) take Lois from player_1", 2),
         (STEAL, "I take Lois from Player 2.", 3),
+        (STEAL, "I choose lois_of_left_2", 3),
     ],
 )
 def test_numbers_within_a_choices_words_are_not_its_number(choices, answer, number):
@@ -78,7 +92,9 @@ def test_every_choice_of_random_play_is_read_from_its_number_its_name_or_its_lin
             table.step(table.random_action())
 
 
-@pytest.mark.parametrize("piece", ["[", " ", "1", "answer ", "\\boxed{", "<answer>", "\n", "wild "])
+@pytest.mark.parametrize(
+    "piece", ["[", " ", "1", "answer ", "\\boxed{", "<answer>", "\n", "wild ", "1\n", "I play "]
+)
 def test_a_very_long_answer_is_read_quickly(piece):
     menu, start = menu_of(*HAND), time.process_time()
     menu.read(piece * 50_000 + "x")

@@ -82,6 +82,20 @@ def test_no_prompt_changes_when_every_hidden_card_does(game):
     assert compared >= 4
 
 
+def test_no_prompt_tells_the_hidden_cards_of_a_position():
+    def first_prompt(hidden):
+        other = {"hand": [hidden] * 3, "unseen_pile": [hidden]}
+        position = {"player_0": {"hand": "G M C"}, "player_1": other}
+        table = addams_env.Table(addams_env.game("card_game_hand", position=position), events=True)
+        table.reset(0)
+        policy = text_policy(model := Model(), table.game)
+        Seated("model", policy, np.random.default_rng(0)).ask_at(table, Slots(1, 2, 0))
+        return model.prompts[0]
+
+    assert first_prompt("wild") == first_prompt("gomez")
+    assert "begins at a set position" in first_prompt("wild")
+
+
 @pytest.mark.parametrize("history", [None, 5, 0])
 def test_a_prompt_holds_the_rules_the_seats_history_its_view_and_its_moves(history):
     model, table, slots = Model(), addams_env.Table(HAND, events=True), Slots(1, 2, 0)
@@ -122,8 +136,9 @@ def test_the_rules_explain_an_editions_spaces_and_cards_and_no_others(edition):
     rules, edition = game.checked_rulebook(), game.edition
     assert f"one of {', '.join(map(str, edition.spinner))}," in rules
     assert ("On a 13" in rules) == (13 in edition.spinner)
-    assert all(f"{card.copies} x {thing_title(card)}" in rules for card in edition.thing_kinds)
-    used = {*edition.board, *(card.effect for card in edition.thing_kinds)}
+    cards = edition.thing_kinds if "thing" in edition.board else []
+    assert all(f"{card.copies} x {thing_title(card)}" in rules for card in cards)
+    used = {*edition.board, *(card.effect for card in cards)}
     for name in ("trap_door", "cemetery", "go_to_stairs", "bed_of_nails", "steal_guest", "thing"):
         assert (f"\n- {title(name)}: " in rules) == (name in used)
 
@@ -205,16 +220,21 @@ def test_a_transcript_gains_every_prompt_and_answer(tmp_path):
 
 
 def test_another_file_is_never_taken_for_a_transcript(tmp_path):
-    (tmp_path / "mine").write_text("mine")
-    with pytest.raises(AddamsError, match="not a transcript"):
-        text_policy(Model(), HAND, transcript=tmp_path / "mine")
+    evaluate(HAND, text_policy(Model(), HAND, transcript=tmp_path / "mine"), games=2)
+    cut_off = (tmp_path / "mine").read_text()[:-9]
+    for text in ("mine", '{"episode": 1, "return": 0.5}\n', cut_off):
+        (tmp_path / "mine").write_text(text)
+        with pytest.raises(AddamsError, match=r"not a transcript|middle of a line"):
+            text_policy(Model(), HAND, transcript=tmp_path / "mine")
     for path in (tmp_path, tmp_path / "mine" / "below"):
         with pytest.raises(OSError):
             text_policy(Model(), HAND, transcript=path)
 
 
 @pytest.mark.parametrize(
-    "settings", [{"model": "gpt"}, {"on_invalid": "lose"}, {"history": -1}, {"rules": 1}], ids=str
+    "settings",
+    [{"model": "gpt"}, {"on_invalid": "lose"}, {"history": -1}, {"rules": 1}, {"transcript": True}],
+    ids=str,
 )
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(AddamsError, match=next(iter(settings))):

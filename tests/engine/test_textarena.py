@@ -63,7 +63,7 @@ def test_the_default_prompt_is_text_policys_and_forgets_the_last_game():
 def test_a_seat_may_answer_again_once_and_then_forfeits(players):
     env = ta.make("addams/family_reunion-v0")
     env.reset(num_players=players, seed=0)
-    assert not env.step("Pass.")[0] and "Try again" in env.get_observation()[1]
+    assert not env.step(None)[0] and "Try again" in env.get_observation()[1]
     assert not env.step("[1]")[0] and "Try again" not in env.get_observation()[1]
     assert [env.step("Pass.")[0] for _ in range(2)] == [False, True]
     rewards, info = env.close()
@@ -92,6 +92,14 @@ def test_textarenas_own_wrappers_show_the_rules_and_the_moves(wrapper):
     assert not any(info["invalid_answers"] for info in env.close()[1].values())
 
 
+def test_after_the_end_a_seat_is_shown_only_its_own_history_and_the_result():
+    env = started(addams_env.game("card_game_hand", max_cycles=1))
+    while not env.step("1")[0]:
+        pass
+    seat, prompt = env.get_observation()
+    assert f"You are player_{seat}." in prompt and prompt.endswith("Nobody won in time.")
+
+
 def test_a_copy_goes_on_alike_and_apart():
     env = started(addams_env.game("card_game_hand"))
     twin = copy.deepcopy(env)
@@ -104,6 +112,8 @@ def test_a_copy_goes_on_alike_and_apart():
 def test_mistakes_are_named():
     with pytest.raises(AddamsError, match="call reset"):
         ta.make("addams/card_game-v0").step("1")
+    with pytest.raises(AddamsError, match="call reset"):
+        ta.make("addams/card_game-v0").get_observation()
     with pytest.raises(AddamsError, match="players"):
         ta.make("addams/card_game-v0").reset(num_players=5)
     with pytest.raises(AddamsError, match="num_players is 2, but players is 3"):

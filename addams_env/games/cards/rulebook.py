@@ -17,7 +17,8 @@ def rulebook(players: int, deck: Deck, hand_size: int | None, pickup: str | None
     else:
         playing = (
             f"Each player holds a secret hand of {hand_size}, refilled from the top of their pile. "
-            "In a duel, two players each choose a card from their hand, and show them together."
+            "In a duel, two players each choose a card from their hand, and show them together. "
+            "A card that everyone saw go under a pile is still known when it enters a hand."
         )
     rules = [
         f"The deck has {deck.gomez} Gomez, {deck.morticia} Morticia, {deck.children} Children and "
@@ -29,7 +30,8 @@ def rulebook(players: int, deck: Deck, hand_size: int | None, pickup: str | None
         "until exactly one of them shows that kind and takes the table. In a battle no other card "
         "wins, not even a Wild.",
         f"Taken cards go under the taker's pile. {_ORDERS[pickup]} Everyone sees the order.",
-        "A player who runs out of cards is out, also in a battle, and the other takes the table.",
+        "A player whose last card doesn't win is out, also in a battle, and the other takes the "
+        "table.",
     ]
     if players > 2:
         rules.append(
@@ -38,5 +40,8 @@ def rulebook(players: int, deck: Deck, hand_size: int | None, pickup: str | None
             "last player left, or else join the next duel's table."
         )
     rules.append("A ? is a card that you haven't seen.")
-    aim = f"This is a card game for {players} players. Win by taking every card."
+    aim = (
+        f"This is a card game for {players} players. Win by taking every card. What follows "
+        "joins the printed rules with this library's rulings and inventions."
+    )
     return "\n- ".join([aim, *rules])

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import re
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +20,8 @@ from addams_env.menu import Menu
 from addams_env.prompts import HISTORY_LINES, Prompter, checked_history, question, rules_to_tell
 
 Model = Callable[[list[str]], Sequence[str | None]]  # prompts, to an answer for each
-_TRANSCRIPT_START = b'{"episode": '
+_TRANSCRIPT_START = re.compile(rb'\{"episode": "[0-9a-f]{32}", "seat": [0-9], "prompt": ')
+_BYTES_TO_RECOGNISE = 100
 
 
 def text_policy(
@@ -133,12 +135,17 @@ class TextPolicy:
 
 
 def _checked_transcript(name: PathLike) -> Path:
+    if not isinstance(name, str | os.PathLike):
+        raise AddamsError(f"transcript must be a file's path, not {quoted(name)}")
     require_writable(name)
     path = Path(name).absolute()
-    if path.exists():
+    if path.exists() and path.stat().st_size:
         with path.open("rb") as file:
-            if file.read(len(_TRANSCRIPT_START)) not in (b"", _TRANSCRIPT_START):
+            if not _TRANSCRIPT_START.match(file.read(_BYTES_TO_RECOGNISE)):
                 raise AddamsError(f"{name} exists and is not a transcript; choose another name")
+            file.seek(-1, os.SEEK_END)
+            if file.read() != b"\n":
+                raise AddamsError(f"{name} ends in the middle of a line; choose another name")
     return path
 
 
