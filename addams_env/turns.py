@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 
+from addams_env import catalog
 from addams_env.checks import whole_number
 from addams_env.engine.pickling import OwnsArrays
 from addams_env.engine.table import Table
@@ -55,8 +56,13 @@ class Turns:
 
     @property
     def game(self) -> Game:
-        """The `Game` being played, with its options."""
-        return self._table(0)[0].game
+        """The `Game` being played, without any starting position: that may hold hidden cards."""
+        game = self._table(0)[0].game
+        return game if game.position is None else catalog.game(game, position=None)
+
+    def rulebook(self) -> str:
+        """The rules in words, for the options in play."""
+        return self._table(0)[0].game.checked_rulebook()
 
     def seat(self, row: int) -> int:
         """The number by which events and text name this row's own seat."""

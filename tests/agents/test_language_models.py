@@ -96,6 +96,16 @@ def test_no_prompt_tells_the_hidden_cards_of_a_position():
     assert "begins at a set position" in first_prompt("wild")
 
 
+def test_a_policy_cannot_read_a_position_from_its_turns():
+    class Reader:
+        def act(self, turns, rng):
+            assert turns.game == addams_env.game("card_game_hand", max_cycles=2)
+            return turns.action_mask.argmax(axis=1)
+
+    position = {"player_1": {"hand": "W W W"}}
+    assert evaluate("card_game_hand", Reader(), games=2, position=position, max_cycles=2).games == 2
+
+
 @pytest.mark.parametrize("history", [None, 5, 0])
 def test_a_prompt_holds_the_rules_the_seats_history_its_view_and_its_moves(history):
     model, table, slots = Model(), addams_env.Table(HAND, events=True), Slots(1, 2, 0)

@@ -115,11 +115,11 @@ class TextPolicy:
         """Each row's episode, brought up to date."""
         episodes = []
         # The game in play may have another `max_cycles` than ours.
-        rules = rules_to_tell(turns.game, self.rules) if turns.is_first.any() else ""
+        rules = turns.rulebook() if self.rules is None and turns.is_first.any() else self.rules
         for row, slot in enumerate(turns.slot.tolist()):
             if turns.is_first[row]:
                 seat = turns.seat(row)
-                self._episodes[slot] = _Episode(seat, Prompter(rules, seat, self.history))
+                self._episodes[slot] = _Episode(seat, Prompter(rules or "", seat, self.history))
             episodes.append(episode := self._episodes[slot])
             events = turns.events(row)
             episode.prompter.witness(self.game.describe_event(e, episode.seat) for e in events)
