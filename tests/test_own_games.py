@@ -346,3 +346,7 @@ def test_a_new_game_is_walked_and_solved_with_no_code_for_that():
     rolled = addams_env.Node(game, [1])
     assert [rolled.move_name(move) for move in rolled.moves] == [f"die: {n}" for n in range(1, 7)]
     assert addams_agents.solve(game).value == pytest.approx(4 / 6 + 1 / 6 * 5 / 6)
+
+
+def test_a_person_faces_random_play_in_a_game_without_clues():
+    assert "so you face random" in addams("play pig")

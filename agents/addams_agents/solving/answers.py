@@ -10,7 +10,7 @@ import addams_env
 from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.runner import OnProgress
 from addams_agents.play import Seated
-from addams_agents.policies.loader import load_policy, result_name
+from addams_agents.policies.loader import policy_of
 from addams_agents.policies.tabular import Tabular
 from addams_agents.solving.equilibrium import equilibrium
 from addams_agents.solving.probing import probe
@@ -18,8 +18,7 @@ from addams_agents.solving.tree import Tree
 from addams_env import AddamsError, Game
 from addams_env.checks import whole_number
 from addams_env.engine.seeds import checked_seed
-from addams_env.policy import policy_rng, require_fit
-from addams_env.turns import is_policy
+from addams_env.policy import policy_rng
 
 MAX_HISTORIES = 10_000_000
 MAX_SAMPLES = 10**6
@@ -103,11 +102,7 @@ def exploit_exactly(
     game = addams_env.game(game, **options)
     samples = whole_number("samples", samples, 1, MAX_SAMPLES)
     rng = policy_rng(int(checked_seed(seed)))
-    if is_policy(policy):
-        name = getattr(policy, "__name__", type(policy).__name__)
-        require_fit(policy, game, name)
-    else:
-        name, policy = result_name(policy), load_policy(policy, game, threads=threads)
+    name, policy = policy_of(policy, game, threads=threads)
     tree = tree_of(game)
     return _measure(tree, name, *probe(tree, Seated(name, policy, rng), samples, progress))
 
