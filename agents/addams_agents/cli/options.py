@@ -99,5 +99,18 @@ training_options = _all_of(
     click.option("--config", type=click.Path(dir_okay=False), help="A TOML recipe."),
     click.option("--seed", type=int, help="Default: 0."),
     click.option("--device", help="cpu (the default), cuda, cuda:1, mps, ..."),
-    click.option("--threads", type=int, help="Default: 1."),
+    click.option("--threads", type=int, help="Default: every core, up to 4."),
+    click.option("--init", metavar="NAME", help="Start from a run, a weights file or champion."),
+)
+
+learning_options = _all_of(
+    click.option(
+        "--opponents",
+        multiple=True,
+        callback=lambda _context, _option, names: list(names) or None,
+        help="A policy's NAME, or self-play (the default). Repeat it, as NAME=WEIGHT, for a mix.",
+    ),
+    click.option(
+        "--learner", help="ppo (the default), imitation, expert-iteration or module:attribute."
+    ),
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.options import GameCommand, given, training_options
+from addams_agents.cli.options import GameCommand, given, learning_options, training_options
 from addams_agents.cli.progress import progress_bar, resumable
 from addams_agents.cli.tournament import print_standings
 
@@ -13,7 +13,7 @@ from addams_agents.cli.tournament import print_standings
 @click.argument("game", required=False)
 @click.option("--seeds", required=True, type=int, help="How many runs, from --seed upwards.")
 @click.option("--out", required=True, type=click.Path(), help="A folder. A rerun goes on from it.")
-@click.option("--opponents", help="A policy's NAME, or self-play (the default).")
+@learning_options
 @training_options
 @click.option("--against", multiple=True, help="A NAME to rate the runs against. May be repeated.")
 @click.option("--games", type=int, help="In each of those matches. Default: 10,000.")

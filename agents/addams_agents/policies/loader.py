@@ -31,7 +31,7 @@ NEWEST = {
     "search": "search-v1",
     "champion": "champion-v1",
 }
-RUN_WEIGHTS = "best.safetensors"
+RUN_WEIGHTS = "best.safetensors", "best.onnx"  # a run folder has one of them
 CHAMPIONS = Path(__file__).with_name("champions")
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 _SEARCH_BUDGET = re.compile(r"(search(?:-v\d+)?)@(\d{1,12})")
@@ -143,7 +143,10 @@ def weights_path(name: PathLike, game: Game) -> Path | None:
         return CHAMPIONS / f"{game.name}-{game.players}p-v1.safetensors"
     if name in NEWEST.values() or not exists(name):
         return None
-    return Path(name, RUN_WEIGHTS) if Path(name).is_dir() else Path(name)
+    if not Path(name).is_dir():
+        return Path(name)
+    plain, graph = (Path(name, file) for file in RUN_WEIGHTS)
+    return graph if graph.exists() else plain
 
 
 def _load_weights(path: Path, game: Game, deterministic: bool, threads: int | None) -> Any:
@@ -159,17 +162,23 @@ def _load_weights(path: Path, game: Game, deterministic: bool, threads: int | No
         raise AddamsError(f"{path}: {error}") from None
 
 
-def _import_policy(name: str, game: Game) -> Any:
-    if not _IMPORT_PATH.fullmatch(name):
-        choices = [*NEWEST, "a run folder", "a weights or ONNX file", "module:attribute"]
-        raise AddamsError(unknown("policy", name, choices))
+def import_named(what: str, name: str) -> Any:
+    """The object that module:attribute names."""
     module, _, attribute = name.partition(":")
     try:
         found: Any = importlib.import_module(module)
         for part in attribute.split("."):
             found = getattr(found, part)
     except Exception as error:  # the user's own code may raise anything
-        raise AddamsError(f"cannot load policy {name}: {type(error).__name__}: {error}") from error
+        raise AddamsError(f"cannot load {what} {name}: {type(error).__name__}: {error}") from error
+    return found
+
+
+def _import_policy(name: str, game: Game) -> Any:
+    if not _IMPORT_PATH.fullmatch(name):
+        choices = [*NEWEST, "a run folder", "a weights or ONNX file", "module:attribute"]
+        raise AddamsError(unknown("policy", name, choices))
+    found = import_named("policy", name)
     if not is_policy(found):
         forms = "a callable policy(observations, action_masks, rng), or have act(turns, rng)"
         raise AddamsError(f"{name} must be {forms}")

@@ -1,24 +1,32 @@
 """What a training run does. Defaults live here; a TOML file or the command line overrides them."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import pydantic
-from pydantic import StrictInt, model_validator
+from pydantic import AfterValidator, StrictInt, field_validator, model_validator
 
 import addams_env
 from addams_agents.games.catalog import knowledge_class
-from addams_agents.policies.loader import full_name
+from addams_agents.policies.loader import full_name, is_imported, load_policy
 from addams_agents.policies.weights import Inputs
+from addams_agents.training.start import read_start
 from addams_env import AddamsError, Game, catalog
-from addams_env.checks import tidy_name
+from addams_env.checks import tidy_name, unknown
 from addams_env.engine.seeds import MAX_SEED
 from addams_env.engine.threads import MAX_THREADS
-from addams_env.files import PathLike, Schema, read_toml, validate
+from addams_env.files import PathLike, Schema, exists, read_toml, validate
 
 SELF_PLAY = "self-play"
 DEFAULT_MINUTES = 10.0
 MAX_ROLLOUT = 2**22  # decisions held at once
+MAX_OPPONENTS = 100
+LEARNERS = {
+    "ppo": "addams_agents.training.ppo:PPO",
+    "imitation": "addams_agents.training.imitation:Imitation",
+    "expert-iteration": "addams_agents.training.expert_iteration:ExpertIteration",
+}
+ARCHITECTURES = ("perceptron", "fields")
 
 Count = Annotated[StrictInt, pydantic.Field(ge=1, le=10**15)]
 Proportion = Annotated[float, pydantic.Field(ge=0, le=1, strict=True)]
@@ -26,14 +34,43 @@ Positive = Annotated[float, pydantic.Field(gt=0, le=10**6, strict=True)]
 NotNegative = Annotated[float, pydantic.Field(ge=0, le=10**6, strict=True)]
 
 
+def _own_or(what: str, *shipped: str) -> AfterValidator:
+    """Takes a shipped name as people type it, or module:attribute."""
+
+    def check(name: str) -> str:
+        known = {tidy_name(each): each for each in shipped}
+        if tidy_name(name) not in known and not is_imported(name):
+            raise ValueError(unknown(what, name, [*shipped, "module:attribute"]))
+        return known.get(tidy_name(name), name)
+
+    return AfterValidator(check)
+
+
 class NetworkConfig(Schema):
+    architecture: Annotated[str, _own_or("architecture", *ARCHITECTURES)] = "perceptron"
     inputs: Inputs = "clues-v1"
     layers: tuple[Annotated[StrictInt, pydantic.Field(ge=1, le=4096)], ...] = pydantic.Field(
         default=(128, 64), min_length=1, max_length=8
     )
+    memory: Annotated[StrictInt, pydantic.Field(ge=0, le=1024)] = 0  # units of a GRU
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is stored as safetensors, and not as ONNX."""
+        return self.architecture == "perceptron" and not self.memory
+
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        if not self.is_plain and self.inputs != "observation":
+            raise ValueError("only a perceptron without memory takes clues as its inputs")
+        if self.memory and self.architecture not in ARCHITECTURES:
+            raise ValueError("a network of your own declares its memory, as memory_size")
+        return self
 
 
 class PPOConfig(Schema):
+    """The sizes, learning rates and discounts are every learner's."""
+
     games: Count = 2048  # played side by side
     rollout: Count = 16  # decisions in each of them between updates
     minibatch: Annotated[Count, pydantic.Field(ge=2)] = 2048
@@ -57,11 +94,25 @@ class PPOConfig(Schema):
         return self
 
 
+class ImitationConfig(Schema):
+    teacher: str = "champion"
+    share: Annotated[Proportion, pydantic.Field(gt=0)] = 1.0  # of decisions that it is asked about
+
+
+class ExpertIterationConfig(Schema):
+    share: Annotated[Proportion, pydantic.Field(gt=0)] = 0.125  # of decisions that get playouts
+    candidates: Annotated[Count, pydantic.Field(ge=2, le=256)] = 4  # actions tried in each
+    worlds: Annotated[Count, pydantic.Field(le=4096)] = 2  # that each of those is tried in
+    horizon: Annotated[Count, pydantic.Field(le=10**6)] = 1  # in the seat's own decisions
+    temperature: Positive = 0.1  # the gain in reward that makes an action e times as likely
+    smoothing: Annotated[Proportion, pydantic.Field(lt=1)] = 0.1  # how much old scores shrink
+
+
 class SelfPlayConfig(Schema):
     snapshots: Annotated[Count, pydantic.Field(le=100)] = 3  # the newest ones form the pool
     snapshot_every: Count = 130_000  # steps
-    heuristic_share: Proportion = 0.25  # of opposing seats, to the nearest twentieth
-    live_share: Proportion = 0.0  # likewise: seats that always have the learner's weights
+    heuristic_share: Proportion = 0.25  # of opposing seats
+    live_share: Proportion = 0.0  # likewise: seats that the learner plays too, and learns from
 
     @model_validator(mode="after")
     def _check_shares(self) -> Self:
@@ -72,24 +123,55 @@ class SelfPlayConfig(Schema):
 
 class EvaluationConfig(Schema):
     against: str | None = None  # by default the opponents, or else heuristic, or else random
+    rival: str | None = None  # a second opponent, who counts as much in choosing the best
     times: Annotated[Count, pydantic.Field(le=10_000)] = 10  # evenly spread over the run
     games: Annotated[Count, pydantic.Field(le=10**8)] = 4096
+
+
+class SeatShares(NamedTuple):
+    """Who plays the seats besides the learner's own."""
+
+    live: float
+    snapshots: float
+    fixed: dict[str, float]
 
 
 class Config(Schema):
     game: str
     options: dict[str, Any] = pydantic.Field(default_factory=dict)
-    opponents: str = SELF_PLAY
+    learner: Annotated[str, _own_or("learner", *LEARNERS)] = "ppo"
+    init: str | None = None  # weights to start from
+    shaping: Annotated[str, _own_or("shaping")] | None = None
+    opponents: str | dict[str, Positive] = SELF_PLAY  # one name, or names and their weights
     steps: Count | None = None  # the learner's decisions
     minutes: Positive | None = None
     seed: Annotated[StrictInt, pydantic.Field(ge=0, le=MAX_SEED)] = 0
     device: str = "cpu"
-    threads: Annotated[StrictInt, pydantic.Field(ge=1, le=MAX_THREADS)] = 1
+    threads: Annotated[StrictInt, pydantic.Field(ge=1, le=MAX_THREADS)] | None = None
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_seconds: Positive = 15.0
     network: NetworkConfig = NetworkConfig()
     ppo: PPOConfig = PPOConfig()
+    imitation: ImitationConfig = ImitationConfig()
+    expert_iteration: ExpertIterationConfig = ExpertIterationConfig()
     self_play: SelfPlayConfig = SelfPlayConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
+    own: dict[str, pydantic.JsonValue] = pydantic.Field(default_factory=dict)  # for your learner
+
+    @field_validator("opponents", mode="before")
+    @classmethod
+    def _read_opponents(cls, given: Any) -> Any:
+        """A list's items are NAME or NAME=WEIGHT."""
+        if isinstance(given, list | tuple) and all(isinstance(item, str) for item in given):
+            given = [_weighted(item) for item in given]
+        elif isinstance(given, dict):
+            given = list(given.items())
+        else:
+            return _tidy_opponent(given)
+        weights = {_tidy_opponent(name): weight for name, weight in given}
+        if not 1 <= len(weights) == len(given) <= MAX_OPPONENTS:
+            raise ValueError(f"list 1 to {MAX_OPPONENTS} opponents, and each only once")
+        return next(iter(weights)) if list(weights.values()) == [1] else weights
 
     @model_validator(mode="after")
     def _check_length(self) -> Self:
@@ -101,26 +183,53 @@ class Config(Schema):
         return addams_env.game(self.game, **self.options)
 
     @property
+    def opponent_weights(self) -> dict[str, float]:
+        return {self.opponents: 1.0} if isinstance(self.opponents, str) else self.opponents
+
+    @property
     def evaluation_opponent(self) -> str:
-        if self.evaluation.against or self.opponents != SELF_PLAY:
-            return self.evaluation.against or self.opponents
+        weights = {n: weight for n, weight in self.opponent_weights.items() if n != SELF_PLAY}
+        if self.evaluation.against or weights:
+            return self.evaluation.against or max(weights, key=weights.__getitem__)
         return "heuristic" if knowledge_class(catalog.game_class(self.game)).clues else "random"
 
     @property
-    def fixed_opponent(self) -> str | None:
-        """Who the learner trains against, besides itself."""
-        if self.opponents != SELF_PLAY:
-            return self.opponents
-        return "heuristic-v1" if self.self_play.heuristic_share else None
+    def seat_shares(self) -> SeatShares:
+        total = sum(self.opponent_weights.values())
+        fixed = {name: weight / total for name, weight in self.opponent_weights.items()}
+        own, settings = fixed.pop(SELF_PLAY, 0), self.self_play
+        if own and settings.heuristic_share:
+            fixed["heuristic-v1"] = fixed.get("heuristic-v1", 0) + own * settings.heuristic_share
+        rest = round(1 - settings.heuristic_share - settings.live_share, 9)
+        return SeatShares(own * settings.live_share, own * rest, fixed)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """Each policy that the run loads by name, and a word for what it does."""
+        roles = {self.evaluation.rival: "rival", self.evaluation_opponent: "evaluation"}
+        if self.learner == "imitation":
+            roles[self.imitation.teacher] = "teacher"
+        for number, name in enumerate(self.seat_shares.fixed, 1):
+            roles[name] = "training" if number == 1 else f"training-{number}"
+        return {name: role for name, role in roles.items() if name}
 
     def pinned(self) -> Self:
         """With names and options that will mean the same later, and from another folder."""
-        opponents = SELF_PLAY if self.opponents == SELF_PLAY else full_name(self.opponents)
-        judged = self.evaluation.model_copy(update={"against": full_name(self.evaluation_opponent)})
-        options = self.build_game().json_options()
-        return self.model_copy(
-            update={"opponents": opponents, "evaluation": judged, "options": options}
-        )
+        weights: dict[str, float] = {}
+        for name, weight in self.opponent_weights.items():
+            full = name if name == SELF_PLAY else full_name(name)
+            weights[full] = weights.get(full, 0) + weight
+        rival = self.evaluation.rival and full_name(self.evaluation.rival)
+        judges = {"against": full_name(self.evaluation_opponent), "rival": rival}
+        teacher = {"teacher": full_name(self.imitation.teacher)}
+        changes = {
+            "options": self.build_game().json_options(),
+            "init": self.init and full_name(self.init),
+            "opponents": weights if len(weights) > 1 else next(iter(weights)),
+            "imitation": self.imitation.model_copy(update=teacher),
+            "evaluation": self.evaluation.model_copy(update=judges),
+        }
+        return self.model_copy(update=changes)
 
 
 def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
@@ -144,6 +253,9 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
     name = settings.get("game")
     kind = catalog.REGISTERED.get(name, Game) if isinstance(name, str) else Game
     defaults = knowledge_class(kind).training
+    network = settings.get("network")
+    if isinstance(network, dict) and not _is_plain(network):
+        defaults = _merge(defaults, {"network": {"inputs": "observation"}})
     config = validate(Config, _merge(defaults, settings), source)
     try:
         game = config.build_game()
@@ -155,8 +267,47 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
             f"{game.name} offers no choices, so there is nothing to learn. "
             f"Train on {', '.join(others)}"
         )
-    opponents = SELF_PLAY if tidy_name(config.opponents) == "self_play" else config.opponents
-    return config.model_copy(update={"options": game.json_options(), "opponents": opponents})
+    implied = _implied(config, settings, game)
+    config = validate(Config, _merge(_merge(defaults, implied), settings), source)
+    return config.model_copy(update={"options": game.json_options()})
+
+
+def _implied(config: Config, given: dict[str, Any], game: Game) -> dict[str, Any]:
+    """The defaults that depend on other settings."""
+    implied: dict[str, Any] = {}
+    if not {"snapshots", "snapshot_every"} & set(dict(given.get("self_play", {}))):
+        implied["self_play"] = {"live_share": 1 - config.self_play.heuristic_share}
+    if config.opponents == SELF_PLAY and not config.evaluation.against and _has_champion(game):
+        implied["evaluation"] = {"rival": "champion"}
+    if config.init:
+        implied["network"] = read_start(config.init, game).network
+    return implied
+
+
+def _has_champion(game: Game) -> bool:
+    try:
+        return bool(load_policy("champion", game, threads=1))
+    except AddamsError:
+        return False
+
+
+def _is_plain(network: dict[str, Any]) -> bool:
+    architecture = tidy_name(network.get("architecture", "perceptron"))
+    return architecture == "perceptron" and not network.get("memory")
+
+
+def _weighted(item: str) -> tuple[str, float]:
+    name, _, weight = item.rpartition("=")
+    if not name or exists(item):
+        return item, 1.0
+    try:
+        return name.strip(), float(weight)
+    except ValueError:
+        raise ValueError(f"the weight in {item!r} is not a number") from None
+
+
+def _tidy_opponent(name: Any) -> Any:
+    return SELF_PLAY if tidy_name(name) == "self_play" else name
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -164,5 +315,5 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in changes.items():
         is_table = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = base[key] | value if is_table else value
+        merged[key] = base[key] | value if is_table and key != "opponents" else value
     return merged

@@ -11,14 +11,16 @@ from typing import Self
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from addams_agents.policies.loader import RUN_WEIGHTS, is_shipped, load_policy, weights_path
+from addams_agents.policies.loader import is_shipped, load_policy, weights_path
 from addams_agents.policies.weights import load_tensors, save_tensors
 from addams_agents.training.config import Config
+from addams_agents.training.start import read_start
 from addams_env import AddamsError
 from addams_env.files import PathLike, Schema, require_writable, validate, write_file
 
-FORMAT = 1
+FORMAT = 2
 OPPONENTS = "opponents"
+START = f"{OPPONENTS}/init.safetensors"
 _LIBRARIES = ("addams-env", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
 
 Tensors = dict[str, np.ndarray]
@@ -32,6 +34,12 @@ class Checkup(Schema):
     win_rate: float
     low: float
     high: float
+    rival_win_rate: float | None = None
+
+    @property
+    def merit(self) -> float:
+        """What `best` is chosen by."""
+        return self.win_rate + (self.rival_win_rate or 0)
 
 
 class Counters(Schema):
@@ -52,19 +60,17 @@ class _Description(Schema):
 class Run:
     def __init__(self, folder: PathLike, config: Config) -> None:
         self.folder, self.config = Path(folder), config
-        self.best = self.folder / RUN_WEIGHTS
-        self.latest = self.folder / "latest.safetensors"
+        suffix = "safetensors" if config.network.is_plain else "onnx"
+        self.best, self.latest = self.folder / f"best.{suffix}", self.folder / f"latest.{suffix}"
         self.checkpoint = self.folder / "checkpoint.safetensors"
         self.curve = self.folder / "curve.png"
 
     @classmethod
     def create(cls, folder: PathLike, config: Config) -> Self:
         refuse_used(folder)
-        versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
-        versions["python"] = platform.python_version()
-        description = _Description(format=FORMAT, versions=versions, config=config.pinned())
-        write_file(Path(folder, "run.json"), description.model_dump_json(indent=2) + "\n")
-        return cls(folder, description.config)
+        run = cls(folder, config.pinned())
+        run._describe(replace=False)
+        return run
 
     @classmethod
     def open(cls, folder: PathLike) -> Self:
@@ -79,6 +85,27 @@ class Run:
         if is_newer:
             raise AddamsError(f"{path} has format {content['format']}; upgrade addams-env")
         return cls(folder, validate(_Description, content, path).config)
+
+    def lengthen(self, steps: int | None, minutes: float | None) -> None:
+        """Give the run a new total length, which must be more than it has done."""
+        settings = self.config.model_dump() | {"steps": steps, "minutes": minutes}
+        longer = Run(self.folder, validate(Config, settings, "the new length"))
+        done = self.load_checkpoint()[0]
+        if longer.config != self.config:
+            if longer.share_done(done) >= 1:
+                raise AddamsError(
+                    f"{self.folder} has already run for {done.steps:,} steps and "
+                    f"{done.seconds / 60:.2f} minutes; give its new total length"
+                )
+            self.config = longer.config
+            self._describe(replace=True)
+
+    def _describe(self, *, replace: bool) -> None:
+        versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
+        versions["python"] = platform.python_version()
+        description = _Description(format=FORMAT, versions=versions, config=self.config)
+        text = description.model_dump_json(indent=2) + "\n"
+        write_file(self.folder / "run.json", text, replace=replace)
 
     def share_done(self, counters: Counters) -> float:
         if self.config.minutes is not None:
@@ -114,15 +141,23 @@ class Run:
 def keep_opponents(folder: PathLike, config: Config) -> dict[str, str]:
     """What to load each opponent's name as: for a file, the copy that `folder` took of it first."""
     game, sources = config.build_game(), {}
-    roles = {config.evaluation_opponent: "evaluation", config.fixed_opponent: "training"}
-    for name in filter(None, roles):
-        copy = next(Path(folder, OPPONENTS).glob(f"{roles[name]}.*"), None)
+    for name, role in config.roles.items():
+        copy = next(Path(folder, OPPONENTS).glob(f"{role}.*"), None)
         if copy is None and not is_shipped(name) and (original := weights_path(name, game)):
             load_policy(name, game)  # a damaged file isn't worth keeping
-            copy = Path(folder, OPPONENTS, roles[name] + (original.suffix or ".safetensors"))
+            copy = Path(folder, OPPONENTS, role + (original.suffix or ".safetensors"))
             write_file(copy, original.read_bytes())
         sources[name] = str(copy or name)
     return sources
+
+
+def keep_start(folder: PathLike, config: Config) -> Tensors | None:
+    """The weights that `init` named when `folder` first asked."""
+    if not config.init:
+        return None
+    if not (copy := Path(folder, START)).exists():
+        save_tensors(copy, read_start(config.init, config.build_game()).tensors, Schema())
+    return load_tensors(copy, Schema)[0]
 
 
 def refuse_used(folder: PathLike) -> None:

@@ -12,7 +12,7 @@ from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.tournament import MIN_DEALS, refuse_too_large, tournament
 from addams_agents.policies.loader import load_policy
 from addams_agents.training.config import Config
-from addams_agents.training.run import OPPONENTS, Run, keep_opponents, refuse_used
+from addams_agents.training.run import OPPONENTS, Run, keep_opponents, keep_start, refuse_used
 from addams_env import AddamsError
 from addams_env.checks import whole_number
 from addams_env.engine.seeds import MAX_SEED
@@ -59,11 +59,12 @@ def sweep(
     if METHOD in rivals:
         raise AddamsError(f"{METHOD} is the sweep's own name; call that run ./{METHOD}")
     if not any(Path(out).glob("seed-*")):
-        trainer.require_trainable(config)
+        trainer.require_trainable(config.model_copy(update={"device": "cpu"}))
     if not ray:
-        trainer.checked_device(config.device)
+        import_extra("addams_agents.training.agent", "train").checked_device(config.device)
     _claim(Path(out), config)
     kept = keep_opponents(out, config)  # so that every seed meets the same ones
+    keep_start(out, config)
     folders = {Path(out, f"seed-{s}"): s for s in range(config.seed, config.seed + seeds)}
     finishing = _train_on_ray(ray, config, folders) if ray else _train_here(config, folders)
     for done, _ in enumerate(finishing, 1):
@@ -86,11 +87,15 @@ def _claim(folder: Path, config: Config) -> None:
         write_file(path, config.model_dump_json(indent=2) + "\n", replace=True)
         shutil.rmtree(folder / OPPONENTS, ignore_errors=True)
     try:
-        is_same = Config.model_validate_json(path.read_bytes()).pinned() == config.pinned()
+        stored = Config.model_validate_json(path.read_bytes()).pinned()
     except ValueError:
         raise AddamsError(f"{path} is damaged") from None
-    if not is_same:
-        raise AddamsError(f"{folder} holds a sweep of other settings; choose another folder")
+    changed = [k for k, value in config.pinned() if k != "threads" and value != getattr(stored, k)]
+    if changed:
+        raise AddamsError(
+            f"{folder} holds a sweep of other settings ({', '.join(changed)}); "
+            f"give those in its {_RECIPE}, or choose another folder"
+        )
 
 
 def _files_to_start(folder: Path, config: Config, seed: int) -> Files:
@@ -113,9 +118,9 @@ def _train_on_ray(address: str, config: Config, folders: Mapping[Path, int]) -> 
     """A run that was begun in its folder goes on there."""
     begun = {folder: seed for folder, seed in folders.items() if folder.exists()}
     cluster = import_extra("addams_agents.arena.cluster", "ray")
-    names = filter(None, (config.fixed_opponent, config.evaluation_opponent))
+    names = [*config.roles, config.learner, config.network.architecture, config.shaping or ""]
     gpus = int(config.device.startswith("cuda"))
-    with cluster.connect(address, config.build_game(), names, config.threads, gpus) as submit:
+    with cluster.connect(address, config.build_game(), names, config.threads or 1, gpus) as submit:
         training = {
             submit(_train_elsewhere, _files_to_start(folder, config, seed)): folder
             for folder, seed in folders.items()

@@ -5,7 +5,6 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,26 +13,36 @@ import numpy as np
 import rich.console
 import rich.progress
 import torch
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import ConstantSchedule
 
-from addams_agents.arena.evaluation import evaluate
+from addams_agents.arena.evaluation import Evaluation, evaluate
+from addams_agents.arena.plan import QUICK_CHUNK_GAMES
 from addams_agents.play import named
-from addams_agents.policies.clues import ClueReader
-from addams_agents.policies.loader import is_imported, load_policy
-from addams_agents.policies.network import Network, NotFiniteError
-from addams_agents.sb3 import AddamsVecEnv
-from addams_agents.training.config import SELF_PLAY, Config
+from addams_agents.policies.loader import import_named, is_imported, load_policy
+from addams_agents.policies.network import NotFiniteError
+from addams_agents.training.agent import Agent, Frozen, thread_count
+from addams_agents.training.config import LEARNERS, Config
 from addams_agents.training.curve import draw_curve
+from addams_agents.training.experience import Experience
+from addams_agents.training.imitation import Imitation
+from addams_agents.training.learner import Learner
 from addams_agents.training.metrics import MetricsFile
-from addams_agents.training.model import AddamsPolicy, build_model, checked_device
-from addams_agents.training.run import Checkup, Run, Tensors, keep_opponents, refuse_used
-from addams_env import AddamsError, Policy
+from addams_agents.training.rollouts import Rollouts
+from addams_agents.training.run import (
+    Checkup,
+    Run,
+    Tensors,
+    keep_opponents,
+    keep_start,
+    refuse_used,
+)
+from addams_agents.training.start import read_start
+from addams_env import AddamsError
 from addams_env.files import PathLike
+from addams_env.turns import AnyPolicy, has_memory
 
-OnUpdate = Callable[[int, Network], object] | None  # gets the steps so far, and the newest policy
+OnUpdate = Callable[[int, Any], object] | None  # gets the steps so far, and the newest policy
 
-_POOL_SLOTS = 20
+_POOL_PLACES = 100  # a policy's share of seats is how often the pool lists it
 _COLUMNS = (
     rich.progress.TextColumn("{task.description}"),
     rich.progress.BarColumn(),
@@ -48,7 +57,6 @@ def train(
 ) -> Run:
     """Train in a new run folder. Ctrl-C saves, and then raises KeyboardInterrupt."""
     refuse_used(folder)
-    checked_device(config.device)
     require_trainable(config)
     Run.create(folder, config)
     return resume(folder, show_progress=show_progress, on_update=on_update)
@@ -56,20 +64,68 @@ def train(
 
 def require_trainable(config: Config) -> None:
     """So that a mistake leaves no folder behind."""
-    game = config.build_game()
-    for name in filter(None, (config.fixed_opponent, config.evaluation_opponent)):
-        load_policy(name, game)
-    if config.network.inputs != "observation":
-        ClueReader(game)
+    learner = build_learner(config, np.random.default_rng(0))
+    agent = learner.agent
+    for name in config.roles:
+        policy = load_policy(name, agent.game)
+        if (
+            config.learner == "imitation"
+            and name == config.imitation.teacher
+            and has_memory(policy)
+        ):
+            raise AddamsError(
+                f"the teacher {name} has a memory, so it can't judge single positions"
+            )
+    if config.shaping:
+        import_named("shaping", config.shaping)
+    if config.init:
+        try:
+            agent.start_from(read_start(config.init, agent.game).tensors)
+        except (KeyError, RuntimeError, ValueError):
+            raise AddamsError(
+                f"init: {config.init} doesn't fit this network and {agent.game!r}"
+            ) from None
+    if not config.network.is_plain:
+        agent.require_sound()
 
 
-def resume(folder: PathLike, *, show_progress: bool = False, on_update: OnUpdate = None) -> Run:
-    """Carry a run on from its last checkpoint, to the length that it was given."""
+def build_learner(
+    config: Config, rng: np.random.Generator, start: Tensors | None = None
+) -> Learner:
+    kind = import_named("learner", LEARNERS.get(config.learner, config.learner))
+    if not (isinstance(kind, type) and issubclass(kind, Learner)):
+        raise AddamsError(f"{config.learner} must be a subclass of {Learner.__module__}.Learner")
+    agent = Agent(config)
+    if start:
+        agent.start_from(start)
+    return kind(agent, config, rng)
+
+
+def load_learner(folder: PathLike) -> Learner:
+    """A run's learner, as of its last checkpoint. PPO's has the SB3 model as `model`."""
+    run = Run.open(folder)
+    learner = build_learner(run.config, np.random.default_rng(run.config.seed))
+    with _fitting(run):
+        learner.load_state(run.load_checkpoint()[1])
+    return learner
+
+
+def resume(
+    folder: PathLike,
+    *,
+    steps: int | None = None,
+    minutes: float | None = None,
+    show_progress: bool = False,
+    on_update: OnUpdate = None,
+) -> Run:
+    """Carry a run on from its last checkpoint. `steps` or `minutes` is a new total length."""
     run = Run.open(folder)
     threads = torch.get_num_threads()
     try:
         with filelock.FileLock(Path(folder, ".lock"), timeout=0):
-            torch.set_num_threads(run.config.threads)
+            if steps is not None or minutes is not None:
+                run.lengthen(steps, minutes)
+            torch.set_num_threads(thread_count(run.config))
             _Trainer(run, show_progress).finish(on_update)
     except filelock.Timeout:
         raise AddamsError(f"another process is training in {folder}") from None
@@ -80,70 +136,64 @@ def resume(folder: PathLike, *, show_progress: bool = False, on_update: OnUpdate
     return run
 
 
-@dataclass(eq=False)
-class _Live:
-    """An opponent whose weights can be replaced in the middle of its games."""
-
-    network: Network
-
-    def __call__(self, *arguments: Any) -> np.ndarray:
-        return self.network(*arguments)
-
-
 class _Trainer:
     def __init__(self, run: Run, show_progress: bool) -> None:
         self.console = rich.console.Console(
             stderr=True, quiet=not show_progress, markup=False, highlight=False
         )
-        self.run, self.config = run, run.config
-        self.game = self.config.build_game()
+        self.run, self.config = run, (config := run.config)
         self.counters, saved = run.load_checkpoint()
         self.clock_start = time.monotonic() - self.counters.seconds
+        self.metrics = MetricsFile(run.folder / "tensorboard")
 
         # A resumed run deals new games, and evaluations never use the deals trained on.
-        entropy = np.random.SeedSequence([self.config.seed, self.counters.steps])
+        entropy = np.random.SeedSequence([config.seed, self.counters.steps])
         torch_seed, numpy_seed, deal_seed = entropy.generate_state(3).tolist()
-        self.evaluation_seed = int(np.random.SeedSequence(self.config.seed).generate_state(4)[3])
+        self.evaluation_seed = int(np.random.SeedSequence(config.seed).generate_state(4)[3])
         torch.manual_seed(torch_seed)
-        np.random.seed(numpy_seed)  # SB3 shuffles minibatches with it
 
-        threads = self.config.threads
-        self.games = AddamsVecEnv(
-            self.game, self.config.ppo.games, seed=deal_seed, threads=threads, dtype="int8"
-        )
-        self.model = build_model(self.config, self.games)
-        self.model.num_timesteps = self.counters.steps
-        self.model.set_logger(Logger(None, [MetricsFile(run.folder / "tensorboard")]))
-        self.policy: AddamsPolicy = self.model.policy  # type: ignore[assignment]
-        self.best, self.snapshots = self._freeze(), [self._freeze()]
+        start = None if saved else keep_start(run.folder, config)
+        self.learner = build_learner(config, np.random.default_rng(numpy_seed), start)
+        self.agent = agent = self.learner.agent
+        self.shaping = config.shaping and import_named("shaping", config.shaping)
+        self.best = agent.freeze()
+        self.snapshots = [self.best]
         if saved:
             self._load(saved)
-        sources, fixed = keep_opponents(run.folder, self.config), self.config.fixed_opponent
-        self.fixed = [self._load_policy(sources[fixed])] if fixed else []
-        self.judge = self._load_policy(sources[self.config.evaluation_opponent])
-        self.live = _Live(self._freeze())
-        self._seat_opponents()
-        self.best_win_rate = 0.0
+        sources = keep_opponents(run.folder, config)
+        self.policies = {name: self._load_policy(source) for name, source in sources.items()}
+        if isinstance(self.learner, Imitation):
+            self.learner.teacher = self.policies.get(config.imitation.teacher)
+        self.rollouts = Rollouts(
+            agent.game,
+            config.ppo.games,
+            seed=deal_seed,
+            threads=agent.threads,
+            reader=agent.reader,
+            live_share=config.seat_shares.live,
+            opponents=self._pool(),
+        )
+        self.best_merit = 0.0
         self.published: tuple[Checkup, ...] = ()
 
     def finish(self, on_update: OnUpdate) -> None:
         bar = rich.progress.Progress(*_COLUMNS, console=self.console)
-        task = bar.add_task("Training", total=1, steps=self.counters.steps)
+        task = bar.add_task("Training", total=1, completed=self._done(), steps=self.counters.steps)
         if self.counters.scores and self._done() < 1:
             self._judge_best_again()
         times, last_save = self.config.evaluation.times, time.monotonic()
         with bar, _deferred_interrupt() as interrupt:
             while (done := self._done()) < 1 and not interrupt.is_set():
-                self._update()
+                metrics = self._update()
                 if on_update:
-                    on_update(self.counters.steps, self.live.network)
+                    on_update(self.counters.steps, self.agent.freeze().policy)
                 self._take_snapshot_if_due()
                 if is_due := int(self._done() * times) > int(done * times):
-                    self._evaluate()
+                    metrics |= self._evaluate()
                 if is_due or time.monotonic() - last_save >= self.config.checkpoint_seconds:
                     self._save()
                     last_save = time.monotonic()
-                self.model.logger.dump(self.counters.steps)
+                self.metrics.write(metrics, self.counters.steps)
                 bar.update(task, completed=self._done(), steps=self.counters.steps)
             self._save()
         if self._done() < 1:
@@ -155,67 +205,87 @@ class _Trainer:
     def _count(self, **counters: Any) -> None:
         self.counters = self.counters.model_copy(update=counters)
 
-    def _update(self) -> None:
-        """One rollout and the PPO epochs on it."""
-        ppo, model, done = self.config.ppo, self.model, self._done()
-        rate = np.interp(done, [0, 1], [ppo.learning_rate, ppo.final_learning_rate])
-        model.lr_schedule = ConstantSchedule(float(rate))
-        model.ent_coef = float(np.interp(done, [0, 1], [ppo.entropy, ppo.final_entropy]))
-        model.learn(ppo.games * ppo.rollout, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
-        self.live.network = self._freeze()
-        self._count(steps=model.num_timesteps, seconds=time.monotonic() - self.clock_start)
-        model.logger.record("train/entropy_bonus", model.ent_coef)
-        model.logger.record("time/fps", self.counters.steps / self.counters.seconds)
-        if recent := model.ep_info_buffer:
-            model.logger.record("rollout/ep_rew_mean", np.mean([game["r"] for game in recent]))
-            model.logger.record("rollout/ep_len_mean", np.mean([game["l"] for game in recent]))
+    def _update(self) -> dict[str, float]:
+        """One rollout, and learning from it. Returns the metrics."""
+        learner = self.learner
+        learner.progress = self._done()
+        learner.network.eval()
+        experience = self.rollouts.collect(learner.choose, self.config.ppo.rollout)
+        if self.shaping:
+            self._shape(experience)
+        learner.network.train()
+        logged = learner.learn(experience) if len(experience.ready) else None
+        steps = self.counters.steps + experience.steps
+        self._count(steps=steps, seconds=time.monotonic() - self.clock_start)
+        metrics = {f"train/{name}": float(value) for name, value in (logged or {}).items()}
+        metrics["time/fps"] = steps / self.counters.seconds
+        if self.rollouts.recent:
+            means = np.mean(self.rollouts.recent, axis=0)
+            metrics["rollout/ep_rew_mean"], metrics["rollout/ep_len_mean"] = means
+        return metrics
+
+    def _shape(self, experience: Experience) -> None:
+        bonus = np.asarray(self.shaping(experience))
+        if bonus.shape != experience.reward.shape or not np.isfinite(bonus).all():
+            raise AddamsError(f"{self.config.shaping} must return a finite number for each row")
+        experience.reward += bonus
 
     def _take_snapshot_if_due(self) -> None:
         settings, steps = self.config.self_play, self.counters.steps
         is_due = steps - self.counters.last_snapshot >= settings.snapshot_every
-        if self.config.opponents == SELF_PLAY and is_due:
-            self.snapshots = [self._freeze(), *self.snapshots][: settings.snapshots]
+        if self.config.seat_shares.snapshots and is_due:
+            self.snapshots = [self.agent.freeze(), *self.snapshots][: settings.snapshots]
             self._count(last_snapshot=steps)
-            self._seat_opponents()
+            self.rollouts.set_opponents(self._pool())
 
-    def _seat_opponents(self) -> None:
-        pool: list[Policy] = self.fixed
-        if self.config.opponents == SELF_PLAY:  # a policy's share is how often it is listed
-            settings = self.config.self_play
-            fixed = round(_POOL_SLOTS * settings.heuristic_share)
-            live = round(_POOL_SLOTS * settings.live_share)
-            others = self.fixed * fixed + [self.live] * live
-            pool = others * len(self.snapshots) + [*self.snapshots] * (_POOL_SLOTS - len(others))
-        self.games.learners.set_opponents(pool)
+    def _pool(self) -> list[AnyPolicy]:
+        """Who plays the seats that aren't live."""
+        seats = self.config.seat_shares
+        shares = [(self.policies[name], share) for name, share in seats.fixed.items()]
+        shares += [(old.policy, seats.snapshots / len(self.snapshots)) for old in self.snapshots]
+        total = sum(share for _, share in shares)
+        places = [(p, max(round(_POOL_PLACES * share / total), 1)) for p, share in shares if share]
+        return [policy for policy, count in places for _ in range(count)]
 
-    def _judge(self, network: Network) -> Checkup:
+    def _play(self, frozen: Frozen, name: str) -> Evaluation:
         """Every evaluation plays the same deals, so that they differ by skill more than luck."""
-        result = evaluate(
-            self.game,
-            network,
-            self.judge,
+        return evaluate(
+            self.agent.game,
+            frozen.policy,
+            self.policies[name],
             games=self.config.evaluation.games,
             seed=self.evaluation_seed,
-            threads=self.config.threads,
+            chunk_games=None if self.config.network.is_plain else QUICK_CHUNK_GAMES,
+            threads=self.agent.threads,
         )
-        interval = {key: getattr(result, key) for key in ("win_rate", "low", "high")}
-        return Checkup(steps=self.counters.steps, seconds=self.counters.seconds, **interval)
 
-    def _evaluate(self) -> None:
-        checkup = self._judge(network := self._freeze())
-        if checkup.win_rate >= self.best_win_rate:
-            self.best, self.best_win_rate = network, checkup.win_rate
+    def _judge(self, frozen: Frozen) -> Checkup:
+        result = self._play(frozen, self.config.evaluation_opponent)
+        rates = {key: getattr(result, key) for key in ("win_rate", "low", "high")}
+        if rival := self.config.evaluation.rival:
+            rates["rival_win_rate"] = self._play(frozen, rival).win_rate
+        return Checkup(steps=self.counters.steps, seconds=self.counters.seconds, **rates)
+
+    def _evaluate(self) -> dict[str, float]:
+        checkup = self._judge(frozen := self.agent.freeze())
+        if checkup.merit >= self.best_merit:
+            self.best, self.best_merit = frozen, checkup.merit
         self._count(scores=(*self.counters.scores, checkup))
-        self.model.logger.record("eval/win_rate", checkup.win_rate)
-        self.console.print(
+        metrics = {"eval/win_rate": checkup.win_rate}
+        text = (
             f"{checkup.steps:>12,} steps: wins {checkup.win_rate:.1%} ({checkup.low:.1%} to "
             f"{checkup.high:.1%}) against {self.config.evaluation_opponent}"
         )
+        if checkup.rival_win_rate is not None:
+            metrics["eval/rival_win_rate"] = checkup.rival_win_rate
+            text += f", {checkup.rival_win_rate:.1%} against {self.config.evaluation.rival}"
+        self.console.print(text, soft_wrap=True)
+        return metrics
 
     def _judge_best_again(self) -> None:
         """A user's own code can't be copied, so it may play otherwise than when the run stopped."""
-        now, then = self._judge(self.best), max(self.counters.scores, key=lambda c: c.win_rate)
-        self.best_win_rate = now.win_rate
+        now, then = self._judge(self.best), max(self.counters.scores, key=lambda c: c.merit)
+        self.best_merit = now.merit
         if now.high < then.low or then.high < now.low:
             name = f"evaluations-until-{now.steps}"
             self.run.write_checkups(self.counters.scores, name)
@@ -223,14 +293,14 @@ class _Trainer:
             self.console.print(f"The opponent has changed. Earlier win rates are in {name}.csv.")
 
     def _save(self) -> None:
-        latest = self._freeze()
+        latest = self.agent.freeze()
         if not self.counters.scores:
             self.best = latest
         parts = {f"snapshot_{age}": old.tensors for age, old in enumerate(self.snapshots)}
-        parts |= {"weights": self.policy.tensors(), "optimizer": self.policy.optimizer_tensors()}
-        self.run.save_checkpoint(self.counters, {**parts, "best": self.best.tensors})
-        latest.save(self.run.latest, replace=True)
-        self.best.save(self.run.best, replace=True)
+        parts = self.learner.state() | parts | {"best": self.best.tensors}
+        self.run.save_checkpoint(self.counters, parts)
+        self.agent.save(latest, self.run.latest)
+        self.agent.save(self.best, self.run.best)
         if self.counters.scores != self.published:
             try:
                 self.run.write_checkups(self.counters.scores)
@@ -240,23 +310,23 @@ class _Trainer:
                 self.console.print(f"Not updated: {error.filename}: {error.strerror}")
 
     def _load(self, saved: dict[str, Tensors]) -> None:
-        try:
-            self.policy.load_tensors(saved["weights"], saved.get("optimizer", {}))
-            self.best = self._freeze(saved["best"])
+        with _fitting(self.run):
+            self.learner.load_state(saved)
+            self.best = self.agent.freeze(saved["best"])
             ages = range(sum(part.startswith("snapshot_") for part in saved))
-            self.snapshots = [self._freeze(saved[f"snapshot_{age}"]) for age in ages]
-        except (KeyError, RuntimeError, ValueError):
-            raise AddamsError(f"{self.run.checkpoint} doesn't fit the run's run.json") from None
+            self.snapshots = [self.agent.freeze(saved[f"snapshot_{age}"]) for age in ages]
 
-    def _freeze(self, tensors: Tensors | None = None) -> Network:
-        tensors = self.policy.actor_tensors() if tensors is None else tensors
-        return Network(self.game, self.config.network.inputs, tensors, threads=self.config.threads)
+    def _load_policy(self, name: str) -> AnyPolicy:
+        policy = load_policy(name, self.agent.game, threads=self.agent.threads)
+        return named(name, policy) if is_imported(name) else policy
 
-    def _load_policy(self, name: str) -> Policy:
-        policy = load_policy(name, self.game, threads=self.config.threads)
-        if not is_imported(name):
-            return policy
-        return named(name, policy)
+
+@contextlib.contextmanager
+def _fitting(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, RuntimeError, ValueError):
+        raise AddamsError(f"{run.checkpoint} doesn't fit the run's run.json") from None
 
 
 @contextlib.contextmanager

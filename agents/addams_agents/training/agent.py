@@ -1,0 +1,223 @@
+"""A network in training: running it on decisions, and freezing it as a policy."""
+
+import copy
+import io
+import json
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor, nn
+
+from addams_agents.policies.clues import ClueReader
+from addams_agents.policies.loader import import_named
+from addams_agents.policies.network import Network, NotFiniteError
+from addams_agents.policies.scoring import scored_policy
+from addams_agents.training.config import Config
+from addams_agents.training.experience import Experience
+from addams_agents.training.networks import CLUE_GAIN, ClueNetwork, FieldNetwork, Perceptron
+from addams_env import AddamsError
+from addams_env.engine.threads import checked_threads
+from addams_env.extras import import_extra
+from addams_env.files import write_file
+
+Tensors = dict[str, ndarray]
+
+_MAX_DEFAULT_THREADS = 4  # networks this small gain nothing from more
+_BFLOAT16_FLAGS = ("bf16", "avx512_bf16", "amx_bf16")  # without one, it is emulated and slow
+_MIN_WEIGHTS_FOR_BFLOAT16 = 15_000  # with fewer, converting costs more than it saves
+
+
+class Frozen(NamedTuple):
+    """A network's weights at one moment."""
+
+    policy: Any
+    tensors: Tensors  # from which `Agent.freeze` makes it again
+
+
+class Agent:
+    """The network that a recipe asks for, on its device and in its precision."""
+
+    def __init__(self, config: Config) -> None:
+        self.game, self._settings = config.build_game(), config.network
+        self.device, self.threads = checked_device(config.device), thread_count(config)
+        has_clues = self._settings.inputs != "observation"
+        self.reader = ClueReader(self.game, self.threads) if has_clues else None
+        self.network = self._build().to(self.device)
+        self.memory_size: int = getattr(self.network, "memory_size", 0)
+        is_auto = config.precision == "auto"
+        is_halved = self._gains_from_bfloat16() if is_auto else config.precision == "bfloat16"
+        self._type = torch.bfloat16 if is_halved else torch.float32
+
+    def tensor(self, array: Any) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def run(self, inputs: Any, masks: Any, *memory: Any, network: Any = None) -> list[Tensor]:
+        """Scores, values and any next memory, as float32. `network` may be a copy of its own."""
+        inputs = self.tensor(inputs) if self.reader else self.tensor(inputs).to(self._type)
+        network = self.network if network is None else network
+        with torch.autocast(self.device.type, torch.bfloat16, self._type == torch.bfloat16):
+            outputs = network(inputs, self.tensor(masks).bool(), *map(self.tensor, memory))
+        return [output.float() for output in outputs]
+
+    def recall(self, experience: Experience, rows: ndarray) -> list[Tensor]:
+        """Scores and values for rows of experience, to learn from.
+
+        Where a row follows the one before it, gradients flow back through the memory.
+        """
+        if not self.memory_size:
+            return self.run(experience.inputs.take(rows, 0), experience.action_mask.take(rows, 0))
+        follows = np.append(
+            False, (experience.following[rows[:-1]] == rows[1:]) & (rows[:-1] != rows[1:])
+        )
+        places = np.flatnonzero(~follows)
+        memory = self.tensor(experience.notes["memory"][rows[places]])
+        order, outputs = [], []
+        while len(places):
+            seen = experience.inputs[rows[places]], experience.action_mask[rows[places]]
+            *output, memory = self.run(*seen, memory)
+            order.append(places)
+            outputs.append(output)
+            goes_on = np.append(follows, False)[places + 1]
+            places, memory = places[goes_on] + 1, memory[self.tensor(goes_on)]
+        back = self.tensor(np.concatenate(order).argsort())
+        return [torch.cat(parts)[back] for parts in zip(*outputs, strict=True)]
+
+    def freeze(self, tensors: Tensors | None = None) -> Frozen:
+        """A policy that plays by the present weights, or by those of an earlier `Frozen`."""
+        if self._settings.is_plain:
+            tensors = tensors or self._scale_clues(tensors_of(self.network), CLUE_GAIN)
+            tensors = {name: t for name, t in tensors.items() if not name.startswith("critic")}
+            policy = Network(self.game, self._settings.inputs, tensors, threads=self.threads)
+            return Frozen(policy, tensors)
+        tensors = tensors or tensors_of(self.network)
+        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+            raise NotFiniteError("the network holds values that aren't finite numbers")
+        actor = _Actor(copy.deepcopy(self.network).cpu().eval().requires_grad_(False))
+        load_into(actor.network, tensors)
+        return Frozen(scored_policy(self.game, actor.score, self.memory_size, False), tensors)
+
+    def start_from(self, tensors: Tensors) -> None:
+        """Take a `Frozen`'s weights. A plain one has no critic, and may be for another board."""
+        if self._settings.is_plain:
+            own, tensors = tensors_of(self.network), dict(tensors)
+            for name in ("head.weight", "head.bias") if self.reader else ():
+                if len(tensors[name]) != len(own[name]):  # other actions, but the same clues
+                    clues = self.reader.clue_count  # type: ignore[union-attr]
+                    tensors[name] = np.concatenate([own[name][:-clues], tensors[name][-clues:]])
+            tensors = self._scale_clues(own | tensors, 1 / CLUE_GAIN)
+        load_into(self.network, tensors)
+
+    def save(self, frozen: Frozen, path: Path) -> None:
+        if self._settings.is_plain:
+            frozen.policy.save(path, replace=True)
+        else:
+            write_file(path, self._as_onnx(frozen), replace=True)
+
+    def require_sound(self) -> None:
+        """Refuses a network that doesn't fit the game, or that can't be stored."""
+        actions, size = len(self.game.action_names), self.game.observation_layout.size
+        memory = [(2, self.memory_size)] * bool(self.memory_size)
+        wanted = [(2, actions), (2,), *memory]
+        try:
+            self.network.eval()
+            outputs = self.run(*map(torch.ones, [(2, size), (2, actions), *memory]))
+            if (shapes := [tuple(output.shape) for output in outputs]) != wanted:
+                raise ValueError(f"two rows must give outputs of shapes {wanted}, not {shapes}")
+            self._as_onnx(self.freeze())
+        except Exception as error:  # the user's own code may raise anything
+            raise AddamsError(f"network {self._settings.architecture}: {error}") from error
+
+    def _as_onnx(self, frozen: Frozen) -> bytes:
+        reading = import_extra("addams_agents.policies.onnx_model", "onnx")
+        inputs = {
+            "observation": torch.zeros(2, self.game.observation_layout.size),
+            reading.MASK: torch.ones(2, len(self.game.action_names), dtype=torch.bool),
+        }
+        outputs = ["scores"]
+        if self.memory_size:
+            inputs[reading.MEMORY] = torch.zeros(2, self.memory_size)
+            outputs.append(reading.NEXT_MEMORY)
+        with warnings.catch_warnings(action="ignore"):  # the newer exporter takes seconds a save
+            torch.onnx.export(
+                frozen.policy.score.__self__,
+                tuple(inputs.values()),
+                content := io.BytesIO(),  # type: ignore[arg-type]
+                input_names=list(inputs),
+                output_names=outputs,
+                dynamic_axes={name: {0: "rows"} for name in [*inputs, *outputs]},
+                dynamo=False,
+            )
+        graph = reading.onnx.load_model_from_string(content.getvalue())
+        reading.onnx.helper.set_model_props(graph, {reading.FIT: json.dumps(self.game.fit)})
+        return graph.SerializeToString()
+
+    def _build(self) -> nn.Module:
+        game, settings = self.game, self._settings
+        if self.reader:
+            return ClueNetwork(self.reader, settings.layers)
+        if settings.architecture == "fields":
+            return FieldNetwork(game, settings.layers, settings.memory)
+        if settings.architecture == "perceptron":
+            sizes = game.observation_layout.size, settings.layers, len(game.action_names)
+            return Perceptron(*sizes, memory=settings.memory)
+        build = import_named("network", settings.architecture)
+        if not isinstance(network := callable(build) and build(game), nn.Module):
+            raise AddamsError(f"{settings.architecture}(game) must return a torch module")
+        return network
+
+    def _scale_clues(self, tensors: Tensors, factor: float) -> Tensors:
+        for name in ("head.weight", "head.bias"):
+            tensors[name] = tensors[name].copy()
+            tensors[name][len(self.game.action_names) :] *= factor
+        return tensors
+
+    def _gains_from_bfloat16(self) -> bool:
+        weights = sum(parameter.numel() for parameter in self.network.parameters())
+        is_native = any(map(torch.cpu.get_capabilities().get, _BFLOAT16_FLAGS))
+        return self.device.type == "cpu" and is_native and weights >= _MIN_WEIGHTS_FOR_BFLOAT16
+
+
+class _Actor(nn.Module):
+    """A network without its values."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+        self.eval()
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        scores, _, *memory = self.network(*inputs)
+        return scores, *memory
+
+    def score(self, seen: ndarray, masks: ndarray, memory: ndarray) -> tuple[ndarray, ndarray]:
+        given = [torch.tensor(seen).float(), torch.tensor(masks).bool()]
+        scores, *after = self(*given, *[torch.tensor(memory)] * bool(memory.shape[1]))
+        return scores.numpy(), after[0].numpy() if after else memory
+
+
+def tensors_of(module: nn.Module) -> Tensors:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+
+
+def load_into(module: nn.Module, tensors: Mapping[str, ndarray]) -> None:
+    module.load_state_dict({name: torch.tensor(array) for name, array in tensors.items()})
+
+
+def thread_count(config: Config) -> int:
+    """torch's own default respects OMP_NUM_THREADS, and ours a container's quota."""
+    cores = min(checked_threads(None), torch.get_num_threads(), _MAX_DEFAULT_THREADS)
+    return config.threads or cores
+
+
+def checked_device(name: str) -> torch.device:
+    """SB3 would fall back to the CPU in silence."""
+    try:
+        return torch.zeros(1, device=name).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0]
+        raise AddamsError(f"device {name!r} cannot be used here: {cause}") from None

@@ -1,0 +1,54 @@
+"""Learning to choose as a teacher does, in the positions that the learner's own play reaches."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from torch.nn.functional import mse_loss
+
+from addams_agents.training.experience import Experience
+from addams_agents.training.learner import Learner
+from addams_agents.training.networks import log_chances
+from addams_env import IllegalActionError
+from addams_env.engine import arrays
+
+
+class Imitation(Learner):
+    teacher: Any  # the trainer loads it
+
+    def targets(self, observations: ndarray, masks: ndarray) -> ndarray:
+        """The chance that each action should have."""
+        if hasattr(self.teacher, "probabilities"):
+            return self.teacher.probabilities(observations, masks)
+        answer = self.teacher(observations, masks, self.rng)
+        actions = arrays.indices("the teacher's actions", answer, *masks.shape)
+        if not masks[np.arange(len(masks)), actions].all():
+            raise IllegalActionError("the teacher chose an illegal action")
+        return np.eye(masks.shape[1], dtype=np.float32)[actions]
+
+    @property
+    def taught_share(self) -> float:
+        return self.config.imitation.share
+
+    def learn(self, experience: Experience) -> Mapping[str, float]:
+        """The critic learns from every decision, and the actor from those that have a target."""
+        agent, ppo, masks = self.agent, self.config.ppo, experience.action_mask
+        values = experience.notes["value"]
+        returns = values + experience.advantages(values, ppo.gamma, ppo.gae_lambda)
+        choices = experience.ready[masks[experience.ready].sum(axis=1) > 1]
+        taught = self.rng.permutation(choices)[: int(np.ceil(self.taught_share * len(choices)))]
+        targets = np.zeros(masks.shape, np.float32)
+        if len(taught):
+            targets[taught] = self.targets(experience.observation[taught], masks[taught])
+        losses = []
+        for _ in range(ppo.epochs):
+            for rows in self.minibatches(experience):
+                scores, estimates = agent.recall(experience, rows)
+                wanted = agent.tensor(targets[rows])
+                logs = log_chances(scores, agent.tensor(masks[rows]).bool())
+                policy_loss = -(wanted * logs).sum() / wanted.sum().clamp(min=1)
+                value_loss = mse_loss(estimates, agent.tensor(returns[rows]))
+                self.descend(policy_loss + ppo.value_weight * value_loss)
+                losses.append((policy_loss.item(), value_loss.item()))
+        return dict(zip(("cross_entropy", "value_loss"), np.mean(losses, axis=0), strict=True))

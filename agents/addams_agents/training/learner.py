@@ -1,0 +1,142 @@
+"""`Learner`: a way to improve a network. The trainer does all the rest."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor, nn
+
+from addams_agents.policies.network import NotFiniteError
+from addams_agents.training.agent import Agent, Tensors, load_into, tensors_of
+from addams_agents.training.config import Config
+from addams_agents.training.experience import Decisions, Experience
+from addams_env.engine.compile import compiled
+
+MAX_GRADIENT_NORM = 0.5
+
+
+class Learner:
+    """A subclass defines `learn`, and may change how to `choose`.
+
+    Every attribute that is a torch module or optimiser goes into the checkpoint.
+    """
+
+    def __init__(self, agent: Agent, config: Config, rng: np.random.Generator) -> None:
+        self.agent, self.config, self.rng = agent, config, rng
+        self.network = agent.network
+        self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
+        self.progress = 0.0  # the share of the run that is done
+        self._memory = np.zeros((config.ppo.games * agent.game.players, agent.memory_size), "f4")
+
+    def choose(self, decisions: Decisions) -> ndarray:
+        """Samples from the network, and notes each `value` and each action's `log_chance`."""
+        scores, decisions.notes["value"] = self.look(decisions)
+        actions, decisions.notes["log_chance"] = draw(scores, decisions.action_mask, self.rng)
+        return actions
+
+    def learn(self, experience: Experience) -> Mapping[str, float]:
+        """Improve the network. Returns metrics to log."""
+        raise NotImplementedError
+
+    def look(self, decisions: Decisions) -> tuple[ndarray, ndarray]:
+        """The network's scores and values. This moves any memory on, so call it once a choice."""
+        memory = []
+        if self.agent.memory_size:
+            self._memory[decisions.slot[decisions.is_first]] = 0
+            decisions.notes["memory"] = self._memory[decisions.slot]
+            memory = [decisions.notes["memory"]]
+        with torch.inference_mode():
+            outputs = self.agent.run(decisions.inputs, decisions.action_mask, *memory)
+        scores, values, *after = (output.cpu().numpy() for output in outputs)
+        if after:
+            self._memory[decisions.slot] = after[0]
+        return scores, values
+
+    def minibatches(self, experience: Experience) -> Iterator[ndarray]:
+        """The rows of each minibatch of one epoch."""
+        in_order = bool(self.agent.memory_size)
+        return experience.minibatches(self.config.ppo.minibatch, self.rng, in_order=in_order)
+
+    def descend(self, loss: Tensor) -> None:
+        """One step of the optimiser, at the learning rate that is due."""
+        self.optimizer.param_groups[0]["lr"] = self.learning_rate
+        self.optimizer.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
+        self.optimizer.step()
+
+    def between(self, first: float, final: float) -> float:
+        """A number that moves in a straight line over the run."""
+        return first + self.progress * (final - first)
+
+    @property
+    def learning_rate(self) -> float:
+        return self.between(self.config.ppo.learning_rate, self.config.ppo.final_learning_rate)
+
+    def state(self) -> dict[str, Tensors]:
+        """Named groups of arrays, for the checkpoint."""
+        return {
+            part: tensors_of(held) if isinstance(held, nn.Module) else _moments_of(held)
+            for part, held in self._parts().items()
+        }
+
+    def load_state(self, saved: Mapping[str, Tensors]) -> None:
+        for part, held in self._parts().items():
+            if isinstance(held, nn.Module):
+                load_into(held, saved.get(part, {}))
+            else:
+                _load_moments(held, saved.get(part, {}))
+
+    def _parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
+        kinds = nn.Module, torch.optim.Optimizer
+        parts = {name: held for name, held in vars(self).items() if isinstance(held, kinds)}
+        return {"weights" if name == "network" else name: held for name, held in parts.items()}
+
+
+def draw(scores: ndarray, masks: ndarray, rng: np.random.Generator) -> tuple[ndarray, ndarray]:
+    """A legal action from each row's softmax, and the logarithm of its chance."""
+    actions, log_chances = np.zeros(len(masks), np.int64), np.empty(len(masks), np.float32)
+    scores = np.ascontiguousarray(scores)
+    compiled(_draw)(scores, masks, rng.random(len(masks)), actions, log_chances)
+    if not np.isfinite(log_chances).all():
+        raise NotFiniteError("the network's outputs overflow")
+    return actions, log_chances
+
+
+def _draw(
+    scores: ndarray, masks: ndarray, chances: ndarray, actions: ndarray, log_chances: ndarray
+) -> None:
+    for row in range(len(masks)):
+        score, mask = scores[row], masks[row]
+        highest, total = -np.inf, 0.0
+        for action in range(len(mask)):
+            if mask[action]:
+                highest = max(highest, score[action])
+        for action in range(len(mask)):
+            if mask[action]:
+                total += np.exp(score[action] - highest)
+        remaining = chances[row] * total
+        for action in range(len(mask)):
+            if mask[action]:
+                actions[row] = action
+                remaining -= np.exp(score[action] - highest)
+                if remaining < 0:
+                    break
+        log_chances[row] = score[actions[row]] - highest - np.log(total)
+
+
+def _moments_of(optimizer: torch.optim.Optimizer) -> Tensors:
+    return {
+        f"{index}.{name}": moment.cpu().numpy().copy()
+        for index, moments in optimizer.state_dict()["state"].items()
+        for name, moment in moments.items()
+    }
+
+
+def _load_moments(optimizer: torch.optim.Optimizer, moments: Tensors) -> None:
+    saved = optimizer.state_dict()
+    for key, array in moments.items():
+        index, name = key.split(".")
+        saved["state"].setdefault(int(index), {})[name] = torch.tensor(array)
+    optimizer.load_state_dict(saved)

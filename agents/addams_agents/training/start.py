@@ -1,0 +1,43 @@
+"""The weights that `init` names."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pydantic
+
+from addams_agents.policies.loader import weights_path
+from addams_agents.policies.weights import RECALL_INPUTS, WeightsHeader, load_tensors
+from addams_env import AddamsError, Game
+from addams_env.files import read_json
+
+
+class Start(NamedTuple):
+    network: dict[str, Any]  # as in a recipe
+    tensors: dict[str, np.ndarray]
+
+
+class _Ignored(pydantic.BaseModel):
+    """Any header."""
+
+
+def read_start(name: str, game: Game) -> Start:
+    """They may have been trained with other options, such as another board."""
+    path = weights_path(name, game)
+    is_onnx = path is not None and path.suffix.lower() == ".onnx"
+    if path is None or (is_onnx and not Path(name).is_dir()):
+        raise AddamsError(f"init takes a run folder, a weights file or champion, not {name!r}")
+    if is_onnx:  # a graph can't be trained, but its run keeps the same weights in the checkpoint
+        tensors, _ = load_tensors(Path(name, "checkpoint.safetensors"), _Ignored, any_size=True)
+        best = {k.removeprefix("best/"): t for k, t in tensors.items() if k.startswith("best/")}
+        try:
+            return Start(dict(read_json(Path(name, "run.json"))["config"]["network"]), best)
+        except (KeyError, TypeError, ValueError):
+            raise AddamsError(f"{Path(name, 'run.json')} is damaged") from None
+    tensors, header = load_tensors(path, WeightsHeader)
+    if header.inputs == RECALL_INPUTS or header.fit.game != game.name:
+        raise AddamsError(f"init: {name} is not a network for {game.name}")
+    biases = (tensors.get(f"trunk.{layer}.bias") for layer in range(len(tensors)))
+    layers = [bias.size for bias in biases if bias is not None]
+    network = {"inputs": header.inputs, "layers": layers, "architecture": "perceptron", "memory": 0}
+    return Start(network, tensors)
