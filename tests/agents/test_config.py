@@ -35,6 +35,19 @@ def test_the_default_is_ten_minutes_of_self_play():
     assert config.ppo.entropy >= 0.05
 
 
+def test_self_play_is_live_unless_a_recipe_asks_for_snapshots():
+    assert load_config(game="family_reunion").seat_shares == (0.75, 0, {"heuristic-v1": 0.25})
+    assert load_config(RECIPE).seat_shares == (0, 0.5, {"heuristic-v1": 0.5})
+    assert load_config(RECIPE).evaluation.rival is None
+
+
+@pytest.mark.parametrize("mix", [["Self-Play=4", "champion"], {"self-play": 2, "champion": 0.5}])
+def test_opponents_share_the_seats_by_weight(mix):
+    live, snapshots, fixed = load_config(game="family_reunion", opponents=mix).seat_shares
+    assert (live, snapshots) == pytest.approx((0.6, 0))
+    assert fixed == pytest.approx({"champion": 0.2, "heuristic-v1": 0.2})
+
+
 def test_an_edition_is_found_beside_the_recipe_and_embedded(tmp_path):
     default = Path(addams_env.__file__).with_name("games") / "reunion" / "reconstructed.toml"
     (tmp_path / "box.toml").write_text(default.read_text().replace("= 13 ", "= 9 "))
@@ -74,6 +87,12 @@ def test_names_may_be_spelled_as_people_type_them(tmp_path):
         ("[ppo]\nminibatch = 1000", "minibatch must divide"),
         ("[network]\nlayers = []", "network.layers: "),
         ("[self_play]\nlive_share = 0.9", "add up to more than 1"),
+        ('learner = "imitaton"', "Did you mean 'imitation'"),
+        ('network.architecture = "field"', "Did you mean 'fields'"),
+        ('network = {memory = 8, inputs = "clues-v1"}', "without memory takes clues"),
+        ('opponents = ["random=often"]', "is not a number"),
+        ('opponents = ["random", "random=2"]', "only once"),
+        ("opponents = {random = -1}", "greater than 0"),
         ("steps = ", "not valid TOML"),
     ],
 )

@@ -18,12 +18,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import addams_env
 from addams_agents import evaluate, load_policy
 from addams_agents.cli import main
-from addams_agents.policies.network import Network
-from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.config import load_config
-from addams_agents.training.model import build_model
 from addams_agents.training.run import Run
-from addams_agents.training.trainer import resume, train
+from addams_agents.training.trainer import build_learner, resume, train
 from addams_env import AddamsError
 
 STORED_RUN = Path(__file__).parents[1] / "data" / "run-v1"
@@ -65,20 +62,21 @@ def test_it_really_learns(tmp_path, inputs, floor):
 @pytest.mark.parametrize("inputs", ["clues-v1", "observation"])
 @pytest.mark.parametrize("name", addams_env.GAMES[1:])
 def test_the_saved_network_is_the_one_that_was_trained(name, inputs):
-    games = AddamsVecEnv(name, 128, seed=0)
-    model = build_model(load_config(game=name, network={"inputs": inputs}), games)
-    torch.manual_seed(0)
-    torch.nn.init.normal_(model.policy.head.weight, std=0.3)
-    network = Network(games.game, inputs, model.policy.actor_tensors())
-    seen = games.learners.reset(0)
-    for _ in range(6):
-        seen = games.learners.step(network(*seen[:2], np.random.default_rng(0)))
-    rows = seen.observation if inputs == "observation" else model.env._reader.features(*seen[:2])
+    config = load_config(game=name, network={"inputs": inputs}, precision="float32")
+    learner = build_learner(config, rng := np.random.default_rng(0))
+    torch.nn.init.normal_(learner.network.head.weight, std=0.3)
+    network, games = learner.agent.freeze().policy, addams_env.batch(name, 128, seed=0)
+    step = games.reset()
+    for _ in range(12):
+        step = games.step(network(*step[:2], rng))
+    ours = network.probabilities(*step[:2])
     with torch.no_grad():
-        actions, _, log_chances = model.policy(torch.tensor(rows), action_masks=seen.action_mask)
-    ours = network.probabilities(*seen[:2])[np.arange(128), actions]
-    assert ours.min() > 0
-    np.testing.assert_allclose(ours, log_chances.exp(), rtol=1e-3)
+        theirs = learner.model.policy.get_distribution(torch.tensor(step[0]), step.action_mask)
+    np.testing.assert_allclose(ours, theirs.distribution.probs, atol=1e-4)
+    actions, _ = learner.model.predict(step[0], action_masks=step[1], deterministic=True)
+    np.testing.assert_allclose(ours[np.arange(128), actions], ours.max(axis=1), atol=1e-4)
+    one, _ = learner.model.predict(step.observation[0], action_masks=step.action_mask[0])
+    assert step.action_mask[0, one]
 
 
 def test_a_run_folder_describes_itself(recipe, tmp_path):
@@ -95,18 +93,6 @@ def test_a_run_folder_describes_itself(recipe, tmp_path):
     metrics = EventAccumulator(str(tmp_path / "run" / "tensorboard")).Reload()
     assert [point.step for point in metrics.Scalars("eval/win_rate")] == [2048, 4096]
     assert len(metrics.Scalars("train/value_loss")) == 8
-
-
-def test_live_opponents_follow_the_learner(recipe, tmp_path):
-    """Frozen at its first weights, a pool gives one run; live seats, which start alike, another."""
-    weights = []
-    for steps in (512, 4096):
-        for live_share in (0.0, 1.0):
-            pool = {"heuristic_share": 0.0, "live_share": live_share, "snapshot_every": 10**9}
-            config = load_config(recipe, steps=steps, self_play=pool)
-            weights.append(train(config, tmp_path / f"{steps}-{live_share}").latest.read_bytes())
-    assert weights[0] == weights[1]
-    assert weights[2] != weights[3]
 
 
 def test_a_seed_gives_the_same_weights(recipe, tmp_path):
@@ -250,7 +236,7 @@ def test_a_run_that_diverges_says_so(recipe, tmp_path, layers):
 
 
 def test_running_out_of_memory_gets_a_message(recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr("addams_agents.training.trainer.build_model", lambda *_: bytes(2**60))
+    monkeypatch.setattr("addams_agents.training.trainer.build_learner", lambda *_: bytes(2**60))
     assert (
         "not enough memory" in addams("train", "--config", recipe, "--out", tmp_path / "a").stderr
     )

@@ -1,0 +1,273 @@
+"""Learners, networks and the experience that they share."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+
+import addams_env
+from addams_agents import evaluate, exploit_exactly, load_policy
+from addams_agents.cli import main
+from addams_agents.training.config import load_config
+from addams_agents.training.rollouts import Rollouts
+from addams_agents.training.run import Checkup, Run
+from addams_agents.training.trainer import build_learner, load_learner, resume, train
+from addams_env import AddamsError, random_policy
+
+ROOT = Path(__file__).parents[2]
+SMALL = {
+    "game": "card_game_hand",
+    "options": {"max_cycles": 30},
+    "steps": 2048,
+    "threads": 1,
+    "ppo": {"games": 32, "rollout": 8, "minibatch": 128},
+    "evaluation": {"times": 1, "games": 8, "against": "random"},
+}
+METHODS = {
+    "recurrent-fields": {"network": {"architecture": "fields", "memory": 4, "layers": [8]}},
+    "imitation": {"learner": "imitation"},
+    "expert-iteration": {"learner": "expert-iteration"},
+    "own": {
+        "learner": "own_learner_dqn:DQN",
+        "network": {"architecture": "own_network:TableOnly"},
+        "shaping": "own_network:cards_won",
+    },
+}
+KILLED = """
+import json, os, signal, sys
+from addams_agents.training.config import load_config
+from addams_agents.training.trainer import train
+
+for folder, settings in json.loads(sys.argv[1]).items():
+    if not (child := os.fork()):
+        die = lambda steps, _: steps > 512 and os.kill(os.getpid(), signal.SIGKILL)
+        train(load_config(**settings, checkpoint_seconds=1e-6), folder, on_update=die)
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+"""
+
+
+@pytest.fixture(autouse=True)
+def examples(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+
+
+def small(**settings):
+    return load_config(**SMALL | settings)
+
+
+def addams(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def positions(game, moves=7):
+    games = addams_env.batch(game, 64, seed=0)
+    step, rng = games.reset(), np.random.default_rng(0)
+    for _ in range(moves):
+        step = games.step(random_policy(*step[:2], rng))
+    return step[:2]
+
+
+@pytest.mark.parametrize("live_share", [0, 0.5, 1])
+def test_each_seats_decisions_are_learned_from_once_and_in_order(live_share):
+    game, rng = addams_env.game("family_reunion"), np.random.default_rng(0)
+    rollouts = Rollouts(
+        game, 8, seed=0, threads=1, reader=None, live_share=live_share, opponents=[random_policy]
+    )
+    chains, current, numbers = [], {}, iter(range(10**6))
+
+    def choose(asked):
+        asked.notes["number"] = np.array([next(numbers) for _ in asked.slot])
+        for slot, is_first, number in zip(
+            asked.slot, asked.is_first, asked.notes["number"], strict=True
+        ):
+            if is_first:
+                chains.append([])
+                current[slot] = chains[-1]
+            current[slot].append(number)
+        return random_policy(asked.observation, asked.action_mask, rng)
+
+    learned, rewards = {}, []
+    for _ in range(60):
+        seen = rollouts.collect(choose, 5)
+        number = seen.notes["number"]
+        for row in seen.ready:
+            assert number[row] not in learned
+            learned[number[row]] = None if seen.is_last[row] else number[seen.following[row]]
+        assert not seen.reward[~seen.is_last].any()
+        rewards += seen.reward[seen.is_last].tolist()
+    for chain in chains:
+        assert [learned[number] for number in chain[:-1]] == chain[1:]
+        assert learned.get(chain[-1]) is None
+    assert len(learned) >= 60 * 5 * 8 - 8 * game.players
+    assert sorted(rewards) == sorted(reward for reward, length in rollouts.recent if length)
+    if live_share == 1:  # the winners and the losers
+        assert abs(sum(reward for reward, _ in rollouts.recent)) < 1e-3 < max(rewards)
+
+
+def test_with_no_discount_each_decision_is_worth_its_own_seats_result():
+    game, rng = addams_env.game("family_reunion", players=3), np.random.default_rng(0)
+    rollouts = Rollouts(game, 4, seed=0, threads=1, reader=None, live_share=1, opponents=[])
+    seen = rollouts.collect(lambda d: random_policy(d.observation, d.action_mask, rng), 200)
+    values = rng.random(len(seen), np.float32)
+    returns = values + seen.advantages(values, 1.0, 1.0)
+    ends = seen.following
+    for _ in range(10):
+        ends = ends[ends]
+    assert seen.is_last[ends].mean() > 0.5
+    wanted = np.where(seen.is_last[ends], seen.reward[ends], values[ends])
+    np.testing.assert_allclose(returns, wanted, atol=1e-4)
+
+
+def test_learning_recalls_the_memory_that_choosing_had():
+    config = small(network={"memory": 4}, precision="float32")
+    learner = build_learner(config, np.random.default_rng(0))
+    rollouts = Rollouts(
+        learner.agent.game, 32, seed=0, threads=1, reader=None, live_share=1, opponents=[]
+    )
+    for _ in range(2):
+        seen = rollouts.collect(learner.choose, 48)
+    rows = next(learner.minibatches(seen))
+    remembered = seen.notes["memory"][rows].copy()
+    seen.notes["memory"][rows[1:][seen.following[rows[:-1]] == rows[1:]]] = np.nan
+    _, values = learner.agent.recall(seen, rows)
+    assert remembered.any() and np.isnan(seen.notes["memory"][rows]).mean() > 0.5
+    np.testing.assert_allclose(values.detach(), seen.notes["value"][rows], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", addams_env.GAMES[1:])
+def test_the_stored_graph_is_the_network_that_was_trained(name, tmp_path):
+    config = load_config(game=name, network={"architecture": "fields"}, precision="float32")
+    agent = build_learner(config, np.random.default_rng(0)).agent
+    torch.nn.init.normal_(agent.network.head.weight, std=0.3)
+    agent.save(agent.freeze(), tmp_path / "best.onnx")
+    seen, masks = positions(name)
+    scores, _ = load_policy(tmp_path, name).score(seen, masks, np.zeros((64, 0)))
+    np.testing.assert_allclose(scores, agent.run(seen, masks)[0].detach(), atol=1e-3)
+    with pytest.raises(AddamsError, match="trained for players"):
+        load_policy(tmp_path, name, players=3)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="forks")
+def test_every_learner_resumes_after_a_kill(tmp_path):
+    runs = {str(tmp_path / name): SMALL | settings for name, settings in METHODS.items()}
+    command = [sys.executable, "-c", KILLED, json.dumps(runs)]
+    died = subprocess.run(command, cwd=ROOT / "examples", capture_output=True, text=True)
+    assert died.stdout.split() == [str(-signal.SIGKILL)] * len(runs), died.stderr
+    for folder in runs:
+        stopped, saved = Run.open(folder).load_checkpoint()
+        assert stopped.steps == 512
+        restored = load_learner(folder).state()
+        assert ("target" in restored) == folder.endswith("own")
+        np.testing.assert_equal(restored, {part: saved[part] for part in restored})
+        finished, saved = resume(folder).load_checkpoint()
+        assert (finished.steps, saved["optimizer"]["0.step"]) == (2048, 2048 // 128)
+        assert evaluate("card_game_hand", folder, games=4, max_cycles=30).games == 4
+
+
+def test_imitation_comes_to_choose_as_its_teacher_does(tmp_path):
+    settings = {"learner": "imitation", "imitation": {"teacher": "heuristic"}, "steps": 20_000}
+    run = train(small(**settings), tmp_path / "run")
+    seen, rng = positions("card_game_hand"), np.random.default_rng(0)
+    pupil = load_policy(run.latest, "card_game_hand", deterministic=True)
+    assert (
+        pupil(*seen, rng) == load_policy("heuristic", "card_game_hand")(*seen, rng)
+    ).mean() > 0.9
+
+
+@pytest.mark.parametrize(("learner", "share"), [("ppo", 0.2), ("expert-iteration", 0.5)])
+def test_self_play_nears_an_equilibrium_of_the_smallest_game(tmp_path, learner, share):
+    config = small(
+        learner=learner,
+        options={"deck": "2-1-1-1", "hand_size": 2, "max_cycles": 3},
+        steps=200_000,
+        network={"inputs": "observation", "layers": [64]},
+        self_play={"heuristic_share": 0.0},
+        ppo={"games": 512, "rollout": 8, "minibatch": 512, "learning_rate": 0.005},
+    )
+    game, run = config.build_game(), train(config, tmp_path / "run")
+    trained, uniform = (exploit_exactly(game, name).nash_conv for name in (run.latest, "random"))
+    assert trained < share * uniform
+
+
+def test_init_starts_from_the_champion_even_on_another_board(tmp_path):
+    still = {"steps": 1, "init": "champion", "ppo": {**SMALL["ppo"], "learning_rate": 1e-9}}
+    run = train(small(**still), tmp_path / "same")
+    seen = positions("card_game_hand")
+    ours, theirs = (load_policy(name, "card_game_hand") for name in (run.latest, "champion"))
+    np.testing.assert_allclose(ours.probabilities(*seen), theirs.probabilities(*seen), atol=1e-4)
+    board = {"players": 2, "edition": ROOT / "configs" / "midnight_crypt.toml"}
+    config = small(game="family_reunion", options=board, **still)
+    moved = train(config, tmp_path / "other").latest
+    assert evaluate(config.build_game(), moved, games=600, adjust_luck=False).low > 0.55
+
+
+def test_init_takes_a_runs_network_and_weights(tmp_path):
+    first = train(small(steps=256, **METHODS["recurrent-fields"]), tmp_path / "first")
+    still = {**SMALL["ppo"], "learning_rate": 1e-9}
+    second = train(small(steps=1, init=str(first.folder), ppo=still), tmp_path / "second")
+    assert second.config.network == first.config.network
+    for name, weights in first.load_checkpoint()[1]["best"].items():
+        np.testing.assert_allclose(second.load_checkpoint()[1]["best"][name], weights, atol=1e-6)
+
+
+def test_a_finished_run_can_be_lengthened(tmp_path):
+    folder = train(small(steps=512), tmp_path / "run").folder
+    assert "has finished" in (said := addams("train", "--resume", folder).output)
+    assert "0%" not in said
+    assert "already run for 512 steps" in addams("train", "--resume", folder, "--steps", 9).stderr
+    assert addams("train", "--resume", folder, "--steps", 1024).exit_code == 0
+    run = Run.open(folder)
+    assert run.load_checkpoint()[0].steps == run.config.steps == 1024
+
+
+def test_a_mix_of_opponents_plays_by_its_weights(tmp_path, monkeypatch):
+    asked = {"often": 0, "seldom": 0}
+    for name in asked:
+
+        def counted(observations, masks, rng, name=name):
+            asked[name] += len(masks)
+            return random_policy(observations, masks, rng)
+
+        monkeypatch.setattr(addams_env, name, counted, raising=False)
+    mix = ["addams_env:often=4", "addams_env:seldom"]
+    train(small(opponents=mix, options={"max_cycles": 3}), tmp_path / "run")
+    assert 3 < asked["often"] / asked["seldom"] < 5
+
+
+def test_the_champion_helps_to_choose_the_best(tmp_path, monkeypatch):
+    rates, seen = iter([(0.93, 0.14), (0.90, 0.45), (0.94, 0.2)]), []
+    config = small(steps=768, evaluation={"times": 3})
+    assert config.evaluation.rival == "champion"
+
+    def judge(trainer, frozen):
+        rate, rival = next(rates)
+        return Checkup(steps=0, seconds=0, win_rate=rate, low=0, high=1, rival_win_rate=rival)
+
+    monkeypatch.setattr("addams_agents.training.trainer._Trainer._judge", judge)
+    run = train(config, tmp_path / "run", on_update=lambda _, policy: seen.append(policy))
+    np.testing.assert_equal(load_policy(run.folder, "card_game_hand").tensors, seen[1].tensors)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"learner": "json:loads"}, "must be a subclass"),
+        ({"learner": "absent:Learner"}, "cannot load learner"),
+        ({"shaping": "absent:bonus"}, "cannot load shaping"),
+        ({"network": {"architecture": "builtins:str"}}, "must return a torch module"),
+        ({"network": {"architecture": "torch.nn:Identity"}}, "network torch.nn:Identity: "),
+        ({"init": "heuristic"}, "init takes a run folder"),
+        ({"init": "champion", "network": {"layers": [3]}}, "doesn't fit this network"),
+        ({"learner": "expert-iteration", "network": {"memory": 4}}, "can't have a memory"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_no_folder(tmp_path, settings, cause):
+    with pytest.raises(AddamsError, match=cause):
+        train(small(**settings), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
