@@ -168,6 +168,8 @@ class Agent:
         build = import_named("network", settings.architecture)
         if not isinstance(network := callable(build) and build(game), nn.Module):
             raise AddamsError(f"{settings.architecture}(game) must return a torch module")
+        if not list(network.parameters()):
+            raise AddamsError(f"network {settings.architecture}: it has no weights to train")
         return network
 
     def _scale_clues(self, tensors: Tensors, factor: float) -> Tensors:
