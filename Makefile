@@ -5,7 +5,7 @@ VENV := .venv/installed
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 .PHONY: test demo install lint test-slow test-bounds integrations test-install soak
-.PHONY: bench champions leaderboard exact docs pictures playthroughs
+.PHONY: bench champions leaderboard exact baselines docs pictures playthroughs
 
 test: lint
 	$(BIN)/pytest -q -n 2
@@ -54,6 +54,9 @@ champions: $(VENV)
 
 leaderboard: $(VENV)
 	$(BIN)/python benchmarks/leaderboard.py
+
+baselines: $(VENV)
+	$(BIN)/python benchmarks/baselines.py
 
 exact: $(VENV)
 	$(BIN)/python benchmarks/exact.py

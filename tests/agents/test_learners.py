@@ -44,11 +44,14 @@ import json, os, signal, sys
 from addams_agents.training.config import load_config
 from addams_agents.training.trainer import train
 
-for folder, settings in json.loads(sys.argv[1]).items():
-    if not (child := os.fork()):
-        die = lambda steps, _: steps > 512 and os.kill(os.getpid(), signal.SIGKILL)
-        train(load_config(**settings, checkpoint_seconds=1e-6), folder, on_update=die)
-    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+def begin(runs):  # each run waits in its third update for the next, so one kill stops them all
+    if not runs:
+        os.kill(os.getpid(), signal.SIGKILL)
+    folder, settings = runs.popitem()
+    config = load_config(**settings, checkpoint_seconds=1e-6)
+    train(config, folder, on_update=lambda steps, _: steps > 512 and begin(runs))
+
+begin(json.loads(sys.argv[1]))
 """
 
 
@@ -153,12 +156,11 @@ def test_the_stored_graph_is_the_network_that_was_trained(name, tmp_path):
         load_policy(tmp_path, name, players=3)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="forks")
 def test_every_learner_resumes_after_a_kill(tmp_path):
     runs = {str(tmp_path / name): SMALL | settings for name, settings in METHODS.items()}
     command = [sys.executable, "-c", KILLED, json.dumps(runs)]
     died = subprocess.run(command, cwd=ROOT / "examples", capture_output=True, text=True)
-    assert died.stdout.split() == [str(-signal.SIGKILL)] * len(runs), died.stderr
+    assert died.returncode == -signal.SIGKILL, died.stderr
     for folder in runs:
         stopped, saved = Run.open(folder).load_checkpoint()
         assert stopped.steps == 512

@@ -17,7 +17,7 @@ from scipy.stats import binomtest
 import addams_env
 
 FRAMEWORKS = {
-    "sb3": (TORCH, "sb3-contrib==2.9.2", "choix"),
+    "sb3": (TORCH, "sb3-contrib==2.9.2", "choix", "tensorboard", "onnx", "onnxruntime"),
     "rllib": (TORCH, "ray[rllib]==2.61.0"),
     "torchrl": (TORCH, "torchrl==0.15.0"),
     "tianshou": (TORCH, "tianshou==2.1.0"),
@@ -33,6 +33,9 @@ EXAMPLES = {
     "text_agent": "sb3",
     "count_cards": "sb3",
     "recurrent_ppo": "sb3",
+    "own_learner_dqn": "sb3",
+    "own_network": "sb3",
+    "fine_tune_champion": "sb3",
     "rllib_ppo": "rllib",
     "torchrl_ppo": "torchrl",
     "tianshou_dqn": "tianshou",
