@@ -182,19 +182,31 @@ def test_imitation_comes_to_choose_as_its_teacher_does(tmp_path):
     ).mean() > 0.9
 
 
-@pytest.mark.parametrize(("learner", "share"), [("ppo", 0.2), ("expert-iteration", 0.5)])
-def test_self_play_nears_an_equilibrium_of_the_smallest_game(tmp_path, learner, share):
-    config = small(
-        learner=learner,
+def share_of_uniform_nash_conv(folder, **settings):
+    config = load_config(
+        game="card_game_hand",
         options={"deck": "2-1-1-1", "hand_size": 2, "max_cycles": 3},
-        steps=200_000,
-        network={"inputs": "observation", "layers": [64]},
         self_play={"heuristic_share": 0.0},
-        ppo={"games": 512, "rollout": 8, "minibatch": 512, "learning_rate": 0.005},
+        evaluation=SMALL["evaluation"],
+        **settings,
     )
-    game, run = config.build_game(), train(config, tmp_path / "run")
-    trained, uniform = (exploit_exactly(game, name).nash_conv for name in (run.latest, "random"))
-    assert trained < share * uniform
+    game, run = config.build_game(), train(config, folder)
+    return exploit_exactly(game, run.latest).nash_conv / exploit_exactly(game, "random").nash_conv
+
+
+@pytest.mark.parametrize("learner", ["ppo", "expert-iteration"])
+def test_self_play_soon_halves_nash_conv_in_the_smallest_game(tmp_path, learner):
+    network = {"inputs": "observation", "layers": [64]}
+    ppo = {"games": 512, "rollout": 8, "minibatch": 512, "learning_rate": 0.005}
+    quick = {"learner": learner, "steps": 200_000, "network": network, "ppo": ppo}
+    assert share_of_uniform_nash_conv(tmp_path / "run", **quick) < 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_default_self_play_brings_it_under_a_fifth(tmp_path, seed):
+    settings = {"seed": seed, "steps": 1_000_000, "network": {"inputs": "observation"}}
+    assert share_of_uniform_nash_conv(tmp_path / "run", **settings) < 0.2
 
 
 def test_init_starts_from_the_champion_even_on_another_board(tmp_path):
@@ -238,8 +250,8 @@ def test_a_mix_of_opponents_plays_by_its_weights(tmp_path, monkeypatch):
 
         monkeypatch.setattr(addams_env, name, counted, raising=False)
     mix = ["addams_env:often=4", "addams_env:seldom"]
-    train(small(opponents=mix, options={"max_cycles": 3}), tmp_path / "run")
-    assert 3 < asked["often"] / asked["seldom"] < 5
+    train(small(opponents=mix, steps=10_000, options={"max_cycles": 3}), tmp_path / "run")
+    assert 3.4 < asked["often"] / asked["seldom"] < 4.7
 
 
 def test_the_champion_helps_to_choose_the_best(tmp_path, monkeypatch):

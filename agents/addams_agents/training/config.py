@@ -124,6 +124,7 @@ class SelfPlayConfig(Schema):
 class EvaluationConfig(Schema):
     against: str | None = None  # by default the opponents, or else heuristic, or else random
     rival: str | None = None  # a second opponent, who counts as much in choosing the best
+    rival_share: Annotated[Proportion, pydantic.Field(gt=0)] = 1.0  # of `games`
     times: Annotated[Count, pydantic.Field(le=10_000)] = 10  # evenly spread over the run
     games: Annotated[Count, pydantic.Field(le=10**8)] = 4096
 

@@ -1,6 +1,7 @@
 """The training loop: update, refresh the opponents, evaluate, save."""
 
 import contextlib
+import math
 import signal
 import threading
 import time
@@ -155,15 +156,16 @@ class _Trainer:
         start = None if saved else keep_start(run.folder, config)
         self.learner = build_learner(config, np.random.default_rng(numpy_seed), start)
         self.agent = agent = self.learner.agent
-        self.shaping = config.shaping and import_named("shaping", config.shaping)
+        self.shaping: Any = config.shaping and import_named("shaping", config.shaping)
         self.best = agent.freeze()
         self.snapshots = [self.best]
         if saved:
             self._load(saved)
         sources = keep_opponents(run.folder, config)
         self.policies = {name: self._load_policy(source) for name, source in sources.items()}
-        if isinstance(self.learner, Imitation):
-            self.learner.teacher = self.policies.get(config.imitation.teacher)
+        if isinstance(self.learner, Imitation) and config.learner == "imitation":
+            teacher = sources[config.imitation.teacher]
+            self.learner.teacher = load_policy(teacher, agent.game, threads=agent.threads)
         self.rollouts = Rollouts(
             agent.game,
             config.ppo.games,
@@ -178,7 +180,8 @@ class _Trainer:
 
     def finish(self, on_update: OnUpdate) -> None:
         bar = rich.progress.Progress(*_COLUMNS, console=self.console)
-        task = bar.add_task("Training", total=1, completed=self._done(), steps=self.counters.steps)
+        task = bar.add_task("Training", total=1)
+        bar.update(task, completed=self._done(), steps=self.counters.steps)
         if self.counters.scores and self._done() < 1:
             self._judge_best_again()
         times, last_save = self.config.evaluation.times, time.monotonic()
@@ -218,6 +221,8 @@ class _Trainer:
         steps = self.counters.steps + experience.steps
         self._count(steps=steps, seconds=time.monotonic() - self.clock_start)
         metrics = {f"train/{name}": float(value) for name, value in (logged or {}).items()}
+        if not np.isfinite([value for name, value in metrics.items() if "loss" in name]).all():
+            raise NotFiniteError("the loss overflows")
         metrics["time/fps"] = steps / self.counters.seconds
         if self.rollouts.recent:
             means = np.mean(self.rollouts.recent, axis=0)
@@ -247,13 +252,13 @@ class _Trainer:
         places = [(p, max(round(_POOL_PLACES * share / total), 1)) for p, share in shares if share]
         return [policy for policy, count in places for _ in range(count)]
 
-    def _play(self, frozen: Frozen, name: str) -> Evaluation:
+    def _play(self, frozen: Frozen, name: str, share: float = 1) -> Evaluation:
         """Every evaluation plays the same deals, so that they differ by skill more than luck."""
         return evaluate(
             self.agent.game,
             frozen.policy,
             self.policies[name],
-            games=self.config.evaluation.games,
+            games=math.ceil(share * self.config.evaluation.games),
             seed=self.evaluation_seed,
             chunk_games=None if self.config.network.is_plain else QUICK_CHUNK_GAMES,
             threads=self.agent.threads,
@@ -263,7 +268,8 @@ class _Trainer:
         result = self._play(frozen, self.config.evaluation_opponent)
         rates = {key: getattr(result, key) for key in ("win_rate", "low", "high")}
         if rival := self.config.evaluation.rival:
-            rates["rival_win_rate"] = self._play(frozen, rival).win_rate
+            share = self.config.evaluation.rival_share
+            rates["rival_win_rate"] = self._play(frozen, rival, share).win_rate
         return Checkup(steps=self.counters.steps, seconds=self.counters.seconds, **rates)
 
     def _evaluate(self) -> dict[str, float]:

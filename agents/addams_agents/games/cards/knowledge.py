@@ -60,7 +60,10 @@ class PickupKnowledge(CardKnowledge):
 
 class HandKnowledge(CardKnowledge):
     # Duellists choose in secret and a predictable agent gets beaten, so the bonus stays high.
-    training: ClassVar[dict[str, Any]] = {"ppo": {"entropy": 0.15, "gamma": 0.998}}
+    training: ClassVar[dict[str, Any]] = {
+        "ppo": {"entropy": 0.15, "gamma": 0.998},
+        "evaluation": {"rival_share": 0.125},  # games against the champion are long
+    }
     clues = kernels.HAND_CLUES | BATTLE_CLUES
     summary_size = kernels.SUMMARY + BATTLE_SUMMARY
     lookahead = Lookahead(simulations=256, candidates=4, trust=0.1, horizon=7, noise=0.2)
