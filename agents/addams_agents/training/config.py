@@ -157,7 +157,7 @@ class Config(Schema):
     expert_iteration: ExpertIterationConfig = ExpertIterationConfig()
     self_play: SelfPlayConfig = SelfPlayConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
-    own: dict[str, pydantic.JsonValue] = pydantic.Field(default_factory=dict)  # for your learner
+    own: dict[str, pydantic.JsonValue] | None = None  # for a learner of your own
 
     @field_validator("opponents", mode="before")
     @classmethod
