@@ -36,7 +36,7 @@ def test_the_default_is_ten_minutes_of_self_play():
 
 
 def test_self_play_is_live_unless_a_recipe_asks_for_snapshots():
-    assert load_config(game="family_reunion").seat_shares == (0.75, 0, {"heuristic-v1": 0.25})
+    assert load_config(game="family_reunion").seat_shares == (0.5, 0, {"heuristic-v1": 0.5})
     assert load_config(RECIPE).seat_shares == (0, 0.5, {"heuristic-v1": 0.5})
     assert load_config(RECIPE).evaluation.rival is None
 
@@ -44,8 +44,8 @@ def test_self_play_is_live_unless_a_recipe_asks_for_snapshots():
 @pytest.mark.parametrize("mix", [["Self-Play=4", "champion"], {"self-play": 2, "champion": 0.5}])
 def test_opponents_share_the_seats_by_weight(mix):
     live, snapshots, fixed = load_config(game="family_reunion", opponents=mix).seat_shares
-    assert (live, snapshots) == pytest.approx((0.6, 0))
-    assert fixed == pytest.approx({"champion": 0.2, "heuristic-v1": 0.2})
+    assert (live, snapshots) == pytest.approx((0.4, 0))
+    assert fixed == pytest.approx({"champion": 0.2, "heuristic-v1": 0.4})
 
 
 def test_an_edition_is_found_beside_the_recipe_and_embedded(tmp_path):

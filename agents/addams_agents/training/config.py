@@ -21,6 +21,8 @@ SELF_PLAY = "self-play"
 DEFAULT_MINUTES = 10.0
 MAX_ROLLOUT = 2**22  # decisions held at once
 MAX_OPPONENTS = 100
+# A live seat adds decisions to learn from, so with less, few of them would face the heuristic.
+_HEURISTIC_SHARE_BESIDE_LIVE_SEATS = 0.5
 LEARNERS = {
     "ppo": "addams_agents.training.ppo:PPO",
     "imitation": "addams_agents.training.imitation:Imitation",
@@ -276,8 +278,11 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
 def _implied(config: Config, given: dict[str, Any], game: Game) -> dict[str, Any]:
     """The defaults that depend on other settings."""
     implied: dict[str, Any] = {}
-    if not {"snapshots", "snapshot_every"} & set(dict(given.get("self_play", {}))):
-        implied["self_play"] = {"live_share": 1 - config.self_play.heuristic_share}
+    seats, share = dict(given.get("self_play", {})), config.self_play.heuristic_share
+    if share and not seats:
+        share = _HEURISTIC_SHARE_BESIDE_LIVE_SEATS
+    if not seats.keys() & {"snapshots", "snapshot_every"}:
+        implied["self_play"] = {"heuristic_share": share, "live_share": 1 - share}
     if config.opponents == SELF_PLAY and not config.evaluation.against and _has_champion(game):
         implied["evaluation"] = {"rival": "champion"}
     if config.init:
