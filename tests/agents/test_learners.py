@@ -150,8 +150,9 @@ def test_the_stored_graph_is_the_network_that_was_trained(name, tmp_path):
     torch.nn.init.normal_(agent.network.head.weight, std=0.3)
     agent.save(agent.freeze(), tmp_path / "best.onnx")
     seen, masks = positions(name)
-    scores, _ = load_policy(tmp_path, name).score(seen, masks, np.zeros((64, 0)))
-    np.testing.assert_allclose(scores, agent.run(seen, masks)[0].detach(), atol=1e-3)
+    stored = load_policy(tmp_path, name).probabilities(seen, masks)
+    trained = agent.run(seen, masks)[0].detach().masked_fill(torch.tensor(masks == 0), -np.inf)
+    np.testing.assert_allclose(stored, trained.softmax(1), atol=1e-3)
     with pytest.raises(AddamsError, match="trained for players"):
         load_policy(tmp_path, name, players=3)
 

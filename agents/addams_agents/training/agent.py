@@ -97,9 +97,8 @@ class Agent:
         tensors = tensors or tensors_of(self.network)
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
             raise NotFiniteError("the network holds values that aren't finite numbers")
-        actor = _Actor(copy.deepcopy(self.network).cpu().eval().requires_grad_(False))
-        load_into(actor.network, tensors)
-        return Frozen(scored_policy(self.game, actor.score, self.memory_size, False), tensors)
+        policy = scored_policy(self.game, self._actor(tensors).score, self.memory_size, False)
+        return Frozen(policy, tensors)
 
     def start_from(self, tensors: Tensors) -> None:
         """Take a `Frozen`'s weights. A plain one has no critic, and may be for another board."""
@@ -144,7 +143,7 @@ class Agent:
             outputs.append(reading.NEXT_MEMORY)
         with warnings.catch_warnings(action="ignore"):  # the newer exporter takes seconds a save
             torch.onnx.export(
-                frozen.policy.score.__self__,
+                self._actor(frozen.tensors),
                 tuple(inputs.values()),
                 content := io.BytesIO(),  # type: ignore[arg-type]
                 input_names=list(inputs),
@@ -155,6 +154,11 @@ class Agent:
         graph = reading.onnx.load_model_from_string(content.getvalue())
         reading.onnx.helper.set_model_props(graph, {reading.FIT: json.dumps(self.game.fit)})
         return graph.SerializeToString()
+
+    def _actor(self, tensors: Tensors) -> "_Actor":
+        network = copy.deepcopy(self.network).cpu().requires_grad_(False)
+        load_into(network, tensors)
+        return _Actor(network)
 
     def _build(self) -> nn.Module:
         game, settings = self.game, self._settings
