@@ -19,6 +19,7 @@ from addams_env.games.cards.game import CardGame, CardGameHand, CardGamePickup
 from addams_env.games.reunion.edition import Edition, load_edition, save_edition
 from addams_env.games.reunion.game import FamilyReunion
 from addams_env.games.reunion.generator import random_edition
+from addams_env.games.reunion.lists import benchmark_editions
 from addams_env.policy import Policy, random_policy
 from addams_env.turns import MemoryPolicy, Turns
 
@@ -36,6 +37,7 @@ __all__ = [
     "Table",
     "Turns",
     "batch",
+    "benchmark_editions",
     "env",
     "game",
     "load_edition",

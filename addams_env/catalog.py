@@ -1,6 +1,7 @@
 """The games by name."""
 
 import inspect
+from pathlib import Path
 from typing import Any, TypeVar
 
 import gymnasium
@@ -9,8 +10,9 @@ from pydantic.fields import FieldInfo
 
 from addams_env.checks import quoted, tidy_name, unknown
 from addams_env.errors import AddamsError
+from addams_env.files import PathLike
 from addams_env.game import Game
-from addams_env.options import FILE
+from addams_env.options import FILE, in_folder, names_a_file
 
 GameClass = TypeVar("GameClass", bound=type[Game])
 
@@ -19,7 +21,17 @@ _REQUIRED = ("name", "state_type", "deal", "act", "legal_actions", "write_observ
 _RESERVED = {
     *("game", "games", "name", "names", "size", "seed", "seeds", "seat", "threads", "events"),
     *("view", "opponents", "against", "policy", "policies", "out", "config", "steps", "minutes"),
-    *("dtype", "hints", "history", "rules", "transcript", "render_mode", "on_illegal", "autoreset"),
+    *(
+        "dtype",
+        "hints",
+        "history",
+        "rules",
+        "transcript",
+        "move",
+        "render_mode",
+        "on_illegal",
+        "autoreset",
+    ),
     *("precision", "deterministic", "mixed", "ray", "progress", "device", "samples", "exact"),
 }
 REGISTERED: dict[str, type[Game]] = {}
@@ -97,4 +109,9 @@ def file_options(options: dict[str, Any]) -> list[str]:
     files = (
         o for o, games in all_options().items() if any(FILE in g.metadata for g in games.values())
     )
-    return [option for option in files if isinstance(options.get(option), str)]
+    return [option for option in files if names_a_file(options.get(option))]
+
+
+def files_beside(path: PathLike, options: dict[str, Any]) -> dict[str, Any]:
+    """Those options, with their paths taken from the folder of the file that gave them."""
+    return {key: in_folder(Path(path).parent, options[key]) for key in file_options(options)}

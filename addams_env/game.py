@@ -2,7 +2,7 @@
 
 import abc
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -124,6 +124,34 @@ class Game(Frozen, abc.ABC):
         """Values for those `setting_fields` that aren't simply the option of the same name."""
         return {}
 
+    @property
+    def boards(self) -> Sequence[Any]:
+        """Those from which each deal draws one, if there are several. See docs/boards.md.
+
+        Such a game keeps the drawn one's index in its state's `board`.
+        """
+        return ()
+
+    def board_settings(self) -> Iterable[dict[str, Any]]:
+        """For each board, the settings that are its own."""
+        return [{}]
+
+    def on_board(self, index: int) -> "Game":
+        """The game that has one of those boards alone. A seed plays out alike in both."""
+        return self
+
+    def require_one_board(self, use: str) -> None:
+        if self.boards:
+            raise AddamsError(
+                f"{use} needs a game with one board, and this one has {len(self.boards):,}: "
+                "give it one, or take game.on_board(index)"
+            )
+
+    @property
+    def observed_options(self) -> tuple[str, ...]:
+        """Options that the observation holds, so that weights fit every value of them."""
+        return ()
+
     @abc.abstractmethod
     def view(self, state: np.void, viewer: int | None) -> Any:
         """The table as a seat (or for None a spectator) may see it. Its str() is the text view."""
@@ -242,20 +270,23 @@ class Game(Frozen, abc.ABC):
 
     def rules_from(self, position: Position | None) -> np.ndarray:
         """For the engine: what kernels read, for games that start from a position or a deal."""
-        rules = np.zeros(1, self.code.rules_type)
+        rules = np.zeros(len(self.boards) or 1, self.code.rules_type)
         if position is not None:
             rules["has_position"], rules["position"] = True, position.to_state(self)
         rules["players"], rules["action_count"] = self.players, len(self.action_names)
         rules["observation_size"] = self.observation_layout.size
         rules["at"] = tuple(self.state_layout.offsets.values())
-        values = {**self.options, **self.settings()}
+        for board, own in zip(range(len(rules)), self.board_settings(), strict=True):
+            self._store_settings(rules[board : board + 1], self.options | own | self.settings())
+        return np.frombuffer(rules.tobytes(), rules.dtype)  # which nothing can write to
+
+    def _store_settings(self, rules: np.ndarray, values: dict[str, Any]) -> None:
         for setting, *_ in self.setting_fields:
             if setting not in values:
                 raise AddamsError(f"{self.name}: {setting} is neither an option nor in settings()")
             if not _store(rules[setting], values[setting]):
                 kind = rules.dtype[setting]
                 raise AddamsError(f"{self.name}: {setting} {values[setting]!r} doesn't fit {kind}")
-        return np.frombuffer(rules.tobytes(), rules.dtype)  # which nothing can write to
 
 
 def _store(field: np.ndarray, value: Any) -> bool:

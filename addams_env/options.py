@@ -1,5 +1,6 @@
 """A game's options, as a typed model. Keywords, the command line and configs all derive from it."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import pydantic
@@ -9,7 +10,7 @@ from addams_env.checks import one_of, tidy_name, whole_number
 from addams_env.files import Schema
 
 MAX_CYCLES_LIMIT = 1_000_000
-FILE = "file"  # in an option's Annotated type: text given for it is a path
+FILE = "file"  # in an option's Annotated type: text given for it, or in a list for it, is a path
 
 
 class Options(Schema):
@@ -34,6 +35,18 @@ class Options(Schema):
         if isinstance(values, range):
             return whole_number(name, value, values[0], values[-1])
         return one_of(name, tidy_name(value), values) if values else value
+
+
+def names_a_file(value: Any) -> bool:
+    """Of a FILE option's value, which may instead hold all of its data."""
+    return any(isinstance(each, str) for each in (value if isinstance(value, list) else [value]))
+
+
+def in_folder(folder: Path, value: Any) -> Any:
+    """A FILE option's value, with its paths taken from `folder`."""
+    if isinstance(value, list):
+        return [folder / each if isinstance(each, str) else each for each in value]
+    return folder / value
 
 
 def allowed_values(option: FieldInfo) -> range | tuple[str, ...]:

@@ -16,11 +16,13 @@ Policy = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 
 
 def require_fit(policy: object, game: Game, name: str) -> None:
-    """Refuse a policy whose `game` is another game, or has other options but for `max_cycles`."""
+    """Refuse a policy whose `game` is another game, or has other options that it relies on."""
     made_for = getattr(policy, "game", None)
-    if isinstance(made_for, Game) and made_for.fit != game.fit:
-        key = next(key for key, value in game.fit.items() if made_for.fit.get(key) != value)
-        raise AddamsError(f"{name} was made for {key} {made_for.fit.get(key)}, not {game.fit[key]}")
+    if isinstance(made_for, Game):
+        theirs = made_for.fit
+        for key, value in game.fit.items():
+            if theirs.get(key) != value and key not in game.observed_options:
+                raise AddamsError(f"{name} was made for {key} {theirs.get(key)}, not {value}")
 
 
 def policy_rng(*seeds: int) -> np.random.Generator:

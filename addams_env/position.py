@@ -18,7 +18,7 @@ from addams_env.engine.contract import MAX_PLAYERS, PLAYING, TRUNCATED, WON, age
 from addams_env.engine.seeds import MAX_SEED
 from addams_env.errors import AddamsError
 from addams_env.files import PathLike, Schema, WholeItem, read_json, read_toml, validate
-from addams_env.options import FILE, MAX_CYCLES_LIMIT, Options
+from addams_env.options import FILE, MAX_CYCLES_LIMIT, Options, in_folder, names_a_file
 
 if TYPE_CHECKING:
     from addams_env.game import Game
@@ -208,10 +208,10 @@ class Given(NamedTuple):
         options = dict(header.options or {})
         for key, value in options.items():
             require(key in declared, f"{self.source}: options", unknown("key", key, declared))
-            if FILE in declared[key].metadata and isinstance(value, str):
+            if FILE in declared[key].metadata and names_a_file(value):
                 # Data from a stranger must not open a file.
                 require(self.folder, f"{self.source}: options.{key}", "must be embedded")
-                options[key] = Path(self.folder or "", value)
+                options[key] = in_folder(self.folder or Path(), value)
         return options
 
     def own_game(self, kind: "type[Game]") -> "Game":
@@ -239,6 +239,7 @@ class Given(NamedTuple):
         return position
 
     def checked(self, game: "Game") -> Position:
+        game.require_one_board(f"{self.source}: a position")
         position = validate(_form_of(type(game)), self.pieces, self.source, context=game)
         try:
             position.to_state(game)

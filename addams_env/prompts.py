@@ -19,6 +19,7 @@ def checked_history(history: int | None) -> int | None:
 
 def rules_to_tell(game: Game, rules: str | None) -> str:
     """The user's own words for the rules, or else the game's."""
+    game.require_one_board("play in words")
     if not isinstance(rules, str | None):
         raise AddamsError(f"rules must be text, not {quoted(rules)}")
     return game.checked_rulebook() if rules is None else rules

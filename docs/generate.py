@@ -15,6 +15,7 @@ from addams_env import Game
 from addams_env.engine.events import EVENT, EVERYONE
 from addams_env.engine.layout import Field
 from addams_env.files import atomic_write
+from addams_env.games.reunion import observation
 from addams_env.games.reunion import state as reunion
 from addams_env.games.reunion.actions import FIRST_ACTION
 from addams_env.options import allowed_values, describe_values
@@ -63,11 +64,17 @@ def fields(games: Games, is_secret: bool) -> str:
     rows = []
     for name in shown[0].state_layout.offsets:
         found: list[Field | None] = [game.state_layout.fields.get(name) for game in shown]
-        if (name not in shown[0].observation_layout.offsets) == is_secret:
+        if any(found) and (name not in shown[0].observation_layout.offsets) == is_secret:
             field = next(filter(None, found))
             shapes = (" x ".join(map(str, each.shape)) if each else "" for each in found)
             rows.append([f"`{name}`", *shapes, field.encoding, field.meaning])
     return table(["field", *titles(games, "shape"), "encoding", "meaning"], rows)
+
+
+def general_fields(_: Games) -> str:
+    shapes = ((field, " x ".join(map(str, field.shape))) for field in observation.general_fields())
+    rows = ([f"`{f.name}`", shape, f.encoding, f.meaning] for f, shape in shapes)
+    return table(["field", "shape", "encoding", "meaning"], rows)
 
 
 def card_actions(games: Games) -> str:
@@ -114,12 +121,13 @@ TABLES: dict[str, Callable[[Games], str]] = {
     "sizes": sizes,
     "observation": lambda games: fields(games, is_secret=False),
     "state": lambda games: fields(games, is_secret=True),
+    "general": general_fields,
     "card_actions": card_actions,
     "reunion_actions": reunion_actions,
     "events": events,
     "rewards": rewards,
 }
-PAGES = [FOLDER / "card_game.md", FOLDER / "family_reunion.md"]
+PAGES = [FOLDER / "card_game.md", FOLDER / "family_reunion.md", FOLDER / "boards.md"]
 
 
 def up_to_date(page: Path) -> str:

@@ -38,6 +38,7 @@ SMALLEST = {
     "invitations": [GUEST_NAMES[:4]] * 6,
     "guest_cards": dict.fromkeys(GUEST_NAMES[:4], 1),
 }
+MIXED = [LARGEST, SMALLEST, addams_env.load_edition(), addams_env.random_edition(5)]
 
 
 def _games(name, sizes, **options):
@@ -62,6 +63,7 @@ ALL_OPTIONS = [
     *_games("family_reunion", (2, 6), edition=LARGEST),
     *_games("family_reunion", (2, 6), edition=SMALLEST),
 ]
+GENERAL = _games("family_reunion", (2, 6), edition=MIXED, observation="general")
 
 
 def each(games):
@@ -74,7 +76,7 @@ def each(games):
     return pytest.mark.parametrize("game", games, ids=label)
 
 
-each_game, each_size, each_option = each(_DEFAULTS), each(_SIZES), each(ALL_OPTIONS)
+each_game, each_size, each_option = each(_DEFAULTS), each(_SIZES), each(ALL_OPTIONS + GENERAL)
 
 
 def short(game, cycles=40):

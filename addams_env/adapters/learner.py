@@ -77,6 +77,9 @@ class LearnerBatch(OwnsArrays):
         """The learner's, in each game."""
         return self._opponents.learner_seats
 
+    def boards(self) -> np.ndarray:
+        return self._games.boards()
+
     def set_opponents(self, opponents: Pool) -> None:
         """Change the pool for games yet to be dealt. Games in progress keep their opponents."""
         self._opponents.set_pool(opponents)

@@ -84,6 +84,10 @@ class AddamsVectorEnv(VectorEnv):
         reward = step.reward.astype(np.float64)
         return step.observation, reward, step.terminated, step.truncated, info
 
+    def boards(self) -> np.ndarray:
+        """The board of each environment's current game, as an index into `game.boards`."""
+        return self._learners.boards()
+
     def action_masks(self) -> np.ndarray:
         return self._learners.action_masks()
 

@@ -93,6 +93,13 @@ class Batch(OwnsArrays):
         """Each current game's seed. Any interface deals that same game when reset with it."""
         return self._states["seed"][self._select(games)]
 
+    def boards(self, games: ArrayLike | None = None) -> np.ndarray:
+        """Each current game's board, as an index into `game.boards`."""
+        rows = self._select(games)
+        if not self._game.boards:
+            return np.zeros(len(rows), np.int64)
+        return self._states["board"][rows].astype(np.int64)
+
     def cycles(self, games: ArrayLike | None = None) -> np.ndarray:
         """How many of its `max_cycles` each game has used."""
         return self._states["cycles"][self._select(games)]

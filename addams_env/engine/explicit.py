@@ -55,6 +55,7 @@ def follow(
     """
     if game.position is not None:
         raise AddamsError("explicit chance starts at the deal, so the game can't have a position")
+    game.require_one_board("explicit chance")
     topics = enumerate(game.topics() if hurry else ())
     skipped = sum(1 << index for index, topic in topics if topic.changes_no_result)
     rows, loop = len(histories), bind(_follow, game.code)

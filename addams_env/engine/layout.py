@@ -19,11 +19,14 @@ MAX_VALUE, MAX_SIZE = np.iinfo(np.int8).max, np.iinfo(np.uint16).max  # kernels'
 
 @dataclass(frozen=True)
 class Field:
-    """A block of an observation. `encoding` and `labels` describe its last axis."""
+    """A block of an observation. `encoding` and `labels` describe its last axis.
+
+    In a field of `names`, each value is a label's place counted from 1, or 0 for none.
+    """
 
     name: str
     shape: tuple[int, ...]  # a zero in it leaves the field out of this game
-    encoding: Literal["one-hot", "thermometer", "flags", "counts"]
+    encoding: Literal["one-hot", "thermometer", "flags", "counts", "names"]
     meaning: str
     labels: Sequence[str] = ()
     high: int | tuple[int, ...] = 1
@@ -62,7 +65,7 @@ class Layout(Frozen):
     def read(self, rows: np.ndarray, name: str) -> np.ndarray:
         """One field of any number of rows, as numbers.
 
-        A thermometer becomes its level and a one-hot its index, or -1 where nothing is set.
+        A thermometer becomes its level, and a one-hot or a name its index, or -1 for none.
         """
         field = self.fields[one_of("field", name, self.fields)]
         rows = np.asarray(rows)
@@ -73,7 +76,7 @@ class Layout(Frozen):
             return block.sum(axis=-1)
         if field.encoding == "one-hot":
             return np.where(block.any(axis=-1), block.argmax(axis=-1), NONE)
-        return block.astype(np.int64)
+        return block.astype(np.int64) - (field.encoding == "names")
 
     def decode(self, row: np.ndarray) -> dict[str, Any]:
         """One row as a readable dict of names and numbers."""
@@ -86,9 +89,8 @@ def _readable(field: Field, values: np.ndarray) -> Any:
     keeps_last_axis = field.encoding in ("flags", "counts")
     if values.ndim > keeps_last_axis:
         return [_readable(field, inner) for inner in values]
-    if field.encoding == "one-hot":
-        names: Sequence[Any] = field.labels or range(field.shape[-1])
-        return None if values == NONE else names[int(values)]
+    if field.encoding in ("one-hot", "names"):
+        return None if values == NONE else (field.labels or range(values + 1))[int(values)]
     if not field.labels:
         return values.tolist()
     if field.encoding == "flags":

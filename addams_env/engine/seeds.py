@@ -14,7 +14,7 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIXER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MIXER = np.uint64(0x94D049BB133111EB)
 _CHILD_SALT = np.uint64(0xA0DA35FA3117C0DE)  # keeps derived seeds apart from the streams
-_NEXT_GAME = -1
+_NEXT_GAME, _BOARD = -1, -2
 
 
 @inlined
@@ -34,6 +34,23 @@ def child_seed(seed: Any, index: int) -> Any:
 def next_seed(seed: Any) -> Any:
     """The seed of the game that follows when none is given."""
     return child_seed(seed, _NEXT_GAME)
+
+
+@inlined
+def board_of(seed: Any, boards: int) -> int:
+    """Which of a game's boards a seed deals on. It takes nothing from the game's own chance."""
+    return np.int64(child_seed(seed, _BOARD) % np.uint64(boards))  # type: ignore[return-value]
+
+
+def _draw_boards(seeds: np.ndarray, boards: int, out: np.ndarray) -> None:
+    for row in range(len(seeds)):
+        out[row] = board_of(seeds[row], boards)
+
+
+def boards_of(seeds: np.ndarray, boards: int) -> np.ndarray:
+    out = np.empty(len(seeds), np.int64)
+    compiled(_draw_boards)(np.array(seeds, np.uint64), boards, out)
+    return out
 
 
 def _derive(seeds: np.ndarray, first: int, out: np.ndarray) -> None:

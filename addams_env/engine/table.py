@@ -157,7 +157,7 @@ class Table:
 
     def to_dict(self) -> dict[str, Any]:
         """The whole position with its game and seed, hidden cards included, as plain data."""
-        return position.describe(self._game, self._dealt_states()[0])
+        return position.describe(self.game_on_board, self._dealt_states()[0])
 
     @property
     def dealt_by(self) -> Game:
@@ -174,6 +174,16 @@ class Table:
         if not isinstance(game, Game) or fixed(game) != fixed(self._game):
             raise AddamsError("of a table's game, only max_cycles can change")
         self._take_up(game)
+
+    @property
+    def board(self) -> int:
+        """This game's board, as an index into `game.boards`."""
+        return int(self._dealt_states()["board"][0]) if self._game.boards else 0
+
+    @property
+    def game_on_board(self) -> Game:
+        """The game on this deal's board alone. It can put events and the rules into words."""
+        return self._game.on_board(self.board)
 
     @property
     def keeps_events(self) -> bool:
@@ -326,7 +336,7 @@ class Table:
     def news(self, viewer: int | None, *, since_deal: bool = False) -> list[str]:
         """`witnessed`, in words."""
         events = self.witnessed(viewer, since_deal=since_deal)
-        return [self.game.describe_event(event, viewer) for event in events]
+        return [self.game_on_board.describe_event(event, viewer) for event in events]
 
     def text(self, viewer: int | None, *, since_deal: bool = False) -> str:
         news = self.news(viewer, since_deal=since_deal)

@@ -23,7 +23,7 @@ def renderer(module: str) -> ModuleType:
 
 def scene(table: Table, viewer: int | None, captions: Sequence[str] = ()) -> Scene:
     """The table as a seat, or for None a spectator, sees it."""
-    events = witness(table.game, table.latest_events(REMEMBERED_EVENTS), viewer)
+    events = witness(table.game_on_board, table.latest_events(REMEMBERED_EVENTS), viewer)
     return Scene(table.view(viewer), events, captions)
 
 
@@ -48,7 +48,7 @@ def film(
     renderer("frames")
     last = None
     for table in steps:
-        view, events = table.view(viewer), witness(table.game, table.events, viewer)
+        view, events = table.view(viewer), witness(table.game_on_board, table.events, viewer)
         earlier = () if last is None else last.events
         if last is not None:
             if not events and view == last.view:

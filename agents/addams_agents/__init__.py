@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from addams_agents.analysis import analyse as analyse
     from addams_agents.arena.evaluation import evaluate as evaluate
+    from addams_agents.arena.evaluation import generalisation_gap as generalisation_gap
     from addams_agents.arena.tournament import tournament as tournament
     from addams_agents.policies.loader import load_policy as load_policy
     from addams_agents.policies.sb3_model import sb3_policy as sb3_policy
@@ -21,6 +22,7 @@ _HOMES = {
     "analyse": "analysis",
     "evaluate": "arena.evaluation",
     "exploit_exactly": "solving.answers",
+    "generalisation_gap": "arena.evaluation",
     "load_policy": "policies.loader",
     "sb3_policy": "policies.sb3_model",
     "solve": "solving.answers",

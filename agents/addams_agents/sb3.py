@@ -65,6 +65,10 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
                 info["illegal_action"] = was_illegal
         return step.observation, step.reward, step.terminated | step.truncated, infos
 
+    def boards(self) -> np.ndarray:
+        """The board of each environment's current game, as an index into `game.boards`."""
+        return self.learners.boards()
+
     def action_masks(self) -> np.ndarray:
         return self.learners.action_masks()
 

@@ -43,7 +43,9 @@ class Sitting:
     def __init__(
         self, game: Game, names: Sequence[str], seed: int | None, hints: str | None = None
     ) -> None:
-        self.game = game
+        dealt = Table(game)
+        dealt.reset(seed)
+        self.game = game = dealt.game_on_board
         if not names:
             champion, reason = self._champion
             next_best = "the heuristic" if knowledge_class(type(game)).clues else "random"
@@ -58,7 +60,7 @@ class Sitting:
         self._people = [seat for seat, name in enumerate(names) if name == HUMAN]
         self._at_keyboard: int | None = None
         self.table = Table(game, events=True)
-        self.table.reset(seed)
+        self.table.reset(dealt.seed)
         self._rng = policy_rng(self.table.seed)
         self._slots = Slots(1, game.players, self.table.seed)
         self._seated = [None if name == HUMAN else self._seat(name, self._rng) for name in names]

@@ -226,6 +226,8 @@ def test_a_folder_of_format_1_gives_its_results_or_else_is_played_again(tmp_path
                 "invalid_answers": 0,
                 "forfeits": 0,
                 "others_invalid_answers": 0,
+                "across_boards": None,
+                "by_board": {},
             }
     assert printed == expected
     assert "another run" in CliRunner().invoke(main, f"{command} --seed 1").stderr

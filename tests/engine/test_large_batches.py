@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from play import (
     ALL_OPTIONS,
+    GENERAL,
     each,
     each_game,
     random_actions,
@@ -40,7 +41,7 @@ def test_a_large_batch_plays_as_a_small_one_does(game):
 
 
 @pytest.mark.slow
-@each(ALL_OPTIONS)
+@each(ALL_OPTIONS + GENERAL)
 def test_a_large_batch_plays_as_a_small_one_does_with_any_options(game):
     assert_plays_as_a_small_batch_does(game)
 

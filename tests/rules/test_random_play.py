@@ -21,7 +21,7 @@ def count_cards(game, states):
         places = {"all_piles", "all_hands", "table"} & set(layout.fields)
         return sum(map(total, places))
     guests = total("guest_order") + total("guests")
-    return np.hstack([guests, total("thing_order")]) if game.edition.thing_cards else guests
+    return np.hstack([guests, total("thing_order")]) if "thing_order" in layout.fields else guests
 
 
 def cards_in_the_box(game):
@@ -29,6 +29,7 @@ def cards_in_the_box(game):
         return list(game.options["deck"])
     names = game.state_layout.fields["guests"].labels
     things = [card.copies for card in game.edition.thing_kinds]
+    things += [0] * (64 - len(things)) * game.is_general
     return [game.edition.guest_cards.get(name, 0) for name in names] + things
 
 
@@ -39,7 +40,7 @@ def lies_in(space, rows):
 @each_option
 def test_whole_games_conserve_cards_stay_in_their_spaces_and_sum_to_zero(game):
     games = addams_env.batch(game, 24, seed=0)
-    observations, states, rewards, wins = [], [], [], []
+    observations, states, rewards, wins, boards = [], [], [], [], []
     for number, step in enumerate(random_steps(games, 500)):
         rewards.append(step.rewards)
         wins.append(step.terminated)
@@ -48,9 +49,11 @@ def test_whole_games_conserve_cards_stay_in_their_spaces_and_sum_to_zero(game):
         if number % 5 == 0:
             observations += [step.observation, games.observe(number % game.players).observation]
             states.append(games.state())
+            boards.append(games.boards())
             assert games.is_sound().all()
     states, rewards, wins = map(np.concatenate, (states, rewards, wins))
-    assert (count_cards(game, states) == cards_in_the_box(game)).all()
+    boxes = np.array([cards_in_the_box(game.on_board(n)) for n in range(len(game.boards) or 1)])
+    assert (count_cards(game, states) == boxes[np.concatenate(boards)]).all()
     assert lies_in(game.state_layout.space(), states)
     assert lies_in(game.observation_layout.space(), np.concatenate(observations))
     assert wins.any() and not rewards[~wins].any()

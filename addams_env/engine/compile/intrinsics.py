@@ -46,6 +46,12 @@ def copy_record(_typing: Any, target: Any, source: Any) -> Any:
 
 
 @intrinsic
+def neighbour(_typing: Any, record: Any, _steps: Any) -> Any:
+    """The record `steps` further along in the same array. Nothing checks that there is one."""
+    return record(record, int64), lambda _, builder, __, args: builder.gep(args[0], [args[1]])
+
+
+@intrinsic
 def erase(_typing: Any, record: Any) -> Any:
     """Set every byte of a record to zero."""
 

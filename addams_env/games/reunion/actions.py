@@ -14,6 +14,7 @@ from addams_env.games.reunion.state import (
     GUESTS,
     LOSE,
     MAX_PLAYERS,
+    MAX_SPACES,
     MOVER_NAMES,
     MOVERS,
     PICK_MOVER,
@@ -51,7 +52,9 @@ FIRST_ACTION = np.array([_FIRST_ACTIONS[choice] for choice in sorted(_FIRST_ACTI
 _EVERYBODY = -1
 
 
-def choices(board: Sequence[str]) -> list[str]:
+def choices(board: Sequence[str] | None) -> list[str]:
+    """For None, those of any board."""
+    squares = range(MAX_SPACES) if board is None else (f"{n}_{s}" for n, s in enumerate(board))
     others = [f"left_{places}" for places in range(1, MAX_PLAYERS)]
     return [
         *(f"mover_{mover}" for mover in MOVER_NAMES),
@@ -60,7 +63,7 @@ def choices(board: Sequence[str]) -> list[str]:
         "decline",
         *(f"{guest}_of_{owner}" for owner in others for guest in GUEST_NAMES),
         *(f"race_{rival}" for rival in others),
-        *(f"go_to_{square}_{space}" for square, space in enumerate(board)),
+        *(f"go_to_{square}" for square in squares),
     ]
 
 

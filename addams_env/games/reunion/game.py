@@ -1,11 +1,15 @@
 """Family Reunion's declaration."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Self
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self
 
 import numpy as np
 import pydantic
 
+from addams_env import catalog
+from addams_env.checks import whole_number
 from addams_env.engine.events import WIN
 from addams_env.engine.layout import Field
 from addams_env.errors import AddamsError
@@ -25,10 +29,12 @@ from addams_env.games.reunion import (
     view,
 )
 from addams_env.games.reunion.edition import Edition, load_edition
+from addams_env.games.reunion.lists import EditionOption, Editions
 from addams_env.games.reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, MOVER_NAMES
-from addams_env.options import FILE, Options
+from addams_env.options import Options
 
 _OUT_OF_REACH = state.MAX_SPIN + 1
+_FINDING_THEIR_BOARD = ("deal", "act", "write_observation", "write_secrets", "imagine", "is_sound")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 
@@ -36,21 +42,32 @@ class ReunionOptions(Options):
     players: int = pydantic.Field(
         4, ge=state.MIN_PLAYERS, le=state.MAX_PLAYERS, description="Seats at the table."
     )
-    edition: Annotated[
-        Edition, pydantic.BeforeValidator(lambda given: load_edition(given)), FILE
-    ] = pydantic.Field(
+    observation: Literal["standard", "general"] = pydantic.Field(
+        "standard",
+        repr=False,
+        description="`general` holds the edition, and has one size for all editions and tables.",
+    )
+    edition: EditionOption = pydantic.Field(
         default_factory=load_edition,
         validate_default=False,
-        description="The board and cards: an edition's TOML file.",
+        description="The board and cards: an edition's TOML file, or several to draw from.",
     )
 
     @pydantic.model_validator(mode="after")
-    def _check_invitations(self) -> Self:
-        if len(self.edition.invitations) < self.players:
-            raise AddamsError(
-                f"edition {self.edition.name}: invitations: {self.players} players need "
-                f"{self.players} Invitations, and it has {len(self.edition.invitations)}"
-            )
+    def _check_editions(self) -> Self:
+        is_list = isinstance(self.edition, Editions)
+        for index, edition in enumerate(self.edition if is_list else [self.edition]):
+            entry = f"edition[{index}], {edition.name}" if is_list else f"edition {edition.name}"
+            if len(edition.invitations) < self.players:
+                raise AddamsError(
+                    f"{entry}: invitations: {self.players} players need "
+                    f"{self.players} Invitations, and it has {len(edition.invitations)}"
+                )
+            if index and self.observation != "general":
+                raise AddamsError(
+                    f"{entry}: the standard observation fits one edition alone. "
+                    'For several, pass observation="general"'
+                )
         return self
 
 
@@ -75,30 +92,72 @@ class FamilyReunion(Game):
 
     @property
     def edition(self) -> Edition:
+        self.require_one_board("this")
         return self.options["edition"]
 
     @property
+    def editions(self) -> Sequence[Edition]:
+        return self.boards or (self.edition,)
+
+    @property
+    def boards(self) -> Sequence[Edition]:
+        return self.options["edition"] if isinstance(self.options["edition"], Editions) else ()
+
+    def on_board(self, index: int) -> Game:
+        index = whole_number("board", index, 0, len(self.editions) - 1)
+        return _on_board(self, index) if self.boards else self
+
+    @property
+    def is_general(self) -> bool:
+        return self.options["observation"] == "general"
+
+    @property
+    def observed_options(self) -> tuple[str, ...]:
+        return ("players", "edition") if self.is_general else ()
+
+    @property
     def is_standard(self) -> bool:
-        return self.edition == load_edition()  # trying out editions never compiles
+        """Trying out editions never compiles."""
+        return not self.is_general and self.edition == load_edition()
 
     @property
     def setup_decisions(self) -> int:
         return self.players  # so that a mover's record owes nothing to who picks it
 
     def choices(self) -> list[str]:
-        return actions.choices(self.edition.board)
+        return actions.choices(None if self.is_general else self.edition.board)
 
     def settings(self) -> dict[str, Any]:
-        return _settings(self.edition)
+        shared = {"is_general": self.is_general, "board_count": len(self.editions)}
+        return shared | ({} if self.boards else _settings(self.edition))
+
+    def board_settings(self) -> Iterator[dict[str, Any]]:
+        for kernel in _FINDING_THEIR_BOARD:
+            if getattr(self, kernel) is not getattr(FamilyReunion, kernel):
+                self.require_one_board(f"a variant with its own `{kernel}`")
+        shown = [observation.edition_values(self.players, edition) for edition in self.editions]
+        for number, in_order in enumerate(sorted(range(len(shown)), key=shown.__getitem__)):
+            own = _settings(self.boards[number]) if self.boards else {}
+            values = np.frombuffer(shown[number], np.int8)
+            yield own | {"board_number": number, "board_in_order": in_order, "edition": values}
 
     def observation_fields(self) -> list[Field]:
-        return observation.observation_fields(self.players, self.edition)
+        added = observation.general_fields()
+        if not self.is_general:  # kernels still name them
+            added = [dataclasses.replace(field, shape=(0,)) for field in added]
+        return [*observation.observation_fields(self._room), *added]
 
     def secret_fields(self) -> list[Field]:
-        return observation.secret_fields(self.players, self.edition)
+        return observation.secret_fields(self._room)
+
+    @property
+    def _room(self) -> observation.Room:
+        room = observation.Room
+        return room() if self.is_general else room.just_for(self.players, self.edition)
 
     def view(self, state: np.void, viewer: int | None) -> view.View:
-        return view.view(state, self.players, self.edition, viewer)
+        edition = self.boards[state["board"]] if self.boards else self.edition
+        return view.view(state, self.players, edition, viewer)
 
     def menu(self, view: Any, actions: Sequence[str]) -> dict[int, str]:
         return view.menu(actions)
@@ -142,6 +201,11 @@ class FamilyReunion(Game):
             ),
             "landings": Statistic("shares", "Share of landings", landings["value"], squares),
         }
+
+
+@functools.lru_cache(maxsize=64)
+def _on_board(game: FamilyReunion, index: int) -> Game:
+    return catalog.game(game, edition=game.boards[index])
 
 
 def _settings(edition: Edition) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from addams_env.engine import bits
 from addams_env.engine.compile import kernel
 from addams_env.engine.contract import NOBODY, NONE, Play
 from addams_env.games.reunion.actions import options_of
+from addams_env.games.reunion.boards import on_board
 from addams_env.games.reunion.guests import has_won, slot_at
 from addams_env.games.reunion.state import (
     GUESTS,
@@ -15,7 +16,7 @@ from addams_env.games.reunion.state import (
 
 @kernel
 def is_sound(play: Play) -> bool:
-    state = play.state
+    state, play = play.state, on_board(play)
     if not (guests_add_up(play) and seats_are_sound(play)):
         return False
     if state.choice == NONE or state.options != options_of(play, state.choice):

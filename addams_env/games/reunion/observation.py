@@ -1,5 +1,8 @@
 """What a seat knows of Family Reunion, as named fields."""
 
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from addams_env.engine import bits
@@ -8,6 +11,8 @@ from addams_env.engine.compile.intrinsics import write_block
 from addams_env.engine.contract import NOBODY, NONE, Play, left_of, places_left
 from addams_env.engine.fields import write_flags, write_level, write_one_hot
 from addams_env.engine.layout import Field
+from addams_env.games.reunion import state as pieces
+from addams_env.games.reunion.boards import on_board
 from addams_env.games.reunion.edition import Edition
 from addams_env.games.reunion.guests import slot_at
 from addams_env.games.reunion.state import (
@@ -15,6 +20,10 @@ from addams_env.games.reunion.state import (
     CHOICES,
     GUEST_NAMES,
     GUESTS,
+    MAX_CARDS,
+    MAX_PLAYERS,
+    MAX_RACE_LENGTH,
+    MAX_SPACES,
     MOVER_NAMES,
     MOVERS,
     RACE_PRIZE,
@@ -22,12 +31,39 @@ from addams_env.games.reunion.state import (
 
 GUESTS_AHEAD = RACE_PRIZE
 SPIN_FLAGS = ("used_thing", "used_trap_door", "spin_again")
+_EFFECTS = (*pieces.INSTRUCTION_NAMES, "move_back")
 
 
-def observation_fields(players: int, edition: Edition) -> list[Field]:
-    things = edition.thing_kinds
-    thing_names = [card.label for card in things]
-    guest_copies = tuple(max(edition.guest_cards.get(guest, 0), 1) for guest in GUEST_NAMES)
+class Room(NamedTuple):
+    """How much an observation has room for. The defaults fit every edition and table size."""
+
+    players: int = MAX_PLAYERS
+    spaces: int = MAX_SPACES
+    race_length: int = MAX_RACE_LENGTH
+    guest_cards: int = MAX_CARDS
+    guest_copies: tuple[int, ...] = (MAX_CARDS,) * GUESTS
+    thing_cards: int = MAX_CARDS
+    thing_copies: tuple[int, ...] = (MAX_CARDS,) * MAX_CARDS
+    thing_names: Sequence[str] = ()
+
+    @classmethod
+    def just_for(cls, players: int, edition: Edition) -> "Room":
+        guests = [edition.guest_cards.get(guest, 0) for guest in GUEST_NAMES]
+        things = {card.label: card.copies for card in edition.thing_kinds}
+        return cls(
+            players,
+            len(edition.board),
+            edition.race_length,
+            sum(guests),
+            tuple(max(copies, 1) for copies in guests),
+            sum(things.values()),
+            tuple(things.values()),
+            list(things),
+        )
+
+
+def observation_fields(room: Room) -> list[Field]:
+    players, things, thing_names = room.players, room.thing_copies, room.thing_names
     # fmt: off
     return [
         Field("choice", (CHOICES,), "one-hot", "What is being asked.", CHOICE_NAMES),
@@ -37,9 +73,9 @@ def observation_fields(players: int, edition: Edition) -> list[Field]:
               "What this spin has used, and whether it has earned another turn.", SPIN_FLAGS),
         Field("crowd", (players,), "flags", "Who the mover has landed on during this spin."),
         Field("rival", (players,), "one-hot", "The mover's rival, during a race."),
-        Field("race_steps", (2, edition.race_length - 1), "thermometer",
+        Field("race_steps", (2, room.race_length - 1), "thermometer",
               "Steps down the stairs: the mover's, then the rival's."),
-        Field("position", (players, len(edition.board)), "one-hot",
+        Field("position", (players, room.spaces), "one-hot",
               "Each seat's square. Racers are already on the Cellar."),
         Field("mover", (players, MOVERS), "one-hot", "Each seat's family member.", MOVER_NAMES),
         Field("invitation", (players, GUESTS), "flags", "Each seat's Invitation.", GUEST_NAMES),
@@ -47,37 +83,101 @@ def observation_fields(players: int, edition: Edition) -> list[Field]:
         Field("food", (players,), "one-hot", "Who holds the Food. All zeros: Granny."),
         Field("nailed", (players,), "flags", "Whose next turn is on the Bed of Nails."),
         Field("guest_pile", (GUESTS,), "counts", "The Guest pile's make-up.",
-              GUEST_NAMES, guest_copies),
+              GUEST_NAMES, room.guest_copies),
         Field("next_guests", (GUESTS_AHEAD, GUESTS), "one-hot",
               "The top Guest cards, where you have seen them.", GUEST_NAMES),
         Field("unread_things", (len(things),), "counts", "The Thing cards not yet read.",
-              thing_names, tuple(card.copies for card in things)),
+              thing_names, things),
         Field("next_thing", (len(things),), "one-hot",
               "The top Thing card, once the pile has come round.", thing_names),
     ]
     # fmt: on
 
 
-def secret_fields(players: int, edition: Edition) -> list[Field]:
-    guest_cards = sum(edition.guest_cards.values())
-    names = [card.label for card in edition.thing_kinds]
-    thing_cards = sum(card.copies for card in edition.thing_cards)
+def general_fields() -> list[Field]:
+    """What the general observation adds. From `board` on, they stay the same all through a game."""
+    spaces, cards = pieces.SPACE_NAMES, (MAX_CARDS,)
+    # fmt: off
+    return [
+        Field("known_guests", cards, "names", "The Guest pile from the top, where you know it.",
+              GUEST_NAMES, GUESTS),
+        Field("known_things", cards, "names",
+              "The Thing pile from the top, where it has been read: each card's kind.",
+              high=MAX_CARDS),
+        Field("board", (MAX_SPACES,), "names", "Each square's space.", spaces, len(spaces)),
+        Field("spinner", (pieces.MAX_SPINNER_VALUES,), "counts", "Its values.",
+              high=pieces.MAX_SPIN),
+        Field("race_length", (1,), "counts", "The steps of a race.", high=MAX_RACE_LENGTH),
+        Field("invitation_cards", (pieces.MAX_INVITATIONS, GUESTS), "flags",
+              "The Invitations in the box.", GUEST_NAMES),
+        Field("guest_cards", (GUESTS,), "counts", "The Guest cards in the box.",
+              GUEST_NAMES, MAX_CARDS),
+        Field("thing_cards", cards, "counts", "The copies of each kind of Thing card.",
+              high=MAX_CARDS),
+        Field("thing_effects", cards, "names", "What each kind does.", _EFFECTS, len(_EFFECTS)),
+        Field("thing_amounts", cards, "counts",
+              "Its cards to draw, its spaces to move, or its space to go to, as in `board`.",
+              high=MAX_CARDS),
+        Field("seats", (MAX_PLAYERS,), "flags", "The seats that are at the table."),
+    ]
+    # fmt: on
+
+
+def edition_values(players: int, edition: Edition) -> bytes:
+    """The general observation from `board` on."""
+    things, space = edition.thing_kinds, pieces.SPACE_NAMES.index
+    effects = ("move_back" if (card.spaces or 0) < 0 else card.effect for card in things)
+    values: dict[str, Any] = {
+        "board": (1 + space(name) for name in edition.board),
+        "spinner": edition.spinner,
+        "race_length": [edition.race_length],
+        "invitation_cards": (
+            guest in card for card in edition.invitations for guest in GUEST_NAMES
+        ),
+        "guest_cards": (edition.guest_cards.get(guest, 0) for guest in GUEST_NAMES),
+        "thing_cards": (card.copies for card in things),
+        "thing_effects": (1 + _EFFECTS.index(effect) for effect in effects),
+        "thing_amounts": (
+            1 + space(card.space) if card.space else card.count or abs(card.spaces or 0)
+            for card in things
+        ),
+        "seats": [1] * players,
+    }
+    fields = (field for field in general_fields() if field.name in values)
+    return b"".join(bytes(values[field.name]).ljust(field.size, b"\0") for field in fields)
+
+
+def secret_fields(room: Room) -> list[Field]:
+    players, guest_cards, kinds = room.players, room.guest_cards, len(room.thing_copies)
     # fmt: off
     return [
         Field("guest_order", (guest_cards, GUESTS), "one-hot", "The Guest pile from the top.",
               GUEST_NAMES),
         Field("seen_by", (guest_cards, players), "flags", "Who knows each of those cards."),
-        Field("thing_order", (thing_cards, len(names)), "one-hot", "The Thing pile from the top.",
-              names),
+        Field("thing_order", (room.thing_cards, kinds), "one-hot", "The Thing pile from the top.",
+              room.thing_names),
     ]
     # fmt: on
 
 
 @inlined
 def write_observation(play: Play, viewer: int, out: np.ndarray) -> None:
+    play = on_board(play)
     write_choice(play, viewer, out)
     write_seats(play, viewer, out)
     write_piles(play, viewer, out)
+    if play.rules.is_general:
+        write_general(play, viewer, out)
+
+
+@inlined
+def squares_shown(play: Play) -> int:
+    return MAX_SPACES if play.rules.is_general else play.rules.spaces
+
+
+@inlined
+def stairs_shown(play: Play) -> int:
+    return (MAX_RACE_LENGTH if play.rules.is_general else play.rules.race_length) - 1
 
 
 @inlined
@@ -93,7 +193,7 @@ def write_choice(play: Play, viewer: int, out: np.ndarray) -> None:
     write_seat_set(play, viewer, out, at.crowd, state.crowd)
     if state.rival != NOBODY:
         out[at.rival + places_left(play, viewer, state.rival)] = 1
-        stairs = play.rules.race_length - 1
+        stairs = stairs_shown(play)
         for side in range(2):
             write_level(out, at.race_steps + side * stairs, stairs, state.race_steps[side])
 
@@ -103,7 +203,7 @@ def write_seats(play: Play, viewer: int, out: np.ndarray) -> None:
     state, at, players = play.state, play.rules.at, play.rules.players
     for place in range(players):
         seat = left_of(play, viewer, place)
-        out[at.position + place * play.rules.spaces + state.position[seat]] = 1
+        out[at.position + place * squares_shown(play) + state.position[seat]] = 1
         write_one_hot(out, at.mover + place * MOVERS, MOVERS, state.mover[seat])
         write_flags(out, at.invitation + place * GUESTS, GUESTS, state.invitation[seat])
         write_flags(out, at.guests + place * GUESTS, GUESTS, state.guests[seat])
@@ -131,13 +231,28 @@ def write_piles(play: Play, viewer: int, out: np.ndarray) -> None:
         out[at.next_thing + state.thing_pile[state.thing_top]] = state.things_unread == 0
 
 
+@inlined
+def write_general(play: Play, viewer: int, out: np.ndarray) -> None:
+    state, rules, at = play.state, play.rules, play.rules.at
+    write_block(out, at.board, pieces.EDITION_SIZE, rules.edition)
+    start, top = np.int64(at.known_guests), np.int64(state.guest_top)
+    for depth in range(state.guests_left):
+        slot = top + depth & pieces.WRAP
+        out[start + depth] = (1 + state.guest_pile[slot]) * (state.seen_by[slot] >> viewer & 1)
+    start, top, count = np.int64(at.known_things), np.int64(state.thing_top), rules.thing_count
+    for depth in range(state.things_unread, count):
+        out[start + depth] = 1 + state.thing_pile[top + depth - count * (top + depth >= count)]
+
+
 @kernel
 def write_secrets(play: Play, out: np.ndarray) -> None:
-    state, rules, at = play.state, play.rules, play.rules.at
+    state, rules, at = play.state, on_board(play).rules, play.rules.at
+    seats = MAX_PLAYERS if rules.is_general else rules.players
+    kinds = MAX_CARDS if rules.is_general else rules.thing_kinds
     for depth in range(state.guests_left):
         slot = slot_at(state, depth)
         out[at.guest_order + depth * GUESTS + state.guest_pile[slot]] = 1
-        write_flags(out, at.seen_by + depth * rules.players, rules.players, state.seen_by[slot])
+        write_flags(out, at.seen_by + depth * seats, rules.players, state.seen_by[slot])
     for depth in range(rules.thing_count):
         card = state.thing_pile[(state.thing_top + depth) % rules.thing_count]
-        out[at.thing_order + depth * rules.thing_kinds + card] = 1
+        out[at.thing_order + depth * kinds + card] = 1

@@ -5,6 +5,7 @@ import numpy as np
 from addams_env.engine.compile import kernel
 from addams_env.engine.contract import Play
 from addams_env.engine.fields import read_flags, read_level, read_one_hot
+from addams_env.games.reunion.observation import squares_shown, stairs_shown
 from addams_env.games.reunion.state import (
     CHOICES,
     GUESTS,
@@ -23,9 +24,9 @@ def read_choice(play: Play, observation: np.ndarray) -> None:
     state.spin_again = observation[at.this_spin + 2]
     state.crowd = read_flags(observation, at.crowd, players)
     state.rival = read_one_hot(observation, at.rival, players)
-    stairs = play.rules.race_length - 1
+    stairs, row = play.rules.race_length - 1, stairs_shown(play)
     for side in range(2):
-        state.race_steps[side] = read_level(observation, at.race_steps + side * stairs, stairs)
+        state.race_steps[side] = read_level(observation, at.race_steps + side * row, stairs)
 
 
 @kernel
@@ -34,7 +35,7 @@ def read_seats(play: Play, observation: np.ndarray) -> None:
     state.food = read_one_hot(observation, at.food, rules.players)
     state.nailed = read_flags(observation, at.nailed, rules.players)
     for seat in range(rules.players):
-        square = read_one_hot(observation, at.position + seat * rules.spaces, rules.spaces)
+        square = read_one_hot(observation, at.position + seat * squares_shown(play), rules.spaces)
         state.position[seat] = max(square, 0)
         state.mover[seat] = read_one_hot(observation, at.mover + seat * MOVERS, MOVERS)
         state.invitation[seat] = read_flags(observation, at.invitation + seat * GUESTS, GUESTS)

@@ -58,7 +58,15 @@ CHOICE_NAMES = (
 CHOICES = len(CHOICE_NAMES)
 PICK_MOVER, THIRTEEN, SEARCH, LOSE, STEAL, CROWD, BURY, PICK_RIVAL, PICK_SQUARE = range(CHOICES)
 
+# The values that describe an edition and a table's size in the general observation.
+_CARDS_SIZE = MAX_INVITATIONS * GUESTS + GUESTS + 3 * MAX_CARDS
+EDITION_SIZE = MAX_SPACES + MAX_SPINNER_VALUES + 1 + _CARDS_SIZE + MAX_PLAYERS
+
 SETTINGS = [
+    ("is_general", np.bool_),  # the observation
+    ("board_count", np.uint16),  # these three as in boards.py
+    ("board_number", np.uint16),
+    ("board_in_order", np.uint16),
     ("spaces", np.uint8),
     ("start", np.uint8),  # squares
     ("cellar", np.uint8),
@@ -77,6 +85,7 @@ SETTINGS = [
     ("thing_copies", np.int8, (MAX_CARDS,)),  # these three by kind of Thing card
     ("thing_effect", np.int8, (MAX_CARDS,)),
     ("thing_amount", np.int8, (MAX_CARDS,)),  # cards to draw, spaces to move, or a kind of space
+    ("edition", np.int8, (EDITION_SIZE,)),
 ]
 
 STATE = state_type(
@@ -108,4 +117,5 @@ STATE = state_type(
     ("guest_pile", np.int8, (MAX_CARDS,)),
     ("thing_pile", np.int8, (MAX_CARDS,)),
     ("unread", np.int8, (MAX_CARDS,)),  # by kind of Thing card
+    ("board", np.uint16),  # its place in a list of editions
 )

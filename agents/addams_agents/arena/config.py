@@ -46,6 +46,8 @@ def read_config(path: PathLike) -> dict[str, Any]:
     def locate(given: Any) -> Any:
         if isinstance(given, list):
             return [locate(name) for name in given]
+        if not isinstance(given, str):  # embedded data
+            return given
         beside = Path(path).parent / given
         is_shipped = given in (*NEWEST, *NEWEST.values())
         return str(beside) if given and not is_shipped and exists(beside) else given

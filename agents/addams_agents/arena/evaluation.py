@@ -1,6 +1,7 @@
 """One policy against copies of another."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from addams_agents.arena.plan import Plan
 from addams_agents.arena.runner import OnProgress, local_workers, run
 from addams_agents.arena.tally import Estimate, Tally
 from addams_agents.policies.loader import Source, default_name
-from addams_env import Game
+from addams_env import AddamsError, Game
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Score:
     invalid_answers: int = 0
     forfeits: int = 0
     others_invalid_answers: int = 0  # of the other policies in the match
+    # With several boards, `low` and `high` hold for just those, and this for others like them.
+    across_boards: Estimate | None = None
+    by_board: dict[str, Estimate] = dataclasses.field(default_factory=dict)
 
     @staticmethod
     def of(tally: Tally, who: int = 0) -> "Score":
@@ -58,6 +62,8 @@ class Score:
             invalid_answers=invalid,
             forfeits=forfeits,
             others_invalid_answers=int(tally.answers[:, 1].sum()) - invalid,
+            across_boards=tally.across_boards(who),
+            by_board=tally.by_board(who),
         )
 
     @property
@@ -66,7 +72,11 @@ class Score:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as JSON holds it."""
-        return {**dataclasses.asdict(self), "plain": self.plain._asdict()}
+        return dataclasses.asdict(self) | {
+            "plain": self.plain._asdict(),
+            "across_boards": self.across_boards and self.across_boards._asdict(),
+            "by_board": {board: rate._asdict() for board, rate in self.by_board.items()},
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,3 +123,21 @@ def evaluate(
         against=theirs.describe(),
         settings=plan.describe(),
     )
+
+
+def generalisation_gap(seen: Score, unseen: Score) -> Estimate:
+    """The win rate on boards that a policy was trained on, less that on others.
+
+    The interval counts the variation among the boards of both.
+    """
+    first, second = seen.across_boards, unseen.across_boards
+    if first is None or second is None:
+        raise AddamsError("a gap needs two results that were each played on several boards")
+    if len(seen.by_seat) != len(unseen.by_seat):
+        raise AddamsError("a gap needs two results with the same number of players")
+    if shared := seen.by_board.keys() & unseen.by_board.keys():
+        raise AddamsError(f"{min(shared)} is among both the seen and the unseen boards")
+    gap = first.value - second.value
+    below = math.hypot(first.value - first.low, second.high - second.value)
+    above = math.hypot(first.high - first.value, second.value - second.low)
+    return Estimate(gap, gap - below, gap + above)

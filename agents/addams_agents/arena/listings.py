@@ -6,7 +6,7 @@ import html
 from typing import TYPE_CHECKING, NamedTuple
 
 from addams_agents.arena.match import MIXED
-from addams_agents.arena.wording import answers_line, duration, percent, points
+from addams_agents.arena.wording import answers_line, boards_line, duration, percent, points
 
 if TYPE_CHECKING:
     from addams_agents.arena.evaluation import Evaluation
@@ -64,6 +64,8 @@ def evaluation(result: Evaluation) -> Listing:
     ]
     note = f"{result.settings['game']}, where an even share is {1 / len(result.by_seat):.1%}."
     header = ["policy", "against", "win rate (95% interval)", "games", "truncated", "by seat"]
+    if across := boards_line(result):
+        note += f" It wins {across}."
     if answered := answers_line(result):
         note += f" Answers: {answered}."
     return Listing("Evaluation", note, header, [row])
@@ -100,6 +102,13 @@ def answers(standings: Standings) -> Listing:
     rows = [[a, b or MIXED, line] for a, b, score in scores if (line := answers_line(score))]
     note = "An invalid answer names no one legal move. It plays at random, or forfeits the game."
     return Listing("Language models", note, ["policy", "against", "answers"], rows)
+
+
+def boards(standings: Standings) -> Listing:
+    scores = standings.scores()
+    rows = [[a, b or MIXED, line] for a, b, score in scores if (line := boards_line(score))]
+    note = "These intervals count the variation among boards. All others hold for just these."
+    return Listing("Boards", note, ["policy", "against", "win rate"], rows)
 
 
 def differences(standings: Standings) -> Listing:

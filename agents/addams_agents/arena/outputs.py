@@ -70,6 +70,8 @@ def _result_rows(standings: Standings) -> Iterator[Sequence[Any]]:
         yield row(f"{kind}mean_length", name, against, score.mean_length)
         for count in ("answers", "invalid_answers", "forfeits") if score.answers else ():
             yield row(f"{kind}{count}", name, against, getattr(score, count))
+        if score.across_boards:
+            yield row(f"{kind}win_rate_across_boards", name, against, *score.across_boards, *counts)
         for seat, rate in enumerate(score.by_seat):
             yield row(f"{kind}win_rate_in_seat_{seat}", name, against, rate)
     for name, seconds in standings.seconds_per_decision.items():

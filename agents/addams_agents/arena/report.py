@@ -42,7 +42,7 @@ def render(standings: Standings) -> str:
     }
     shown = (
         *(listings.ratings, listings.win_matrix, listings.mixed, listings.answers),
-        *(listings.differences, listings.matches, listings.policies),
+        *(listings.boards, listings.differences, listings.matches, listings.policies),
     )
     template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
     return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(

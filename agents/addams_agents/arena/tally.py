@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from addams_agents.arena.match import Chunk, Match
 from addams_env.engine.contract import NOBODY
+from addams_env.engine.seeds import boards_of
 
 CONFIDENCE = 0.95
 GROUPS = 100  # deal d belongs to group d % GROUPS; ratings are jackknifed over the groups
@@ -45,6 +46,8 @@ class Tally:
         count, players = len(match.entrants), match.game.players
         # For each entrant and group, the sums of the products of (1, score, luck) with each other.
         self._moments = np.zeros((count, GROUPS, 3, 3))
+        # For each entrant and board: its deals, and the sums of their scores and of their squares.
+        self._boards = np.zeros((count, len(match.game.boards), 3))
         self.games_by_seat = np.zeros(count, np.int64)  # rotation makes it the same for each seat
         self.wins_by_seat = np.zeros((count, players), np.int64)
         self.truncated = np.zeros(count, np.int64)
@@ -68,6 +71,9 @@ class Tally:
             terms = np.stack([seats, wins, part.luck], axis=1) / seats[:, None]
             groups = (self.deals + part.deals) % GROUPS
             np.add.at(self._moments[who], groups, terms[:, :, None] * terms[:, None])
+            if count := len(self.match.game.boards):
+                boards = boards_of(chunk.seeds[part.deals], count)
+                np.add.at(self._boards[who], boards, terms[:, 1:2] ** np.arange(3))
             won_from = winning_seats[part.deals][part.won]
             self.games_by_seat[who] += part.seats.sum()
             self.wins_by_seat[who] += np.bincount(won_from, minlength=players)
@@ -85,18 +91,21 @@ class Tally:
         self._judge_progress()
 
     def win_rate(self, who: int = 0, *, plain: bool = False) -> Estimate:
-        """Wilson's interval, for as many independent games as the deals are worth."""
-        deals, total, squares = self._sums(who, plain).sum(axis=1).tolist()
-        rate = min(max(total / max(deals, 1), 0.0), 1.0)
-        if deals < 2:
-            return Estimate(rate, 0.0, 1.0)
-        deviations = max(squares - total**2 / deals, _MIN_SQUARED_DEVIATIONS)
-        worth = max(rate * (1 - rate) * deals * (deals - 1) / deviations, deals)
-        pull = critical_value(deals - 1) ** 2 / worth
-        centre = (rate + pull / 2) / (1 + pull)
-        margin = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
-        low, high = max(centre - margin, 0.0), min(centre + margin, 1.0)
-        return Estimate(rate, min(low, rate), max(high, rate))
+        return _wilson(*self._sums(who, plain).sum(axis=1).tolist())
+
+    def by_board(self, who: int) -> dict[str, Estimate]:
+        """Plain win rates on the boards that were dealt."""
+        return {board: _wilson(*sums.tolist()) for board, sums in self._board_sums(who).items()}
+
+    def across_boards(self, who: int) -> Estimate | None:
+        """The plain win rate, with an interval that takes the boards for a sample of their kind."""
+        if len(boards := self._board_sums(who)) < 2:
+            return None
+        deals, totals, _ = np.array(list(boards.values())).T
+        rate, low, high = self.win_rate(who, plain=True)
+        deviations = np.square(totals - rate * deals).sum() * len(boards) / (len(boards) - 1)
+        margin = float(critical_value(len(boards) - 1) * deviations**0.5 / deals.sum())
+        return Estimate(rate, max(min(low, rate - margin), 0.0), min(max(high, rate + margin), 1.0))
 
     def variance_ratio(self, who: int = 0, *, plain: bool = False) -> float | None:
         """How many independent games each game is worth. None if the deals all scored alike."""
@@ -123,6 +132,14 @@ class Tally:
         self.is_finished = self.deals >= needed
         self.expected_games = max(needed, self.deals) * self.match.game.players
 
+    def _board_sums(self, who: int) -> dict[str, np.ndarray]:
+        """By name, so that a board that is listed twice counts once."""
+        found: dict[str, np.ndarray] = {}
+        for index in np.flatnonzero(self._boards[who, :, 0]).tolist():
+            name = str(self.match.game.boards[index])
+            found[name] = found.get(name, 0) + self._boards[who, index]
+        return found
+
     def _sums(self, who: int, plain: bool) -> np.ndarray:
         """For each group: its deals, and the sums of their adjusted scores and of their squares."""
         moments = self._moments[who]
@@ -133,6 +150,20 @@ class Tally:
         (deals, score, luck), (_, score2, both), (_, _, luck2) = moments.transpose(1, 2, 0)
         squares = score2 - 2 * weight * both + weight**2 * luck2
         return np.stack([deals, score - weight * luck, squares])
+
+
+def _wilson(deals: float, total: float, squares: float) -> Estimate:
+    """Wilson's interval, for as many independent games as the deals are worth."""
+    rate = min(max(total / max(deals, 1), 0.0), 1.0)
+    if deals < 2:
+        return Estimate(rate, 0.0, 1.0)
+    deviations = max(squares - total**2 / deals, _MIN_SQUARED_DEVIATIONS)
+    worth = max(rate * (1 - rate) * deals * (deals - 1) / deviations, deals)
+    pull = critical_value(deals - 1) ** 2 / worth
+    centre = (rate + pull / 2) / (1 + pull)
+    margin = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
+    low, high = max(centre - margin, 0.0), min(centre + margin, 1.0)
+    return Estimate(rate, min(low, rate), max(high, rate))
 
 
 def _luck_weight(moments: np.ndarray) -> float:

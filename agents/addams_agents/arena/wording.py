@@ -57,6 +57,17 @@ def answers_line(score: "Score") -> str:
     return ", ".join(parts)
 
 
+def boards_line(score: "Score") -> str:
+    """Empty unless several boards were dealt."""
+    if score.across_boards is None:
+        return ""
+    low, *_, high = sorted(rate.value for rate in score.by_board.values())
+    return (
+        f"{percent(score.across_boards)} on boards like these {len(score.by_board):,}; "
+        f"{low:.1%} on the worst and {high:.1%} on the best"
+    )
+
+
 def evaluation_lines(result: "Evaluation") -> list[str]:
     ours, theirs, players = result.policy["name"], result.against["name"], len(result.by_seat)
     rate = percent(result.estimate)
@@ -65,6 +76,8 @@ def evaluation_lines(result: "Evaluation") -> list[str]:
         facts["plain"] = f"{percent(result.plain)}, before subtracting luck"
     if result.variance_ratio:
         facts["worth"] = f"{result.variance_ratio:.1f} independent games each"
+    if boards := boards_line(result):
+        facts["boards"] = boards
     if answers := answers_line(result):
         facts["answers"] = answers
     facts |= {

@@ -57,7 +57,7 @@ class GameCommand(click.Command):
 
 def _flag(name: str, games: dict[str, Any]) -> click.Option:
     """`games` holds the option's declaration in each game that has it."""
-    from addams_env.options import describe_values
+    from addams_env.options import FILE, describe_values
 
     uses: dict[str, list[str]] = {}
     for game, declared in games.items():
@@ -68,7 +68,13 @@ def _flag(name: str, games: dict[str, Any]) -> click.Option:
     flag, types = name.replace("_", "-"), {declared.annotation for declared in games.values()}
     if types == {bool}:
         return _GameFlag([f"--{flag}/--no-{flag}"], default=None, help=meaning)
+    if any(FILE in declared.metadata for declared in games.values()):
+        return _GameFlag([f"--{flag}"], multiple=True, callback=_one_or_list, help=meaning)
     return _GameFlag([f"--{flag}"], type=int if types == {int} else str, help=meaning)
+
+
+def _one_or_list(_context: click.Context, _flag: click.Parameter, files: tuple[str, ...]) -> Any:
+    return list(files) if len(files) > 1 else next(iter(files), None)
 
 
 match_options = _all_of(

@@ -62,7 +62,7 @@ def _tell(record: "Record", viewer: int | None) -> None:
 
     for table in records.replay(record, events=True):
         for event in table.events:
-            click.echo(record.game.describe_event(event, viewer))
+            click.echo(table.game_on_board.describe_event(event, viewer))
     click.echo(f"\n{table.view(viewer)}\n")
 
 

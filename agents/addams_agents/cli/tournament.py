@@ -78,7 +78,7 @@ def print_standings(standings: "Standings", out: str | Path) -> None:
     if not console.is_terminal:
         console.width = _UNLIMITED_WIDTH
     results = listings.ratings, listings.win_matrix, listings.mixed, listings.answers
-    for make in (*results, listings.policies):
+    for make in (*results, listings.boards, listings.policies):
         title, note, header, rows = make(standings)
         if rows:
             columns = (rich.table.Column(cell, overflow="fold") for cell in header)

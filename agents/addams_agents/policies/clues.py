@@ -26,6 +26,7 @@ def _knowledge_class(play_type: Any) -> type:
     return knowledge_class(class_of(play_type))
 
 
+is_of_game = dispatched(Knowledge.is_of_game, _knowledge_class)
 read_position = dispatched(Knowledge.read_position, _knowledge_class)
 measure_clues = dispatched(Knowledge.measure_clues, _knowledge_class)
 write_summary = dispatched(Knowledge.write_summary, _knowledge_class)
@@ -101,7 +102,7 @@ def _score(
     play = Play(space.states[rows.slot], *setup)
     for row in range(rows.start, rows.stop):
         seen, mask = observations[row], masks[row]
-        is_valid[row] = _is_in_space(seen, high)
+        is_valid[row] = _is_in_space(seen, high) and is_of_game(play, seen)
         if is_valid[row]:
             best[row] = _best_action(play, space, rows.slot, seen, mask, scores[row])
 
@@ -114,12 +115,13 @@ def _write_features(
     summary, clues = summaries[rows.slot], space.clues[rows.slot]
     for row in range(rows.start, rows.stop):
         moves.fill_zeros(out[row])
-        is_valid[row] = _is_in_space(observations[row], high)
-        if not (is_valid[row] and _read(play, observations[row], masks[row], clues)):
+        seen = observations[row]
+        is_valid[row] = _is_in_space(seen, high) and is_of_game(play, seen)
+        if not (is_valid[row] and _read(play, seen, masks[row], clues)):
             continue
         moves.fill_zeros(summary)
-        write_summary(play, observations[row], summary)
-        measure_clues(play, observations[row], True, space.notes[rows.slot], clues)
+        write_summary(play, seen, summary)
+        measure_clues(play, seen, True, space.notes[rows.slot], clues)
         for index in range(len(summary)):
             out[row, index] = _to_int8(summary[index])
         for action in range(masks.shape[1]):
@@ -188,7 +190,8 @@ class ClueReader:
         inputs = game.rules, game.max_cycles, None, self.workspace(self.threads), *seen, *args
         share(bind(loop, game.code, self.sources), len(masks), self.threads, _STEPS_PER_ROW, inputs)
         if not is_valid.all():
-            raise AddamsError(f"observation {np.argmin(is_valid)} is outside the space of {game!r}")
+            cause = "is not one of" if game.observed_options else "is outside the space of"
+            raise AddamsError(f"observation {np.argmin(is_valid)} {cause} {game!r}")
 
 
 @functools.cache

@@ -43,13 +43,15 @@ def load_policy(
     *,
     deterministic: bool = False,
     threads: int | None = None,
+    move: bool = False,
     **options: Any,
 ) -> Policy:
     """The policy called `name`, for a game and its options.
 
     `name` is `random`, `heuristic`, `search` (or `search@N`, for N simulations a decision),
     `champion`, a run folder, a weights file, an `.onnx` file or `module:attribute`. A network
-    samples its actions unless `deterministic`.
+    samples its actions unless `deterministic`. With `move`, a weights file may have been trained
+    for other options of the game, if its layers have the right shapes.
     """
     described = addams_env.game(game, **options)
     name, budget = _versioned(name)
@@ -70,7 +72,7 @@ def load_policy(
         onnx_model = import_extra("addams_agents.policies.onnx_model", "onnx")
         return onnx_model.load_onnx(weights, described, deterministic)
     try:
-        return _load_weights(weights, described, deterministic, threads)
+        return _load_weights(weights, described, deterministic, threads, move)
     except AddamsError as error:
         shown = name if weights.parent == CHAMPIONS else weights
         raise AddamsError(str(error).replace(str(weights), str(shown))) from None
@@ -149,9 +151,11 @@ def weights_path(name: PathLike, game: Game) -> Path | None:
     return graph if graph.exists() else plain
 
 
-def _load_weights(path: Path, game: Game, deterministic: bool, threads: int | None) -> Any:
+def _load_weights(
+    path: Path, game: Game, deterministic: bool, threads: int | None, move: bool
+) -> Any:
     tensors, header = load_tensors(path, WeightsHeader)
-    header.fit.require(game, path)
+    header.fit.require(game, path, _free_options(game, header.inputs, move))
     try:
         if header.inputs == RECALL_INPUTS:
             return Tabular.from_tensors(game, tensors)
@@ -160,6 +164,14 @@ def _load_weights(path: Path, game: Game, deterministic: bool, threads: int | No
         return Network(game, header.inputs, tensors, deterministic=deterministic, threads=threads)
     except AddamsError as error:
         raise AddamsError(f"{path}: {error}") from None
+
+
+def _free_options(game: Game, inputs: str, move: bool) -> set[str]:
+    """A network fits every value of what it observes, but clues have a part for each seat."""
+    if inputs == RECALL_INPUTS:
+        return set()
+    free = set(game.options if move else game.observed_options)
+    return free if inputs == "observation" else free - {"players"}
 
 
 def import_named(what: str, name: str) -> Any:

@@ -32,7 +32,7 @@ def load_onnx(path: Path, game: Game, deterministic: bool) -> Any:
         raise AddamsError(f"{path} can't be used as an ONNX model: {error}") from None
     if isinstance(fit, dict):
         named = {"game": fit.pop("game", None), "game_version": fit.pop("game version", None)}
-        validate(Fit, {**named, "options": fit}, path).require(game, path)
+        validate(Fit, {**named, "options": fit}, path).require(game, path, game.observed_options)
     elif fit is not None:
         raise AddamsError(f"{path}: its {FIT} must be the JSON of a game's `fit`")
     try:

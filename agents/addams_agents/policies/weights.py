@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Final, Literal, Self
 
@@ -41,12 +41,12 @@ class Fit(Schema):
             game=options.pop("game"), game_version=options.pop("game version"), options=options
         )
 
-    def require(self, game: Game, source: object) -> None:
-        """An option that didn't exist when the weights were saved had its default."""
+    def require(self, game: Game, source: object, free: Collection[str]) -> None:
+        """The `free` options may differ. One that didn't exist at the time had its default."""
         theirs = {"game": self.game, "game version": self.game_version, **self.options}
         for key, value in game.fit.items():
             trained = theirs[key] if key in theirs else type(game)().fit[key]
-            if trained != value:
+            if trained != value and key not in free:
                 raise AddamsError(f"{source} was trained for {key} {trained}, not {value}")
 
 

@@ -1,6 +1,5 @@
 """What a training run does. Defaults live here; a TOML file or the command line overrides them."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import pydantic
@@ -241,7 +240,7 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
     typed = read_toml(path) if path else {}
     options = typed.get("options")
     if path and isinstance(options, dict):
-        options |= {key: Path(path).parent / options[key] for key in catalog.file_options(options)}
+        options |= catalog.files_beside(path, options)
     for layer in (typed, overrides):
         if "game" in layer:
             layer["game"] = tidy_name(layer["game"])

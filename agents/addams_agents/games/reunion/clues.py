@@ -26,6 +26,7 @@ from addams_env.games.reunion.actions import (
     options_of,
     split_pair,
 )
+from addams_env.games.reunion.boards import on_board, read_board
 from addams_env.games.reunion.observation import GUESTS_AHEAD
 from addams_env.games.reunion.reading import read_choice, read_seats
 from addams_env.games.reunion.rules import ahead
@@ -64,7 +65,8 @@ def summary_size(players: int) -> int:
 @kernel
 def read_position(play: Play, observation: np.ndarray) -> bool:
     """The Guest pile gets its make-up and known top cards; any other card is NONE."""
-    state, at = play.state, play.rules.at
+    read_board(play, observation)
+    state, at, play = play.state, play.rules.at, on_board(play)
     read_choice(play, observation)
     if state.choice == NONE or state.player != 0:
         return False
@@ -81,7 +83,7 @@ def read_position(play: Play, observation: np.ndarray) -> bool:
 def measure_clues(
     play: Play, observation: np.ndarray, is_deep: bool, scratch: np.ndarray, clues: np.ndarray
 ) -> None:
-    choice, prospects = play.state.choice, scratch
+    choice, prospects, play = play.state.choice, scratch, on_board(play)
     if choice in (pieces.THIRTEEN, pieces.PICK_SQUARE):
         fill_prospects(play, observation, prospects, is_deep)
     options = options_of(play, choice)
@@ -235,7 +237,7 @@ def measure_outlook(play: Play, square: int, prospects: np.ndarray, clue: np.nda
 
 @kernel
 def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
-    state = play.state
+    state, play = play.state, on_board(play)
     at = put_one_hot(out, 0, CHOICES, state.choice)
     at = put(out, at, state.rival != NOBODY)
     at = put(out, at, state.turn == 0)

@@ -7,6 +7,7 @@ from addams_agents.games.knowledge import Knowledge, Lookahead
 from addams_agents.games.reunion import clues as kernels
 from addams_agents.games.reunion.luck import categories
 from addams_env import Game
+from addams_env.games.reunion.boards import read_board
 
 _SIMULATIONS = 1024
 _CROWDED_ABOVE = 4  # larger tables play longer, so by default they get half the simulations
@@ -20,6 +21,7 @@ class ReunionKnowledge(Knowledge):
     }
     clues = kernels.CLUES
 
+    is_of_game = staticmethod(read_board)
     read_position = staticmethod(kernels.read_position)
     measure_clues = staticmethod(kernels.measure_clues)
     write_summary = staticmethod(kernels.write_summary)
@@ -29,4 +31,5 @@ class ReunionKnowledge(Knowledge):
         self.summary_size = kernels.summary_size(game.players)
         simulations = _SIMULATIONS // 2 if game.players > _CROWDED_ABOVE else _SIMULATIONS
         self.lookahead = Lookahead(simulations, candidates=4, trust=40)
-        self.luck_features = functools.partial(categories, game)
+        if not game.observed_options:  # squares and Thing cards mean nothing from board to board
+            self.luck_features = functools.partial(categories, game)

@@ -1,0 +1,182 @@
+"""Policies, the arena, training and the commands on a list of editions."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from play import MIXED, SMALLEST, random_steps
+
+import addams_env
+from addams_agents import evaluate, generalisation_gap, load_policy, survey, text_policy, tournament
+from addams_agents.arena.entrants import enter
+from addams_agents.arena.match import Chunk, Match
+from addams_agents.arena.standings import Standings
+from addams_agents.arena.tally import Tally
+from addams_agents.cli import main
+from addams_agents.policies.clues import ClueReader
+from addams_agents.policies.network import Network
+from addams_env import AddamsError, benchmark_editions, random_edition
+from addams_env.engine.seeds import boards_of
+
+
+def general(edition=MIXED, **options):
+    return addams_env.game("family_reunion", edition=edition, observation="general", **options)
+
+
+def decisions_in_both(game, board):
+    """The same decisions on one board: from the game's observation, and from the standard one."""
+    standard = addams_env.game(game.on_board(board), observation="standard")
+    seeds = np.flatnonzero(boards_of(np.arange(64), len(game.boards)) == board)
+    found = []
+    for each in (game, standard):
+        games, rng = addams_env.batch(each, len(seeds), autoreset=False), np.random.default_rng(0)
+        steps = [games.reset(seeds)]
+        for _ in range(15):
+            steps.append(games.step(addams_env.random_policy(*steps[-1][:2], rng)))
+        found.append([np.concatenate(column) for column in list(zip(*steps, strict=True))[:2]])
+    return standard, *found
+
+
+@pytest.mark.parametrize("board", range(len(MIXED)))
+def test_clues_are_those_of_the_observations_own_board(board):
+    game = general(players=3)
+    standard, wide, narrow = decisions_in_both(game, board)
+    features = ClueReader(standard).features(*narrow)
+    assert (ClueReader(game).features(*wide)[:, : features.shape[1]] == features).all()
+    assert (
+        ClueReader(game).best_actions(*wide) == ClueReader(standard).best_actions(*narrow)
+    ).all()
+
+
+def test_a_policy_that_reads_clues_refuses_a_board_that_its_game_lacks():
+    *_, step = random_steps(addams_env.batch(general(random_edition(99)), 2), 1)
+    for name in ("heuristic", "search@8"):
+        with pytest.raises(AddamsError, match="observation 0 is not one of family_reunion"):
+            load_policy(name, general())(step.observation, step.action_mask, None)
+
+
+def test_general_weights_fit_every_edition_and_table_size(tmp_path):
+    game = general(players=2)
+    shapes = {"trunk.0": (4, game.observation_layout.size), "head": (len(game.action_names), 4)}
+    tensors = {f"{name}.weight": np.ones(shape) for name, shape in shapes.items()}
+    tensors |= {f"{name}.bias": np.ones(shape[0]) for name, shape in shapes.items()}
+    Network(game, "observation", tensors).save(path := tmp_path / "w.safetensors")
+    assert evaluate(general("test-v1:3", players=5), path, games=20).games == 20
+    with pytest.raises(AddamsError, match="trained for observation general, not standard"):
+        load_policy(path, "family_reunion", players=2)
+
+
+def test_weights_move_to_another_edition_of_their_shape_only_on_request(tmp_path):
+    load_policy("champion", "family_reunion").save(ours := tmp_path / "ours.safetensors")
+    alike, smaller = (random_edition(1, spaces=spaces) for spaces in (32, 31))
+    with pytest.raises(AddamsError, match="was trained for edition"):
+        load_policy(ours, "family_reunion", edition=alike)
+    load_policy(ours, "family_reunion", edition=alike, move=True).save(moved := tmp_path / "moved")
+    assert evaluate("family_reunion", moved, edition=alike, games=400, adjust_luck=False).low > 0.25
+    with pytest.raises(AddamsError, match="its layers don't fit"):
+        load_policy(ours, "family_reunion", edition=smaller, move=True)
+    with pytest.raises(AddamsError, match="was trained for game family_reunion"):
+        load_policy(ours, "card_game_hand", move=True)
+
+
+def test_training_on_some_boards_gives_weights_for_all(tmp_path):
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text("[ppo]\ngames = 64\nminibatch = 512\n[evaluation]\ntimes = 1\ngames = 8")
+    command = f"train family_reunion --config {recipe} --steps 1024 --out {tmp_path}/run"
+    options = "--players 2 --observation general --edition train-v1:5"
+    result = CliRunner().invoke(main, f"{command} {options}".split())
+    assert result.exit_code == 0, result.output
+    assert len(evaluate(general(players=2), tmp_path / "run", games=80).by_board) == len(MIXED)
+    with pytest.raises(AddamsError, match="was trained for players 2, not 3"):
+        load_policy(tmp_path / "run", general(players=3))
+
+
+def test_the_arena_reports_each_board_as_it_would_alone():
+    boards = [random_edition(5), SMALLEST]
+    game = general([*boards, boards[0]], players=2, max_cycles=200)
+    result = evaluate(game, "heuristic", games=6000)
+    assert len(result.by_board) == 2
+    for index in range(2):
+        alone = evaluate(game.on_board(index), "heuristic", games=6000, seed=1)
+        rate = result.by_board[str(game.boards[index])]
+        assert rate.low - 0.01 < alone.win_rate < rate.high + 0.01
+        assert not result.low < alone.win_rate < result.high
+    assert result.across_boards.value == result.win_rate
+    assert result.across_boards.margin > 5 * result.estimate.margin
+    assert "on boards like these 2" in str(result)
+    assert alone.across_boards is None and alone.by_board == {}
+
+
+def test_the_interval_across_boards_covers_the_mean_of_the_boards_that_they_are_drawn_from():
+    game, rng, deals = general("test-v1:20", players=2), np.random.default_rng(0), 2000
+    match = Match(game, (enter("a", "random", game),) * 2, 0, deals, deals, None)
+    seeds, zeros = np.arange(deals, dtype=np.uint64), np.zeros((deals, 2), int)
+    lineups, covered = zeros + np.arange(2), []
+    for _ in range(400):
+        rates = rng.uniform(0.3, 0.9, 20)[boards_of(seeds, 20)]
+        winners = (rng.random((deals, 2)) > rates[:, None]).astype(np.int8)
+        tally = Tally(match)
+        totals = zeros[0], zeros[0], np.zeros((2, 3), int)
+        tally.add(Chunk(seeds, lineups, winners, zeros, zeros, *totals), False)
+        covered.append([e.low < 0.6 < e.high for e in (tally.across_boards(0), tally.win_rate())])
+    across, within = np.mean(covered, axis=0)
+    assert 0.92 < across < 0.98 and within < 0.5
+
+
+def test_the_gap_needs_two_lists_that_share_no_board():
+    seen, unseen, alone = (
+        evaluate(general(edition, players=2), "heuristic", games=400)
+        for edition in ("train-v1:8", "test-v1:8", "test-v1:1")
+    )
+    gap = generalisation_gap(seen, unseen)
+    assert gap.value == pytest.approx(seen.win_rate - unseen.win_rate)
+    assert gap.low < gap.value < gap.high and gap.margin > seen.across_boards.margin
+    with pytest.raises(AddamsError, match="among both the seen and the unseen"):
+        generalisation_gap(seen, seen)
+    with pytest.raises(AddamsError, match="several boards"):
+        generalisation_gap(seen, alone)
+
+
+def test_a_tournament_reports_its_boards(tmp_path):
+    standings = tournament(general(players=2), ["heuristic", "random"], games=400, out=tmp_path)
+    stored = json.loads((tmp_path / "results.json").read_text())
+    assert Standings.stored(stored, "results") == standings
+    assert len(stored["matches"]["heuristic"]["random"]["by_board"]) == len(MIXED)
+    assert "on boards like these 4" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "win_rate_across_boards" in (tmp_path / "results.csv").read_text(encoding="utf-8")
+
+
+def test_surveys_and_text_policies_need_one_board():
+    with pytest.raises(AddamsError, match="a survey needs a game with one board"):
+        survey(general())
+    with pytest.raises(AddamsError, match="play in words needs a game with one board"):
+        text_policy(lambda prompts: prompts, general())
+
+
+def test_commands_and_recipes_take_several_files_or_a_benchmark_set(tmp_path, monkeypatch):
+    def run(command, typed=""):
+        result = CliRunner().invoke(main, command.split(), input=typed)
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "in").mkdir()
+    editions = benchmark_editions("test-v1", 2)
+    for name, edition in zip("ab", editions, strict=True):
+        addams_env.save_edition(folder / f"{name}.toml", edition)
+    options = "family_reunion --players 2 --observation general"
+    files, named = (
+        json.loads(run(f"evaluate {options} heuristic --games 40 --json {given}"))["by_board"]
+        for given in ("--edition in/a.toml --edition in/b.toml", "--edition test-v1:2")
+    )
+    assert files == named and len(files) == 2
+    assert "Guest pile" in run(f"play {options} --edition test-v1:2 heuristic", "rules\nquit\n")
+    run(f"record {options} heuristic --edition test-v1:2 --games 3 --out games.jsonl")
+    assert "lands on" in run("replay games.jsonl --game 2")
+    from addams_agents.training.config import load_config
+
+    for given in ('["a.toml", "b.toml"]', '"test-v1:2"'):
+        recipe = f'game = "family_reunion"\n[options]\nobservation = "general"\nedition = {given}'
+        (folder / "recipe.toml").write_text(recipe)
+        assert load_config(folder / "recipe.toml").build_game().boards == editions
