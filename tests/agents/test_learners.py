@@ -143,6 +143,21 @@ def test_learning_recalls_the_memory_that_choosing_had():
     np.testing.assert_allclose(values.detach(), seen.notes["value"][rows], atol=1e-5)
 
 
+@pytest.mark.parametrize("architecture", ["perceptron", "fields"])
+def test_threads_change_neither_outputs_nor_gradients(architecture):
+    seen, found = [np.tile(rows, (25, 1)) for rows in positions("family_reunion")], []
+    for threads in (1, 3):
+        torch.manual_seed(0)
+        network = {"architecture": architecture, "inputs": "observation"}
+        settings = {"network": network, "precision": "float32"}
+        config = load_config(game="family_reunion", threads=threads, **settings)
+        agent = build_learner(config, np.random.default_rng(0)).agent
+        scores, values = agent.run(*seen)
+        ((scores.sum(1) + values) * torch.linspace(0, 1, 1600)).mean().backward()
+        found.append([scores, values, *(w.grad for w in agent.network.parameters() if w.numel())])
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-3)
+
+
 @pytest.mark.parametrize("name", addams_env.GAMES[1:])
 def test_the_stored_graph_is_the_network_that_was_trained(name, tmp_path):
     config = load_config(game=name, network={"architecture": "fields"}, precision="float32")

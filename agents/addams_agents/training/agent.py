@@ -17,9 +17,10 @@ from addams_agents.policies.clues import ClueReader
 from addams_agents.policies.loader import import_named
 from addams_agents.policies.network import Network, NotFiniteError
 from addams_agents.policies.scoring import scored_policy
-from addams_agents.training.config import Config
+from addams_agents.training.config import ARCHITECTURES, Config
 from addams_agents.training.experience import Experience
 from addams_agents.training.networks import CLUE_GAIN, ClueNetwork, FieldNetwork, Perceptron
+from addams_agents.training.sharing import Rows, in_parts
 from addams_env import AddamsError
 from addams_env.engine.threads import checked_threads
 from addams_env.extras import import_extra
@@ -28,6 +29,7 @@ from addams_env.files import write_file
 Tensors = dict[str, ndarray]
 
 _MAX_DEFAULT_THREADS = 4  # networks this small gain nothing from more
+_MIN_ROWS_PER_THREAD = 512
 _BFLOAT16_FLAGS = ("bf16", "avx512_bf16", "amx_bf16")  # without one, it is emulated and slow
 _MIN_WEIGHTS_FOR_BFLOAT16 = 15_000  # with fewer, converting costs more than it saves
 
@@ -44,7 +46,7 @@ class Agent:
 
     def __init__(self, config: Config) -> None:
         self.game, self._settings = config.build_game(), config.network
-        self.device, self.threads = checked_device(config.device), thread_count(config)
+        self.device, self.threads = checked_device(config.device), _thread_count(config)
         has_clues = self._settings.inputs != "observation"
         self.reader = ClueReader(self.game, self.threads) if has_clues else None
         self.network = self._build().to(self.device)
@@ -52,17 +54,38 @@ class Agent:
         is_auto = config.precision == "auto"
         is_halved = self._gains_from_bfloat16() if is_auto else config.precision == "bfloat16"
         self._type = torch.bfloat16 if is_halved else torch.float32
+        # A user's network may not be safe in our threads, so it gets torch's.
+        is_ours = self._settings.architecture in ARCHITECTURES
+        self.torch_threads = 1 if is_ours else self.threads
+        self._weights = list(self.network.parameters())
+        self._can_share = is_ours and self.device.type == "cpu" and not self.memory_size
+
+    def share(self, function: Rows, rows: int) -> list[Tensor]:
+        """`function` of a slice of rows, for all of them, on several threads where that pays."""
+        parts = min(self.threads, rows // _MIN_ROWS_PER_THREAD)
+        if parts < 2 or not self._can_share:
+            return list(function(slice(None)))
+        self._can_share = False  # so that the parts aren't split again
+        try:
+            return in_parts(function, rows, parts, self._weights)
+        finally:
+            self._can_share = True
 
     def tensor(self, array: Any) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
     def run(self, inputs: Any, masks: Any, *memory: Any, network: Any = None) -> list[Tensor]:
         """Scores, values and any next memory, as float32. `network` may be a copy of its own."""
-        inputs = self.tensor(inputs) if self.reader else self.tensor(inputs).to(self._type)
-        network = self.network if network is None else network
-        with torch.autocast(self.device.type, torch.bfloat16, self._type == torch.bfloat16):
-            outputs = network(inputs, self.tensor(masks).bool(), *map(self.tensor, memory))
-        return [output.float() for output in outputs]
+
+        def on(rows: slice) -> list[Tensor]:
+            given = self.tensor(inputs[rows])
+            given = given if self.reader else given.to(self._type)
+            rest = self.tensor(masks[rows]).bool(), *(self.tensor(part[rows]) for part in memory)
+            with torch.autocast(self.device.type, torch.bfloat16, self._type == torch.bfloat16):
+                outputs = (self.network if network is None else network)(given, *rest)
+            return [output.float() for output in outputs]
+
+        return self.share(on, len(masks)) if network is None else on(slice(None))
 
     def recall(self, experience: Experience, rows: ndarray) -> list[Tensor]:
         """Scores and values for rows of experience, to learn from.
@@ -214,7 +237,7 @@ def load_into(module: nn.Module, tensors: Mapping[str, ndarray]) -> None:
     module.load_state_dict({name: torch.tensor(array) for name, array in tensors.items()})
 
 
-def thread_count(config: Config) -> int:
+def _thread_count(config: Config) -> int:
     """torch's own default respects OMP_NUM_THREADS, and ours a container's quota."""
     cores = min(checked_threads(None), torch.get_num_threads(), _MAX_DEFAULT_THREADS)
     return config.threads or cores

@@ -86,9 +86,15 @@ class _Policy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        scores, values = self._agent.recall(*obs)
-        logs = log_chances(scores, action_masks.bool())
-        return values, logs.gather(1, actions[:, None])[:, 0], -(logs.exp() * logs).sum(1)
+        experience, rows = obs
+
+        def on(part: slice) -> tuple[Tensor, Tensor, Tensor]:
+            scores, values = self._agent.recall(experience, rows[part])
+            logs = log_chances(scores, action_masks[part].bool())
+            return values, logs.gather(1, actions[part, None])[:, 0], -(logs.exp() * logs).sum(1)
+
+        values, log_chance, entropy = self._agent.share(on, len(rows))
+        return values, log_chance, entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         agent = self._agent

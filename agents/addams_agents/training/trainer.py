@@ -20,7 +20,7 @@ from addams_agents.arena.plan import QUICK_CHUNK_GAMES
 from addams_agents.play import named
 from addams_agents.policies.loader import import_named, is_imported, load_policy
 from addams_agents.policies.network import NotFiniteError
-from addams_agents.training.agent import Agent, Frozen, thread_count
+from addams_agents.training.agent import Agent, Frozen
 from addams_agents.training.config import LEARNERS, Config
 from addams_agents.training.curve import draw_curve
 from addams_agents.training.experience import Experience
@@ -126,7 +126,6 @@ def resume(
         with filelock.FileLock(Path(folder, ".lock"), timeout=0):
             if steps is not None or minutes is not None:
                 run.lengthen(steps, minutes)
-            torch.set_num_threads(thread_count(run.config))
             _Trainer(run, show_progress).finish(on_update)
     except filelock.Timeout:
         raise AddamsError(f"another process is training in {folder}") from None
@@ -156,6 +155,7 @@ class _Trainer:
         start = None if saved else keep_start(run.folder, config)
         self.learner = build_learner(config, np.random.default_rng(numpy_seed), start)
         self.agent = agent = self.learner.agent
+        torch.set_num_threads(agent.torch_threads)
         self.shaping: Any = config.shaping and import_named("shaping", config.shaping)
         self.best = agent.freeze()
         self.snapshots = [self.best]

@@ -1,0 +1,52 @@
+"""Sharing a network's rows among threads, forwards and backwards.
+
+torch's own threads split every operation and spin while they wait. On a small network they gain
+little, and on a busy machine they are several times slower than one thread.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from addams_env.engine.threads import MIN_STEPS_PER_THREAD, share
+
+Rows = Callable[[slice], Sequence[Tensor]]  # some rows, to tensors with a row for each
+
+
+def in_parts(function: Rows, rows: int, parts: int, weights: Sequence[Tensor]) -> list[Tensor]:
+    """As `function` on all the rows, with a thread for each part. Gradients reach `weights`."""
+    slices = [slice(rows * part // parts, rows * (part + 1) // parts) for part in range(parts)]
+    return list(_InParts.apply(function, slices, torch.is_grad_enabled(), *weights))
+
+
+class _InParts(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, function: Rows, slices: list[slice], learns: bool, *weights: Any) -> Any:
+        def run(part: int) -> Sequence[Tensor]:
+            with torch.set_grad_enabled(learns):
+                return function(slices[part])
+
+        ctx.outputs, ctx.slices, ctx.weights = _side_by_side(run, len(slices)), slices, weights
+        return tuple(map(torch.cat, zip(*ctx.outputs, strict=True)))
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Any:
+        def run(part: int) -> Sequence[Tensor]:
+            own = [gradient[ctx.slices[part]] for gradient in gradients]
+            return torch.autograd.grad(ctx.outputs[part], ctx.weights, own, materialize_grads=True)
+
+        found = _side_by_side(run, len(ctx.slices))
+        return None, None, None, *(sum(rest, first) for first, *rest in zip(*found, strict=True))
+
+
+def _side_by_side(run: Callable[[int], Any], parts: int) -> list[Any]:
+    results: list[Any] = [None] * parts
+
+    def loop(start: int, stop: int, _slot: int) -> None:
+        torch.init_num_threads()  # a helper thread would otherwise start threads of its own
+        results[start:stop] = map(run, range(start, stop))
+
+    share(loop, parts, parts, MIN_STEPS_PER_THREAD, ())
+    return results
