@@ -105,6 +105,7 @@ def train_rate(game: Game) -> float:
         options={"players": game.players},
         opponents="random",
         steps=_STEPS,
+        threads=1,
         network={"inputs": "observation", "layers": LAYERS},
         ppo={
             "games": GAMES,
