@@ -243,7 +243,7 @@ def test_the_benchmarks_sets_never_change_and_share_no_board():
 @pytest.mark.slow
 def test_a_batch_over_a_thousand_boards_takes_under_four_kilobytes_a_game():
     list(random_steps(addams_env.batch(general(), 4), 1))
-    editions = benchmark_editions("train-v1")
+    editions = list(benchmark_editions("train-v1"))
     tracemalloc.start()
     games = addams_env.batch(general(editions), 4096, seed=0)
     step = games.reset()

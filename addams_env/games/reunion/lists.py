@@ -42,9 +42,10 @@ class Editions(tuple[Edition, ...]):
 
 def _load_entry(index: int, source: Any) -> Edition:
     try:
-        return load_edition(source)
+        edition = load_edition(source)
     except AddamsError as error:
         raise AddamsError(f"edition[{index}]: {str(error).removeprefix('edition: ')}") from None
+    return source if source == edition else edition  # copies would double a long list's memory
 
 
 def benchmark_editions(name: str, count: int | None = None) -> Editions:
