@@ -15,6 +15,7 @@ import addams_env
 from addams_agents import evaluate, exploit_exactly, load_policy
 from addams_agents.cli import main
 from addams_agents.training.config import load_config
+from addams_agents.training.fields import FieldFeatures
 from addams_agents.training.rollouts import Rollouts
 from addams_agents.training.run import Checkup, Run
 from addams_agents.training.trainer import build_learner, load_learner, resume, train
@@ -170,6 +171,12 @@ def test_the_stored_graph_is_the_network_that_was_trained(name, tmp_path):
     np.testing.assert_allclose(stored, trained.softmax(1), atol=1e-3)
     with pytest.raises(AddamsError, match="trained for players"):
         load_policy(tmp_path, name, players=3)
+
+
+def test_the_field_network_finds_the_same_things_in_the_general_observation():
+    games = (addams_env.game("family_reunion", **o) for o in ({}, {"observation": "general"}))
+    found = [[len(k.mentions) for k in FieldFeatures(g).kinds if k.is_mentioned] for g in games]
+    assert found == [[4, 6, 32], [6, 6, 64]]  # seats, guests and squares
 
 
 def test_every_learner_resumes_after_a_kill(tmp_path):

@@ -120,8 +120,8 @@ class Agent:
         tensors = tensors or tensors_of(self.network)
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
             raise NotFiniteError("the network holds values that aren't finite numbers")
-        policy = scored_policy(self.game, self._actor(tensors).score, self.memory_size, False)
-        return Frozen(policy, tensors)
+        scorer = self._actor(tensors).score
+        return Frozen(scored_policy(self.game, scorer, self.memory_size, False), tensors)
 
     def start_from(self, tensors: Tensors) -> None:
         """Take a `Frozen`'s weights. A plain one has no critic, and may be for another board."""

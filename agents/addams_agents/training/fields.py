@@ -5,7 +5,7 @@ The kinds are read off the layout, so they hold no knowledge of how to play:
 - places, such as a pile's: the long axis before a field's labels, and thermometers as long;
 - seats: the fields whose first axis has a row for each player;
 - labels, such as guests: those that several fields list, and that actions' names mention;
-- squares: the long, unlabelled last axis of a one-hot field, if actions' names number them.
+- squares: the long, unlabelled axis of the seats' one-hot field, if actions' names number them.
 
 One small layer describes every thing of a kind, from the values that concern it. The trunk gets
 weighted sums of those descriptions. An action is also scored by the descriptions of the things
@@ -14,6 +14,7 @@ that its name mentions, so what is learned of one guest or square holds for all.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,10 @@ class _Survey:
 
     def __init__(self, game: Game) -> None:
         self._game, self._layout = game, game.observation_layout
-        fields = list(self._layout.fields.values())
+        fields = [  # the labels of "names" are of its values, and not of an axis
+            replace(f, labels=()) if f.encoding == "names" else f
+            for f in self._layout.fields.values()
+        ]
         self._piles = [f for f in fields if f.labels and len(f.shape) > 1 and f.shape[-2] >= _LONG]
         self._depths = sorted({f.shape[-2] for f in self._piles})
         thermometers = (f for f in fields if f.encoding == "thermometer")
@@ -60,7 +64,7 @@ class _Survey:
             blocks += [self._along(f, -1) for f in self._sizes if f.shape[-1] == depth]
             nothing = np.zeros((depth, len(self._game.action_names)), np.bool_)
             yield Kind(np.hstack(blocks), nothing, _PLACE_REACHES)
-        players = self._game.players
+        players = self._seat_count()
         seated = [
             f for f in self._plain if f.shape[0] == players and not (f.labels and not f.shape[1:])
         ]
@@ -73,10 +77,17 @@ class _Survey:
             if len(blocks) > 1 and mentions.any(axis=1).all():
                 yield Kind(np.hstack(blocks), mentions, _LABEL_REACHES)
         for field in self._plain:
-            if field.encoding == "one-hot" and not field.labels and field.shape[-1] >= _LONG:
+            is_row = field.encoding == "one-hot" and not field.labels and field in seated
+            if is_row and field.shape[-1] >= _LONG:
                 mentions = self._mentions(f"to_{square}" for square in range(field.shape[-1]))
                 if mentions.any():
                     yield Kind(self._along(field, -1), mentions, ())
+
+    def _seat_count(self) -> int:
+        """A layout for several table sizes has rows for the largest."""
+        picks = (f for f in self._plain if f.encoding == "one-hot" and not f.labels)
+        players = self._game.players
+        return min((f.size for f in picks if players <= f.size < _LONG), default=players)
 
     def _along(self, field: Field, axis: int) -> ndarray:
         """The field's columns, with a row for each step along `axis`."""
