@@ -128,7 +128,8 @@ class Game(Frozen, abc.ABC):
     def boards(self) -> Sequence[Any]:
         """Those from which each deal draws one, if there are several. See docs/boards.md.
 
-        Such a game keeps the drawn one's index in its state's `board`.
+        Such a game keeps the drawn one's index in its state's `board`. Each has a `digest` of how
+        it plays, which is also the last word of its str().
         """
         return ()
 

@@ -184,6 +184,7 @@ FEW_INVITATIONS = SMALLEST | {"name": "few", "invitations": SMALLEST["invitation
         ({"edition": [LARGEST, [LARGEST]]}, r"edition\[1\]: edition must be a path"),
         ({"edition": MIXED, "observation": "standard"}, r'edition\[1\], smallest: .*"general"'),
         ({"edition": "test-v1:101"}, "count must be .* 1 to 100"),
+        ({"edition": [LARGEST, "test-v1:2"]}, r"edition\[1\]: test-v1:2 is a benchmark set"),
         ({"edition": "test-v9"}, "unknown benchmark 'test-v9'"),
         ({"edition": MIXED, "position": {}}, "a position needs a game with one board"),
     ],
@@ -198,12 +199,17 @@ def test_what_needs_one_board_says_so():
         name = "own_deal"
         deal = staticmethod(lambda play: None)
 
+    class OwnChoices(FamilyReunion):
+        name = "own_choices"
+        legal_actions = staticmethod(lambda play, seat: (0, 1))
+
     game, table = general(), Table(general())
     for use in (
         lambda: addams_env.Node(game),
         lambda: game.edition,
         game.rulebook,
         lambda: OwnDeal(**game.options),
+        lambda: OwnChoices(**game.options),
     ):
         with pytest.raises(AddamsError, match="needs a game with one board, and this one has 4"):
             use()

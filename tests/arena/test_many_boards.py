@@ -94,7 +94,7 @@ def test_training_on_some_boards_gives_weights_for_all(tmp_path):
 
 def test_the_arena_reports_each_board_as_it_would_alone():
     boards = [random_edition(5), SMALLEST]
-    game = general([*boards, boards[0]], players=2, max_cycles=200)
+    game = general([*boards, boards[0].to_dict() | {"name": "a copy"}], players=2, max_cycles=200)
     result = evaluate(game, "heuristic", games=6000)
     assert len(result.by_board) == 2
     for index in range(2):
@@ -136,6 +136,14 @@ def test_the_gap_needs_two_lists_that_share_no_board():
         generalisation_gap(seen, seen)
     with pytest.raises(AddamsError, match="several boards"):
         generalisation_gap(seen, alone)
+    renamed = [each.to_dict() | {"name": "mine"} for each in benchmark_editions("train-v1", 2)]
+    for message, edition, policies in (
+        ("among both the seen and the unseen", renamed, ["heuristic"]),
+        ("the same policy", "test-v1:8", ["random"]),
+        ("the same opponent", "test-v1:8", ["heuristic", "heuristic"]),
+    ):
+        with pytest.raises(AddamsError, match=message):
+            generalisation_gap(seen, evaluate(general(edition, players=2), *policies, games=40))
 
 
 def test_a_tournament_reports_its_boards(tmp_path):
@@ -152,6 +160,21 @@ def test_surveys_and_text_policies_need_one_board():
         survey(general())
     with pytest.raises(AddamsError, match="play in words needs a game with one board"):
         text_policy(lambda prompts: prompts, general())
+
+
+def test_a_text_policy_is_told_of_the_board_in_play():
+    def prompts_of(made_for, played):
+        prompts = []
+        policy = text_policy(
+            lambda new: prompts.extend(new) or ["1"] * len(new), made_for, rules=""
+        )
+        evaluate(played, policy, games=2)
+        return prompts
+
+    ours, other = (general(e, players=2, max_cycles=30) for e in (None, random_edition(5)))
+    assert prompts_of(ours, other) == prompts_of(other, other) != []
+    with pytest.raises(AddamsError, match="play in words needs a game with one board"):
+        prompts_of(ours, general(players=2))
 
 
 def test_commands_and_recipes_take_several_files_or_a_benchmark_set(tmp_path, monkeypatch):

@@ -34,7 +34,11 @@ from addams_env.games.reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, MOVER
 from addams_env.options import Options
 
 _OUT_OF_REACH = state.MAX_SPIN + 1
-_FINDING_THEIR_BOARD = ("deal", "act", "write_observation", "write_secrets", "imagine", "is_sound")
+# The engine calls these with the first board's rules, so a variant's own would misread the others.
+_GIVEN_THE_FIRST_BOARD = (
+    *("deal", "act", "is_asked", "legal_actions"),
+    *("write_observation", "write_secrets", "imagine", "is_sound"),
+)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 
@@ -92,7 +96,7 @@ class FamilyReunion(Game):
 
     @property
     def edition(self) -> Edition:
-        self.require_one_board("this")
+        self.require_one_board("reading the edition, or putting it into words,")
         return self.options["edition"]
 
     @property
@@ -132,8 +136,8 @@ class FamilyReunion(Game):
         return shared | ({} if self.boards else _settings(self.edition))
 
     def board_settings(self) -> Iterator[dict[str, Any]]:
-        for kernel in _FINDING_THEIR_BOARD:
-            if getattr(self, kernel) is not getattr(FamilyReunion, kernel):
+        for kernel in _GIVEN_THE_FIRST_BOARD:
+            if getattr(self, kernel, None) is not getattr(FamilyReunion, kernel, None):
                 self.require_one_board(f"a variant with its own `{kernel}`")
         shown = [observation.edition_values(self.players, edition) for edition in self.editions]
         for number, in_order in enumerate(sorted(range(len(shown)), key=shown.__getitem__)):

@@ -40,7 +40,18 @@ class Editions(tuple[Edition, ...]):
         return f"{name} ({self.digest})"
 
 
+def _named_set(given: Any) -> re.Match[str] | None:
+    """A file of the same name comes first. A recipe puts its folder in front of the name."""
+    is_name = isinstance(given, str | os.PathLike) and not exists(given)
+    return _SET_NAME.fullmatch(Path(given).name) if is_name else None
+
+
 def _load_entry(index: int, source: Any) -> Edition:
+    if named := _named_set(source):
+        raise AddamsError(
+            f"edition[{index}]: {named[0]} is a benchmark set, which can't be an entry of a list. "
+            "Give it alone, or list the editions from benchmark_editions()"
+        )
     try:
         edition = load_edition(source)
     except AddamsError as error:
@@ -66,9 +77,8 @@ def _generate(name: str, first_seed: int, left_out: frozenset[int], count: int) 
 
 def _read(given: Any) -> Edition | Editions:
     """A list of one is that edition."""
-    if isinstance(given, str | os.PathLike) and not exists(given):
-        if named := _SET_NAME.fullmatch(Path(given).name):  # a recipe puts its folder in front
-            given = benchmark_editions(named[1], int(named[2]) if named[2] else None)
+    if named := _named_set(given):
+        given = benchmark_editions(named[1], int(named[2]) if named[2] else None)
     elif isinstance(given, dict) and given.keys() == {"benchmark", "count"}:
         given = benchmark_editions(given["benchmark"], given["count"])
     if not isinstance(given, list | tuple):

@@ -11,6 +11,7 @@ from addams_agents.arena.entrants import enter
 from addams_agents.arena.plan import Plan
 from addams_agents.arena.runner import OnProgress, local_workers, run
 from addams_agents.arena.tally import Estimate, Tally
+from addams_agents.arena.wording import policy_line
 from addams_agents.policies.loader import Source, default_name
 from addams_env import AddamsError, Game
 
@@ -135,9 +136,21 @@ def generalisation_gap(seen: Score, unseen: Score) -> Estimate:
         raise AddamsError("a gap needs two results that were each played on several boards")
     if len(seen.by_seat) != len(unseen.by_seat):
         raise AddamsError("a gap needs two results with the same number of players")
-    if shared := seen.by_board.keys() & unseen.by_board.keys():
-        raise AddamsError(f"{min(shared)} is among both the seen and the unseen boards")
+    if isinstance(seen, Evaluation) and isinstance(unseen, Evaluation):
+        _require_alike("policy", seen.policy, unseen.policy)
+        _require_alike("opponent", seen.against, unseen.against)
+    seen_digests = {board.split()[-1] for board in seen.by_board}
+    if shared := [board for board in unseen.by_board if board.split()[-1] in seen_digests]:
+        raise AddamsError(f"{shared[0]} is among both the seen and the unseen boards")
     gap = first.value - second.value
     below = math.hypot(first.value - first.low, second.high - second.value)
     above = math.hypot(first.high - first.value, second.value - second.low)
     return Estimate(gap, gap - below, gap + above)
+
+
+def _require_alike(role: str, first: dict[str, Any], second: dict[str, Any]) -> None:
+    """As far as can be told: a user's own policy may have no digest."""
+    differs = any(first[key] != second[key] for key in ("digest", "mode"))
+    if differs and first["digest"] and second["digest"]:
+        both = " and ".join(f"({policy_line(each)})" for each in (first, second))
+        raise AddamsError(f"a gap needs two results with the same {role}, not {both}")

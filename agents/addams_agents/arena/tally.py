@@ -133,10 +133,12 @@ class Tally:
         self.expected_games = max(needed, self.deals) * self.match.game.players
 
     def _board_sums(self, who: int) -> dict[str, np.ndarray]:
-        """By name, so that a board that is listed twice counts once."""
+        """By name. Boards that play alike count once, under the first of their names."""
+        names: dict[str, str] = {}
         found: dict[str, np.ndarray] = {}
         for index in np.flatnonzero(self._boards[who, :, 0]).tolist():
-            name = str(self.match.game.boards[index])
+            board = self.match.game.boards[index]
+            name = names.setdefault(board.digest, str(board))
             found[name] = found.get(name, 0) + self._boards[who, index]
         return found
 

@@ -113,8 +113,9 @@ class TextPolicy:
 
     def _follow(self, turns: Turns) -> list[_Episode]:
         """Each row's episode, brought up to date."""
-        episodes = []
-        # The game in play may have another `max_cycles` than ours.
+        # The game in play may have another `max_cycles` than ours, or other `observed_options`.
+        game, episodes = turns.game, []
+        game.require_one_board("play in words")
         rules = turns.rulebook() if self.rules is None and turns.is_first.any() else self.rules
         for row, slot in enumerate(turns.slot.tolist()):
             if turns.is_first[row]:
@@ -122,7 +123,7 @@ class TextPolicy:
                 self._episodes[slot] = _Episode(seat, Prompter(rules or "", seat, self.history))
             episodes.append(episode := self._episodes[slot])
             events = turns.events(row)
-            episode.prompter.witness(self.game.describe_event(e, episode.seat) for e in events)
+            episode.prompter.witness(game.describe_event(e, episode.seat) for e in events)
         return episodes
 
     def _ask(self, prompts: list[str]) -> Sequence[str | None]:
