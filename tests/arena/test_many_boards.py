@@ -105,6 +105,7 @@ def test_the_arena_reports_each_board_as_it_would_alone():
     assert result.across_boards.value == result.win_rate
     assert result.across_boards.margin > 5 * result.estimate.margin
     assert "on boards like these 2" in str(result)
+    assert f"{min(result.by_board.values()).high:.1%}) on the worst" in str(result)
     assert alone.across_boards is None and alone.by_board == {}
 
 

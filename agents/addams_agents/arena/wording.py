@@ -61,10 +61,10 @@ def boards_line(score: "Score") -> str:
     """Empty unless several boards were dealt."""
     if score.across_boards is None:
         return ""
-    low, *_, high = sorted(rate.value for rate in score.by_board.values())
+    worst, *_, best = sorted(score.by_board.values())  # with few deals each, mostly by luck
     return (
         f"{percent(score.across_boards)} on boards like these {len(score.by_board):,}; "
-        f"{low:.1%} on the worst and {high:.1%} on the best"
+        f"{percent(worst)} on the worst and {percent(best)} on the best"
     )
 
 
