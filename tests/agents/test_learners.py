@@ -128,6 +128,25 @@ def test_with_no_discount_each_decision_is_worth_its_own_seats_result():
     np.testing.assert_allclose(returns, wanted, atol=1e-4)
 
 
+def test_a_games_rewards_go_to_the_seats_that_earned_them(monkeypatch):
+    game, rng = addams_env.game("family_reunion", players=3), np.random.default_rng(0)
+    rollouts = Rollouts(game, 1, seed=0, threads=1, reader=None, live_share=1, opponents=[])
+    step, earned = addams_env.Batch.step, []
+
+    def watched(*args, **kwargs):
+        result = step(*args, **kwargs)
+        if result.terminated[0] or result.truncated[0]:
+            earned.append(result.rewards[0].tolist())
+        return result
+
+    monkeypatch.setattr(addams_env.Batch, "step", watched)
+    seen = rollouts.collect(lambda d: random_policy(d.observation, d.action_mask, rng), 400)
+    assert len(earned) > 1
+    for seat in range(3):
+        paid = seen.reward[seen.is_last & (seen.slot == seat)]
+        np.testing.assert_allclose(paid, [rewards[seat] for rewards in earned])
+
+
 def test_learning_recalls_the_memory_that_choosing_had():
     config = small(network={"memory": 4}, precision="float32")
     learner = build_learner(config, np.random.default_rng(0))
@@ -253,6 +272,39 @@ def test_init_takes_a_runs_network_and_weights(tmp_path):
         np.testing.assert_allclose(second.load_checkpoint()[1]["best"][name], weights, atol=1e-6)
 
 
+def test_init_imports_no_code_that_only_the_run_names(tmp_path):
+    network = METHODS["own"]["network"]
+    folder = train(small(steps=1, network=network), tmp_path / "run").folder
+    with pytest.raises(AddamsError, match="if you trust it"):
+        small(init=str(folder))
+    assert small(init=str(folder), network=network).network == Run.open(folder).config.network
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda scores, seen: scores + 1 if seen.any() else scores, "gives other scores"),
+        (lambda scores, seen: scores.reshape(len(seen), -1), "gives other scores|model failed"),
+        (lambda scores, seen: scores.softmax(1), "without its last softmax"),
+    ],
+)
+def test_a_network_that_would_be_stored_wrong_is_refused(tmp_path, monkeypatch, change, cause):
+    def forward(network, seen, masks):
+        hidden = network.trunk(seen[:, : network.width])
+        return change(network.actor(hidden), seen), network.critic(hidden)[:, 0]
+
+    monkeypatch.setattr("own_network.TableOnly.forward", forward)
+    with pytest.raises(AddamsError, match=cause):
+        train(small(network=METHODS["own"]["network"]), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_recipe_without_a_rival_is_the_same_as_one_stored_before_rivals():
+    config = small()
+    stored = config.model_dump(exclude={"evaluation": {"rival", "rival_share"}})
+    assert type(config).model_validate(stored).pinned() == config.pinned()
+
+
 def test_a_finished_run_can_be_lengthened(tmp_path):
     folder = train(small(steps=512), tmp_path / "run").folder
     assert "has finished" in (said := addams("train", "--resume", folder).output)
@@ -301,6 +353,7 @@ def test_the_champion_helps_to_choose_the_best(tmp_path, monkeypatch):
         ({"network": {"architecture": "torch.nn:Identity"}}, "network torch.nn:Identity: "),
         ({"init": "heuristic"}, "init takes a run folder"),
         ({"init": "champion", "network": {"layers": [3]}}, "doesn't fit this network"),
+        ({"init": "champion", "network": {"layers": [128, 64, 64]}}, "doesn't fit this network"),
         ({"learner": "expert-iteration", "network": {"memory": 4}}, "can't have a memory"),
     ],
 )

@@ -3,6 +3,7 @@
 import copy
 import io
 import json
+import tempfile
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,14 +15,14 @@ from numpy import ndarray
 from torch import Tensor, nn
 
 from addams_agents.policies.clues import ClueReader
-from addams_agents.policies.loader import import_named
+from addams_agents.policies.loader import import_named, load_policy
 from addams_agents.policies.network import Network, NotFiniteError
 from addams_agents.policies.scoring import scored_policy
 from addams_agents.training.config import ARCHITECTURES, Config
 from addams_agents.training.experience import Experience
 from addams_agents.training.networks import CLUE_GAIN, ClueNetwork, FieldNetwork, Perceptron
 from addams_agents.training.sharing import Rows, in_parts
-from addams_env import AddamsError
+from addams_env import AddamsError, Batch, random_policy
 from addams_env.engine.threads import checked_threads
 from addams_env.extras import import_extra
 from addams_env.files import write_file
@@ -30,6 +31,7 @@ Tensors = dict[str, ndarray]
 
 _MAX_DEFAULT_THREADS = 4  # networks this small gain nothing from more
 _MIN_ROWS_PER_THREAD = 512
+_TRIAL_GAMES, _TRIAL_STEPS = 7, 10  # in which a stored network must match the one in training
 _BFLOAT16_FLAGS = ("bf16", "avx512_bf16", "amx_bf16")  # without one, it is emulated and slow
 _MIN_WEIGHTS_FOR_BFLOAT16 = 15_000  # with fewer, converting costs more than it saves
 
@@ -131,7 +133,8 @@ class Agent:
                 if len(tensors[name]) != len(own[name]):  # other actions, but the same clues
                     clues = self.reader.clue_count  # type: ignore[union-attr]
                     tensors[name] = np.concatenate([own[name][:-clues], tensors[name][-clues:]])
-            tensors = self._scale_clues(own | tensors, 1 / CLUE_GAIN)
+            critic = {name: t for name, t in own.items() if name.startswith("critic")}
+            tensors = self._scale_clues(critic | tensors, 1 / CLUE_GAIN)
         load_into(self.network, tensors)
 
     def save(self, frozen: Frozen, path: Path) -> None:
@@ -150,9 +153,27 @@ class Agent:
             outputs = self.run(*map(torch.ones, [(2, size), (2, actions), *memory]))
             if (shapes := [tuple(output.shape) for output in outputs]) != wanted:
                 raise ValueError(f"two rows must give outputs of shapes {wanted}, not {shapes}")
-            self._as_onnx(self.freeze())
+            self._require_same_when_stored()
         except Exception as error:  # the user's own code may raise anything
             raise AddamsError(f"network {self._settings.architecture}: {error}") from error
+
+    def _require_same_when_stored(self) -> None:
+        """An export follows one run of `forward`, so whatever Python decided there is fixed."""
+        frozen, rng = self.freeze(), np.random.default_rng(0)
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(frozen, path := Path(folder, "network.onnx"))
+            stored: Any = load_policy(path, self.game)
+        games = Batch(self.game, _TRIAL_GAMES, seed=0, threads=1)
+        seen, memory = games.reset()[:2], np.zeros((_TRIAL_GAMES, self.memory_size), np.float32)
+        for _ in range(_TRIAL_STEPS):
+            found = stored.scorer(*seen, memory)[0]
+            wanted, memory = frozen.policy.scorer(*seen, memory)
+            if found.shape != wanted.shape or not np.allclose(found, wanted, 1e-3, 1e-3):
+                raise ValueError(
+                    "stored as ONNX, it gives other scores; "
+                    "`forward` must not use `if`, `len`, `item` or NumPy on its inputs"
+                )
+            seen = games.step(random_policy(*seen, rng))[:2]
 
     def _as_onnx(self, frozen: Frozen) -> bytes:
         reading = import_extra("addams_agents.policies.onnx_model", "onnx")

@@ -11,7 +11,7 @@ from addams_agents.policies.loader import full_name, is_imported, load_policy
 from addams_agents.policies.weights import Inputs
 from addams_agents.training.start import read_start
 from addams_env import AddamsError, Game, catalog
-from addams_env.checks import tidy_name, unknown
+from addams_env.checks import quoted, tidy_name, unknown
 from addams_env.engine.seeds import MAX_SEED
 from addams_env.engine.threads import MAX_THREADS
 from addams_env.files import PathLike, Schema, exists, read_toml, validate
@@ -222,7 +222,9 @@ class Config(Schema):
             full = name if name == SELF_PLAY else full_name(name)
             weights[full] = weights.get(full, 0) + weight
         rival = self.evaluation.rival and full_name(self.evaluation.rival)
-        judges = {"against": full_name(self.evaluation_opponent), "rival": rival}
+        share = self.evaluation.rival_share if rival else 1.0  # unused, so no sweep differs by it
+        against = full_name(self.evaluation_opponent)
+        judges = {"against": against, "rival": rival, "rival_share": share}
         teacher = {"teacher": full_name(self.imitation.teacher)}
         changes = {
             "options": self.build_game().json_options(),
@@ -286,6 +288,12 @@ def _implied(config: Config, given: dict[str, Any], game: Game) -> dict[str, Any
         implied["evaluation"] = {"rival": "champion"}
     if config.init:
         implied["network"] = read_start(config.init, game).network
+        named = implied["network"].get("architecture", "perceptron")
+        if named not in ARCHITECTURES and "architecture" not in given.get("network", {}):
+            raise AddamsError(
+                f"init: the network of {config.init} is the code {quoted(named)}; "
+                "if you trust it, give that as network.architecture"
+            )
     return implied
 
 
