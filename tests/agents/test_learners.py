@@ -349,6 +349,7 @@ def test_the_champion_helps_to_choose_the_best(tmp_path, monkeypatch):
         ({"learner": "json:loads"}, "must be a subclass"),
         ({"learner": "absent:Learner"}, "cannot load learner"),
         ({"shaping": "absent:bonus"}, "cannot load shaping"),
+        ({"shaping": "os:sep"}, "must be a function"),
         ({"network": {"architecture": "builtins:str"}}, "must return a torch module"),
         ({"network": {"architecture": "torch.nn:Identity"}}, "network torch.nn:Identity: "),
         ({"init": "heuristic"}, "init takes a run folder"),

@@ -77,8 +77,8 @@ def require_trainable(config: Config) -> None:
             raise AddamsError(
                 f"the teacher {name} has a memory, so it can't judge single positions"
             )
-    if config.shaping:
-        import_named("shaping", config.shaping)
+    if config.shaping and not callable(import_named("shaping", config.shaping)):
+        raise AddamsError(f"shaping {config.shaping} must be a function, f(experience)")
     if config.init:
         try:
             agent.start_from(read_start(config.init, agent.game).tensors)
