@@ -176,6 +176,7 @@ def test_a_users_game_is_trained_and_rated(cluster, tmp_path):
 def test_a_game_defined_in_the_script_itself_is_rated(cluster, tmp_path):
     source = (Path(__file__).parents[2] / "examples/games/pig.py").read_text()
     (tmp_path / "script.py").write_text(f"""{source}
+from addams_agents import tournament
 field = dict(a="random", b="random")
 there = tournament("pig", field, games=20, ray={cluster.address!r})
 assert there == tournament("pig", field, games=20)
