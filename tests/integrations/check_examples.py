@@ -17,7 +17,7 @@ from scipy.stats import binomtest
 import addams_env
 
 FRAMEWORKS = {
-    "sb3": (TORCH, "sb3-contrib==2.9.2", "choix", "tensorboard", "onnx", "onnxruntime"),
+    "sb3": (TORCH, "sb3-contrib==2.9.2", f"{ROOT}[train,arena,onnx]"),
     "rllib": (TORCH, "ray[rllib]==2.61.0"),
     "torchrl": (TORCH, "torchrl==0.15.0"),
     "tianshou": (TORCH, "tianshou==2.1.0"),
