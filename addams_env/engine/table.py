@@ -3,111 +3,23 @@
 import functools
 import importlib
 import operator
-import types
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from addams_env import catalog, position
 from addams_env.checks import quoted, whole_number
-from addams_env.engine import contract, moves
 from addams_env.engine.batch import Batch
-from addams_env.engine.chance import reseed
-from addams_env.engine.compile import compiled, unchecked
-from addams_env.engine.contract import MAX_PLAYERS, PLAYING, TRUNCATED, WON, Play
+from addams_env.engine.contract import MAX_PLAYERS, PLAYING, TRUNCATED, WON
 from addams_env.engine.events import EVENT, witnessed
 from addams_env.engine.logs import logged
-from addams_env.engine.seeds import checked_seed, next_seed
+from addams_env.engine.seeds import checked_seed
+from addams_env.engine.table_calls import ILLEGAL, calls_for
 from addams_env.errors import AddamsError
 from addams_env.files import PathLike
-from addams_env.game import Code, Game, agent_name
+from addams_env.game import Game, agent_name
 
-_ILLEGAL = -1
 _NO_EVENTS = np.zeros(0, EVENT)
-Array = np.ndarray
-
-
-def _reset(states: Array, rules: Array, limit: int, log: Any, is_next: bool, seed: Any) -> None:
-    play = Play(states[0], rules[0], limit, log, None)
-    moves.start(play, next_seed(play.state.seed) if is_next else seed)
-
-
-def _step(states: Array, rules: Array, limit: int, log: Any, action: int) -> int:
-    """The seat to act next, or MAX_PLAYERS if the game is over."""
-    play = Play(states[0], rules[0], limit, log, None)
-    first, legal = moves.turn_of(play)
-    if not moves.allows(first, legal, action):
-        return _ILLEGAL
-    contract.act(play, action)
-    return play.state.player if play.state.status == PLAYING else MAX_PLAYERS
-
-
-def _allows(states: Array, rules: Array, limit: int, seat: int, action: int) -> bool:
-    first, legal = moves.mask_of(Play(states[0], rules[0], limit, None, None), seat)
-    return moves.allows(first, legal, action)
-
-
-def _observe(states: Array, rules: Array, limit: int, seat: int, seen: Array, mask: Array) -> None:
-    moves.observe_with_mask(Play(states[0], rules[0], limit, None, None), seat, seen, mask)
-
-
-def _observe_floats(
-    states: Array, rules: Array, limit: int, seat: int, scratch: Array, seen: Array, mask: Array
-) -> None:
-    moves.observe_with_mask(Play(states[0], rules[0], limit, None, None), seat, scratch, mask)
-    for index in range(len(seen)):
-        seen[index] = scratch[index]
-
-
-def _observe_all(states: Array, rules: Array, limit: int, seen: Array, masks: Array) -> int:
-    play, asked = Play(states[0], rules[0], limit, None, None), 0
-    for seat in range(len(masks)):
-        moves.observe_with_mask(play, seat, seen[seat], masks[seat])
-        asked |= (masks[seat, contract.WAIT] == 0) << seat
-    return asked
-
-
-def _random_action(states: Array, rules: Array, limit: int) -> int:
-    return moves.random_action(Play(states[0], rules[0], limit, None, None))
-
-
-def _rewards(states: Array, rules: Array, limit: int, out: Array) -> None:
-    for seat in range(len(out)):
-        out[seat] = moves.reward_of(Play(states[0], rules[0], limit, None, None), seat)
-
-
-def _reseed(states: Array, seed: Any) -> None:
-    reseed(states[0], seed)
-
-
-_FUNCTIONS = (
-    _reset,
-    _step,
-    _allows,
-    _observe,
-    _observe_floats,
-    _observe_all,
-    _random_action,
-    _rewards,
-    _reseed,
-)
-
-
-class _Calls(types.SimpleNamespace):
-    """The functions above, compiled for one game. Each takes only the types of its first call."""
-
-    def __init__(self, code: Code, keeps_events: bool) -> None:
-        def first_call(function: Callable[..., Any], *args: Any) -> Any:
-            entry = unchecked(compiled(function, code.sources, code.label, nogil=False), *args)
-            setattr(self, function.__name__[1:], entry)
-            return entry(*args)
-
-        for each in _FUNCTIONS:
-            setattr(self, each.__name__[1:], functools.partial(first_call, each))
-
-
-_calls_for = functools.cache(_Calls)  # `keeps_events` is in its key, since a log is another type
 
 
 class Table:
@@ -239,7 +151,7 @@ class Table:
                 seat = self._call(self._calls.step, self.player, number)
             else:
                 seat = self._calls.step(self._states, self._rules, self._limit, None, number)
-            if seat == _ILLEGAL:
+            if seat == ILLEGAL:
                 raise self.illegal_action(action, self.player)
             self.actions.append(number)
             self.player = seat
@@ -253,7 +165,7 @@ class Table:
 
     def is_action(self, action: Any) -> bool:
         """Whether it is in the action space at all."""
-        return self._number(action) != _ILLEGAL
+        return self._number(action) != ILLEGAL
 
     def allows(self, action: Any, seat: int) -> bool:
         """Whether it is in the seat's mask."""
@@ -356,7 +268,7 @@ class Table:
             self._calls.reseed(twin._states, checked_seed(seed))
         return twin
 
-    def _moved_to(self, states: Array, action: int | None, events: Array) -> Self:
+    def _moved_to(self, states: np.ndarray, action: int | None, events: np.ndarray) -> Self:
         """For the engine alone: a copy that has reached a state by an action, or by the deal."""
         twin = self.clone()
         twin._states, twin._is_dealt = states, True
@@ -399,12 +311,12 @@ class Table:
         try:
             number = operator.index(action)
         except TypeError:
-            return _ILLEGAL
-        return number if 0 <= number < self._action_count else _ILLEGAL
+            return ILLEGAL
+        return number if 0 <= number < self._action_count else ILLEGAL
 
     def _take_up(self, game: Game) -> None:
         """Keep at hand what every call needs."""
-        self._game, self._calls = game, _calls_for(game.code, self._keeps_events)
+        self._game, self._calls = game, calls_for(game.code, self._keeps_events)
         self._rules, self._limit, self._players = game.rules, game.max_cycles, game.players
         self._observation_size = game.observation_layout.size
         self._action_count = len(game.action_names)

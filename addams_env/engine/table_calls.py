@@ -1,0 +1,100 @@
+"""The compiled calls behind `Table`. Nothing here checks an index: `Table` does that first."""
+
+import functools
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from addams_env.engine import contract, moves
+from addams_env.engine.chance import reseed
+from addams_env.engine.compile import compiled, unchecked
+from addams_env.engine.contract import MAX_PLAYERS, PLAYING, Play
+from addams_env.engine.seeds import next_seed
+from addams_env.game import Code
+
+ILLEGAL = -1
+Array = np.ndarray
+
+
+def _reset(states: Array, rules: Array, limit: int, log: Any, is_next: bool, seed: Any) -> None:
+    play = Play(states[0], rules[0], limit, log, None)
+    moves.start(play, next_seed(play.state.seed) if is_next else seed)
+
+
+def _step(states: Array, rules: Array, limit: int, log: Any, action: int) -> int:
+    """The seat to act next, or MAX_PLAYERS if the game is over."""
+    play = Play(states[0], rules[0], limit, log, None)
+    first, legal = moves.turn_of(play)
+    if not moves.allows(first, legal, action):
+        return ILLEGAL
+    contract.act(play, action)
+    return play.state.player if play.state.status == PLAYING else MAX_PLAYERS
+
+
+def _allows(states: Array, rules: Array, limit: int, seat: int, action: int) -> bool:
+    first, legal = moves.mask_of(Play(states[0], rules[0], limit, None, None), seat)
+    return moves.allows(first, legal, action)
+
+
+def _observe(states: Array, rules: Array, limit: int, seat: int, seen: Array, mask: Array) -> None:
+    moves.observe_with_mask(Play(states[0], rules[0], limit, None, None), seat, seen, mask)
+
+
+def _observe_floats(
+    states: Array, rules: Array, limit: int, seat: int, scratch: Array, seen: Array, mask: Array
+) -> None:
+    moves.observe_with_mask(Play(states[0], rules[0], limit, None, None), seat, scratch, mask)
+    for index in range(len(seen)):
+        seen[index] = scratch[index]
+
+
+def _observe_all(states: Array, rules: Array, limit: int, seen: Array, masks: Array) -> int:
+    play, asked = Play(states[0], rules[0], limit, None, None), 0
+    for seat in range(len(masks)):
+        moves.observe_with_mask(play, seat, seen[seat], masks[seat])
+        asked |= (masks[seat, contract.WAIT] == 0) << seat
+    return asked
+
+
+def _random_action(states: Array, rules: Array, limit: int) -> int:
+    return moves.random_action(Play(states[0], rules[0], limit, None, None))
+
+
+def _rewards(states: Array, rules: Array, limit: int, out: Array) -> None:
+    for seat in range(len(out)):
+        out[seat] = moves.reward_of(Play(states[0], rules[0], limit, None, None), seat)
+
+
+def _reseed(states: Array, seed: Any) -> None:
+    reseed(states[0], seed)
+
+
+_FUNCTIONS = (
+    _reset,
+    _step,
+    _allows,
+    _observe,
+    _observe_floats,
+    _observe_all,
+    _random_action,
+    _rewards,
+    _reseed,
+)
+
+
+class _Calls(types.SimpleNamespace):
+    """The functions above, compiled for one game. Each takes only the types of its first call."""
+
+    def __init__(self, code: Code, keeps_events: bool) -> None:
+        def first_call(function: Callable[..., Any], *args: Any) -> Any:
+            entry = unchecked(compiled(function, code.sources, code.label, nogil=False), *args)
+            setattr(self, function.__name__[1:], entry)
+            return entry(*args)
+
+        for each in _FUNCTIONS:
+            setattr(self, each.__name__[1:], functools.partial(first_call, each))
+
+
+calls_for = functools.cache(_Calls)  # `keeps_events` is in its key, since a log is another type
