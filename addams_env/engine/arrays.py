@@ -86,3 +86,8 @@ def decisions(game: Game, observations: Any, masks: Any) -> tuple[np.ndarray, np
     """What a policy was given, as plain int8 matrices."""
     seen = int8_rows("observations", observations, game.observation_layout.size)
     return seen, int8_rows("action_masks", masks, len(game.action_names), len(seen))
+
+
+def are_in_masks(actions: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """Whether each row's mask allows its action, which may be any integer."""
+    return (masks * (actions[:, None] == np.arange(masks.shape[1]))).any(axis=1)

@@ -332,8 +332,7 @@ class Batch(OwnsArrays):
 
     def _illegal_action(self, actions: np.ndarray, rows: np.ndarray) -> AddamsError:
         now = self.current(rows)
-        is_action = (actions >= 0) & (actions < len(self.action_names))
-        row = np.argmin(is_action & now.action_mask[np.arange(len(rows)), actions * is_action])
+        row = arrays.are_in_masks(actions, now.action_mask).argmin()
         who = f"{agent_name(now.player[row])} in game {rows[row]}"
         return self._game.illegal_action(int(actions[row]), now.action_mask[row], who)
 

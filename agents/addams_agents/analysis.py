@@ -12,8 +12,7 @@ from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.plan import DEFAULT_GAMES, MAX_GAMES, default_chunk_games
 from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.wording import percent
-from addams_agents.games.catalog import knowledge_class
-from addams_agents.games.knowledge import Knowledge
+from addams_agents.games.catalog import default_policy
 from addams_agents.play import Seated, play
 from addams_agents.policies.loader import Source, default_name
 from addams_agents.stats.survey import WinRate
@@ -76,7 +75,7 @@ def analyse(
     game, seat = table.game, table.player
     games, seed = whole_number("games", games, 1, MAX_GAMES), int(checked_seed(seed))
     if policy is None:
-        policy = "random" if knowledge_class(type(game)) is Knowledge else "heuristic"
+        policy = default_policy(type(game))
     entrant = enter(default_name(policy), policy, game)
     seated = Seated(entrant.name, entrant.policy, policy_rng(seed))
     legal = np.flatnonzero(table.observe(seat)[1])

@@ -182,7 +182,6 @@ def _checked_tables(batch: Batch, replays: Replays) -> TableOf:
 
 def _first_illegal(batch: Batch, games: np.ndarray, actions: np.ndarray) -> tuple[int, AddamsError]:
     now = batch.current(games)
-    is_chosen = actions[:, None] == np.arange(len(batch.action_names))
-    row = int(np.argmin((now.action_mask * is_chosen).any(axis=1)))
+    row = int(arrays.are_in_masks(actions, now.action_mask).argmin())
     where = f"seat {now.player[row]} of the deal with seed {batch.seeds(games)[row]}"
     return row, batch.game.illegal_action(int(actions[row]), now.action_mask[row], where)

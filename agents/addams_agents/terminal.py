@@ -11,7 +11,7 @@ from typing import Any
 import click
 import numpy as np
 
-from addams_agents.games.catalog import knowledge_class
+from addams_agents.games.catalog import default_policy
 from addams_agents.play import Seated
 from addams_agents.policies.loader import load_policy, result_name
 from addams_agents.policies.network import Network
@@ -48,10 +48,10 @@ class Sitting:
         self.game = game = dealt.game_on_board
         if not names:
             champion, reason = self._champion
-            next_best = "the heuristic" if knowledge_class(type(game)).clues else "random"
+            names = [default_policy(type(game)) if champion is None else "champion"]
             if champion is None:
-                click.echo(f"No champion fits ({reason}), so you face {next_best}.")
-            names = [next_best.removeprefix("the ") if champion is None else "champion"]
+                faced = "the heuristic" if names == ["heuristic"] else names[0]
+                click.echo(f"No champion fits ({reason}), so you face {faced}.")
         if len(names) == 1:
             names = [HUMAN, *list(names) * (game.players - 1)]
         if len(names) != game.players:

@@ -22,3 +22,8 @@ def knowledge_class(kind: type) -> type[Knowledge]:
 
 def knowledge_of(game: Game) -> Knowledge:
     return knowledge_class(type(game))(game)
+
+
+def default_policy(kind: type[Game]) -> str:
+    """The heuristic, or random play for a game that has no clues to build one from."""
+    return "heuristic" if knowledge_class(kind).clues else "random"

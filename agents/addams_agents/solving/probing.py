@@ -11,6 +11,7 @@ from addams_agents.play import Seated
 from addams_agents.policies.tabular import Tabular, checked_probabilities
 from addams_agents.solving.tree import Tree
 from addams_env import Node, random_policy
+from addams_env.engine import arrays
 from addams_env.game import agent_name
 from addams_env.turns import Slots, has_memory
 
@@ -114,7 +115,7 @@ def _ask(
     bound: Any = None,
 ) -> ndarray:
     actions = seated.ask(observations, masks.copy(), bound)
-    is_legal = (masks * (actions[:, None] == np.arange(masks.shape[1]))).any(axis=1)
+    is_legal = arrays.are_in_masks(actions, masks)
     if not is_legal.all():
         row = is_legal.argmin()
         who = agent_name(seats[row])

@@ -6,7 +6,7 @@ import pydantic
 from pydantic import AfterValidator, StrictInt, field_validator, model_validator
 
 import addams_env
-from addams_agents.games.catalog import knowledge_class
+from addams_agents.games.catalog import default_policy, knowledge_class
 from addams_agents.policies.loader import full_name, is_imported, load_policy
 from addams_agents.policies.weights import Inputs
 from addams_agents.training.start import read_start
@@ -193,7 +193,7 @@ class Config(Schema):
         weights = {n: weight for n, weight in self.opponent_weights.items() if n != SELF_PLAY}
         if self.evaluation.against or weights:
             return self.evaluation.against or max(weights, key=weights.__getitem__)
-        return "heuristic" if knowledge_class(catalog.game_class(self.game)).clues else "random"
+        return default_policy(catalog.game_class(self.game))
 
     @property
     def seat_shares(self) -> SeatShares:
