@@ -56,7 +56,7 @@ class Sitting:
             names = [HUMAN, *list(names) * (game.players - 1)]
         if len(names) != game.players:
             raise AddamsError(f"name a player for each of {game.players} seats, not {len(names)}")
-        self._names = [name if name == HUMAN else result_name(name) for name in names]
+        self._names = [name if name == HUMAN else result_name(name, game) for name in names]
         self._people = [seat for seat, name in enumerate(names) if name == HUMAN]
         self._at_keyboard: int | None = None
         self.table = Table(game, events=True)

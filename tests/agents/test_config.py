@@ -8,7 +8,7 @@ import pytest
 
 import addams_env
 from addams_agents import load_policy
-from addams_agents.policies.loader import CHAMPIONS
+from addams_agents.policies.champions import CHAMPIONS
 from addams_agents.training.config import load_config
 from addams_env import AddamsError
 

@@ -11,7 +11,8 @@ import pytest
 
 import addams_env
 from addams_agents import evaluate, load_policy
-from addams_agents.policies.loader import CHAMPIONS, NEWEST
+from addams_agents.policies.champions import CHAMPIONS
+from addams_agents.policies.loader import NEWEST
 from addams_env import AddamsError
 
 WITH_CHOICES = ("card_game_pickup", "card_game_hand", "family_reunion")  # those with champions

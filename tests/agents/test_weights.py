@@ -11,7 +11,7 @@ import safetensors.numpy
 import addams_env
 from addams_agents import evaluate, load_policy
 from addams_agents.policies import weights
-from addams_agents.policies.loader import CHAMPIONS
+from addams_agents.policies.champions import CHAMPIONS
 from addams_env import AddamsError
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import StrictBool, StrictInt, ValidationError, field_validator
 
-from addams_agents.policies.loader import NEWEST
+from addams_agents.policies.loader import NEWEST, VERSIONED
 from addams_env import AddamsError, catalog
 from addams_env.checks import quoted, unknown
 from addams_env.files import PathLike, Schema, exists, read_toml, validate
@@ -49,7 +49,7 @@ def read_config(path: PathLike) -> dict[str, Any]:
         if not isinstance(given, str):  # embedded data
             return given
         beside = Path(path).parent / given
-        is_shipped = given in (*NEWEST, *NEWEST.values())
+        is_shipped = given in (*NEWEST, *VERSIONED)
         return str(beside) if given and not is_shipped and exists(beside) else given
 
     policies = arguments["policies"]

@@ -72,7 +72,7 @@ def enter(name: str, source: Source, game: Game, deterministic: bool = False) ->
     policy = load_policy(source, game, deterministic=deterministic, threads=1)
     if name_digest(source, game) != digest:  # a run that is still training saved meanwhile
         return enter(name, source, game, deterministic)
-    described = result_name(source)
+    described = result_name(source, game)
     entrant = Entrant(name, described, digest or _object_digest(policy, described), policy)
     entrant.warm_up(game)
     return entrant

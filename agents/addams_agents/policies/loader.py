@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import addams_env
+from addams_agents.policies.champions import CHAMPIONS, ENDINGS, champion_file, champion_for
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.network import Network
 from addams_agents.policies.search import Search
@@ -29,10 +30,10 @@ NEWEST = {
     "random": "random-v1",
     "heuristic": "heuristic-v1",
     "search": "search-v1",
-    "champion": "champion-v1",
+    "champion": "champion-v1",  # or another, by the game: see `champion_for`
 }
+VERSIONED = {*NEWEST.values(), *ENDINGS}
 RUN_WEIGHTS = "best.safetensors", "best.onnx"  # a run folder has one of them
-CHAMPIONS = Path(__file__).with_name("champions")
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 _SEARCH_BUDGET = re.compile(r"(search(?:-v\d+)?)@(\d{1,12})")
 
@@ -54,7 +55,7 @@ def load_policy(
     for other options of the game, if its layers have the right shapes.
     """
     described = addams_env.game(game, **options)
-    name, budget = _versioned(name)
+    name, budget = _versioned(name, described)
     if name == "random-v1":
         return addams_env.random_policy
     if name == "heuristic-v1":
@@ -66,11 +67,11 @@ def load_policy(
     weights = weights_path(name, described)
     if weights is None:
         return _import_policy(name, described)
-    if name == "champion-v1" and not weights.is_file():
-        raise AddamsError(f"there is no champion for {described!r}")
+    if name in ENDINGS and not weights.is_file():
+        raise AddamsError(f"there is no champion for {described!r} called {name}")
     if is_onnx(weights):
         onnx_model = import_extra("addams_agents.policies.onnx_model", "onnx")
-        return onnx_model.load_onnx(weights, described, deterministic)
+        return onnx_model.load_onnx(weights, described, deterministic, move)
     try:
         return _load_weights(weights, described, deterministic, threads, move)
     except AddamsError as error:
@@ -83,7 +84,7 @@ def policy_of(source: Source, game: Game, **settings: Any) -> tuple[str, AnyPoli
     if is_policy(source):
         require_fit(source, game, default_name(source))
         return default_name(source), source
-    return result_name(source), load_policy(source, game, **settings)
+    return result_name(source, game), load_policy(source, game, **settings)
 
 
 def default_name(source: Source) -> str:
@@ -92,20 +93,20 @@ def default_name(source: Source) -> str:
     return getattr(source, "__name__", type(source).__name__)
 
 
-def result_name(name: PathLike) -> str:
+def result_name(name: PathLike, game: Game) -> str:
     """The name that a result gives a policy: versioned, for a shipped one."""
-    name, budget = _versioned(name)
+    name, budget = _versioned(name, game)
     return name if budget is None else f"{name}@{budget}"
 
 
-def full_name(name: PathLike) -> str:
+def full_name(name: PathLike, game: Game) -> str:
     """A name that will mean the same later and elsewhere: versioned, or an absolute path."""
     is_path = not is_shipped(name) and exists(name)
-    return str(Path(name).absolute()) if is_path else result_name(name)
+    return str(Path(name).absolute()) if is_path else result_name(name, game)
 
 
 def is_shipped(name: PathLike) -> bool:
-    return _versioned(name)[0] in NEWEST.values()
+    return _versioned(name)[0] in VERSIONED
 
 
 def is_imported(name: str) -> bool:
@@ -118,10 +119,11 @@ def name_digest(name: PathLike, game: Game) -> str | None:
     weights = weights_path(name, game)
     if weights is not None and weights.is_file():
         return hashlib.sha256(weights.read_bytes()).hexdigest()[:16]
-    return hashlib.sha256(result_name(name).encode()).hexdigest()[:16] if is_shipped(name) else None
+    digest = hashlib.sha256(result_name(name, game).encode()).hexdigest()[:16]
+    return digest if is_shipped(name) else None
 
 
-def _versioned(name: PathLike) -> tuple[str, int | None]:
+def _versioned(name: PathLike, game: Game | None = None) -> tuple[str, int | None]:
     """The full name, and a search's budget if it has one."""
     if isinstance(name, os.PathLike):
         return str(Path(name).absolute()), None
@@ -133,6 +135,8 @@ def _versioned(name: PathLike) -> tuple[str, int | None]:
         raise AddamsError(f"a policy's name must be text or a path, not {quoted(name)}")
     if name.lower() in NEWEST and not exists(name):
         name = name.lower()
+    if name == "champion" and game:
+        return champion_for(game), None
     budgeted = _SEARCH_BUDGET.fullmatch(name)
     short = budgeted[1] if budgeted else name
     return NEWEST.get(short, short), int(budgeted[2]) if budgeted else None
@@ -140,10 +144,10 @@ def _versioned(name: PathLike) -> tuple[str, int | None]:
 
 def weights_path(name: PathLike, game: Game) -> Path | None:
     """The file that it is loaded from, if any."""
-    name = _versioned(name)[0]
-    if name == "champion-v1":
-        return CHAMPIONS / f"{game.name}-{game.players}p-v1.safetensors"
-    if name in NEWEST.values() or not exists(name):
+    name = _versioned(name, game)[0]
+    if name in ENDINGS:
+        return champion_file(name, game)
+    if name in VERSIONED or not exists(name):
         return None
     if not Path(name).is_dir():
         return Path(name)

@@ -20,7 +20,7 @@ _ROUNDING = 0.002  # of a sum of 16-bit floats
 _ONLY_FATAL_ERRORS = 4  # the runtime would also print each error that it raises
 
 
-def load_onnx(path: Path, game: Game, deterministic: bool) -> Any:
+def load_onnx(path: Path, game: Game, deterministic: bool, move: bool) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
@@ -32,7 +32,8 @@ def load_onnx(path: Path, game: Game, deterministic: bool) -> Any:
         raise AddamsError(f"{path} can't be used as an ONNX model: {error}") from None
     if isinstance(fit, dict):
         named = {"game": fit.pop("game", None), "game_version": fit.pop("game version", None)}
-        validate(Fit, {**named, "options": fit}, path).require(game, path, game.observed_options)
+        free = game.options if move else game.observed_options
+        validate(Fit, {**named, "options": fit}, path).require(game, path, free)
     elif fit is not None:
         raise AddamsError(f"{path}: its {FIT} must be the JSON of a game's `fit`")
     try:

@@ -217,18 +217,19 @@ class Config(Schema):
 
     def pinned(self) -> Self:
         """With names and options that will mean the same later, and from another folder."""
+        game = self.build_game()
         weights: dict[str, float] = {}
         for name, weight in self.opponent_weights.items():
-            full = name if name == SELF_PLAY else full_name(name)
+            full = name if name == SELF_PLAY else full_name(name, game)
             weights[full] = weights.get(full, 0) + weight
-        rival = self.evaluation.rival and full_name(self.evaluation.rival)
+        rival = self.evaluation.rival and full_name(self.evaluation.rival, game)
         share = self.evaluation.rival_share if rival else 1.0  # unused, so no sweep differs by it
-        against = full_name(self.evaluation_opponent)
+        against = full_name(self.evaluation_opponent, game)
         judges = {"against": against, "rival": rival, "rival_share": share}
-        teacher = {"teacher": full_name(self.imitation.teacher)}
+        teacher = {"teacher": full_name(self.imitation.teacher, game)}
         changes = {
-            "options": self.build_game().json_options(),
-            "init": self.init and full_name(self.init),
+            "options": game.json_options(),
+            "init": self.init and full_name(self.init, game),
             "opponents": weights if len(weights) > 1 else next(iter(weights)),
             "imitation": self.imitation.model_copy(update=teacher),
             "evaluation": self.evaluation.model_copy(update=judges),
