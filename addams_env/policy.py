@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +17,28 @@ Policy = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 
 
 def require_fit(policy: object, game: Game, name: str) -> None:
-    """Refuse a policy whose `game` is another game, or has other options that it relies on."""
+    """Refuse a policy whose `game` is another game, or has other options that it relies on.
+
+    One that `knows_rules` reads observations by its own game's rules, so it needs the boards too.
+    """
     made_for = getattr(policy, "game", None)
     if isinstance(made_for, Game):
         theirs = made_for.fit
         for key, value in game.fit.items():
-            if theirs.get(key) != value and key not in game.observed_options:
+            is_free = key in game.observed_options
+            if is_free and getattr(policy, "knows_rules", False):
+                is_free = _has_boards(made_for, game.options[key])
+            if theirs.get(key) != value and not is_free:
                 raise AddamsError(f"{name} was made for {key} {theirs.get(key)}, not {value}")
+
+
+def _has_boards(game: Game, option: Any) -> bool:
+    """Whether an option's value is one or more of the game's boards."""
+    known, given = (
+        {b.digest for b in game.boards},
+        option if isinstance(option, tuple) else [option],
+    )
+    return all(getattr(board, "digest", None) in known for board in given)
 
 
 def policy_rng(*seeds: int) -> np.random.Generator:

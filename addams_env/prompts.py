@@ -18,11 +18,10 @@ def checked_history(history: int | None) -> int | None:
 
 
 def rules_to_tell(game: Game, rules: str | None) -> str:
-    """The user's own words for the rules, or else the game's."""
-    game.require_one_board("play in words")
+    """The user's own words for the rules, or else those of the game's first board."""
     if not isinstance(rules, str | None):
         raise AddamsError(f"rules must be text, not {quoted(rules)}")
-    return game.checked_rulebook() if rules is None else rules
+    return game.on_board(0).checked_rulebook() if rules is None else rules
 
 
 def question(view: Any, menu: Menu) -> str:

@@ -56,7 +56,8 @@ class AddamsTextEnv(ta.Env):
             self.game = catalog.game(self.game, players=num_players)
             self.table = Table(self.game, events=True)
         self.table.reset(seed)
-        rules, seats = rules_to_tell(self.game, self._rules), range(self.game.players)
+        rules = rules_to_tell(self.table.game_on_board, self._rules)
+        seats = range(self.game.players)
         self._prompters = [Prompter(rules, seat, self._history) for seat in seats]
         # Given a seed, TextArena would reseed the whole process's `random`.
         self.state = ta.FFAMultiPlayerState(len(seats), error_allowance=self.error_allowance)
@@ -108,7 +109,7 @@ class AddamsTextEnv(ta.Env):
         """Tell each seat what it has just witnessed, and ask the next for its choice."""
         table, events = self.table, self.table.events
         for seat, prompter in enumerate(self._prompters):
-            news = [self.game.describe_event(event, seat) for event in events]
+            news = [table.game_on_board.describe_event(event, seat) for event in events]
             prompter.witness(news)
             if news:
                 self.state.add_observation("\n".join(news), _Kind.GAME_MESSAGE, to_id=seat)

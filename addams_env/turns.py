@@ -60,9 +60,13 @@ class Turns:
         game = self._table(0)[0].game
         return game if game.position is None else catalog.game(game, position=None)
 
-    def rulebook(self) -> str:
-        """The rules in words, for the options in play."""
-        return self._table(0)[0].game.checked_rulebook()
+    def rulebook(self, row: int = 0) -> str:
+        """The rules in words, for the options in play and that row's board."""
+        return self._table(row)[0].game_on_board.checked_rulebook()
+
+    def board(self, row: int) -> int:
+        """The row's index for `game.on_board`."""
+        return self._table(row)[0].board
 
     def seat(self, row: int) -> int:
         """The number by which events and text name this row's own seat."""

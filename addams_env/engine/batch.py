@@ -200,6 +200,10 @@ class Batch(OwnsArrays):
         self._run(loops.write_states, rows, out)
         return out
 
+    def raw_states(self, games: ArrayLike | None = None) -> np.ndarray:
+        """Copies of what kernels see, of `game.state_type`. Its fields may change in a release."""
+        return self._states.take(self._select(games))
+
     def view(self, index: int, viewer: int | None = None) -> Any:
         """One game's table as a seat, or for None a spectator, sees it. str() gives text."""
         if viewer is not None:

@@ -185,6 +185,11 @@ def test_an_onnx_file_samples_from_the_softmax_of_its_legal_scores(save):
     assert shares == pytest.approx(odds / odds.sum(), abs=0.015)
 
 
+def test_an_onnx_file_moves_to_other_options_on_request(save):
+    moved = load_policy(save(fit=HAND.fit | {"pickup": "winner_first"}), HAND, move=True)
+    assert evaluate(HAND, moved, games=2).games == 2
+
+
 def test_a_result_names_the_onnx_files_content(save):
     first, second = (evaluate(HAND, save(weights=w), games=2).policy for w in (WEIGHTS, -WEIGHTS))
     assert first["digest"] != second["digest"] and first["mode"] == "sampled"

@@ -1,5 +1,6 @@
 """Policies, the arena, training and the commands on a list of editions."""
 
+import itertools
 import json
 
 import numpy as np
@@ -14,10 +15,14 @@ from addams_agents.arena.match import Chunk, Match
 from addams_agents.arena.standings import Standings
 from addams_agents.arena.tally import Tally
 from addams_agents.cli import main
+from addams_agents.play import Seated, play
 from addams_agents.policies.clues import ClueReader
 from addams_agents.policies.network import Network
 from addams_env import AddamsError, benchmark_editions, random_edition
 from addams_env.engine.seeds import boards_of
+from addams_env.textarena import AddamsTextEnv
+
+QUICK = {"games": 2, "adjust_luck": False}
 
 
 def general(edition=MIXED, **options):
@@ -54,6 +59,32 @@ def test_a_policy_that_reads_clues_refuses_a_board_that_its_game_lacks():
     for name in ("heuristic", "search@8"):
         with pytest.raises(AddamsError, match="observation 0 is not one of family_reunion"):
             load_policy(name, general())(step.observation, step.action_mask, None)
+
+
+@pytest.mark.parametrize("name", ["heuristic", "search@8"])
+def test_a_loaded_policy_that_reads_clues_is_refused_before_it_meets_another_board(name):
+    policy = load_policy(name, general(players=2, max_cycles=20))
+    for edition in MIXED[1:], MIXED[2]:
+        assert evaluate(general(edition, players=2, max_cycles=20), policy, **QUICK).games == 2
+    for option, game in (
+        ("edition", general([*MIXED, random_edition(99)], players=2)),
+        ("edition", general(random_edition(99), players=2)),
+        ("players", general(players=3)),
+    ):
+        with pytest.raises(AddamsError, match=f"was made for {option}"):
+            evaluate(game, policy, **QUICK)
+
+
+def test_luck_is_measured_on_several_boards_and_from_either_observation():
+    game = general("test-v1:10", players=2)
+    mixed = evaluate(game, "heuristic", games=4000)
+    assert mixed.luck_adjusted and mixed.estimate.margin < 0.85 * mixed.plain.margin
+    assert mixed.plain.low < mixed.win_rate < mixed.plain.high
+    wide, narrow = (
+        evaluate(game.on_board(0), "heuristic", games=200, observation=observation)
+        for observation in ("general", "standard")
+    )
+    assert wide.estimate == narrow.estimate != narrow.plain
 
 
 def test_general_weights_fit_every_edition_and_table_size(tmp_path):
@@ -156,11 +187,10 @@ def test_a_tournament_reports_its_boards(tmp_path):
     assert "win_rate_across_boards" in (tmp_path / "results.csv").read_text(encoding="utf-8")
 
 
-def test_surveys_and_text_policies_need_one_board():
-    with pytest.raises(AddamsError, match="a survey needs a game with one board"):
-        survey(general())
-    with pytest.raises(AddamsError, match="play in words needs a game with one board"):
-        text_policy(lambda prompts: prompts, general())
+def test_a_survey_of_several_boards_has_every_figure_but_the_squares():
+    mixed, alone = (survey(game, games=300) for game in (general(), general().on_board(0)))
+    assert alone.figures.keys() - mixed.figures.keys() == {"landings"}
+    assert sum(seat.win_rate for seat in mixed.seats) == pytest.approx(1 - mixed.truncated / 300)
 
 
 def test_a_text_policy_is_told_of_the_board_in_play():
@@ -174,8 +204,30 @@ def test_a_text_policy_is_told_of_the_board_in_play():
 
     ours, other = (general(e, players=2, max_cycles=30) for e in (None, random_edition(5)))
     assert prompts_of(ours, other) == prompts_of(other, other) != []
-    with pytest.raises(AddamsError, match="play in words needs a game with one board"):
-        prompts_of(ours, general(players=2))
+
+
+def test_text_on_several_boards_is_as_on_each_alone():
+    def told_by_a_policy(game, seeds):
+        prompts, games = [], addams_env.batch(game, len(seeds), autoreset=False)
+        policy = text_policy(lambda new: prompts.extend(new) or ["[1]"] * len(new), game)
+        list(play(games, [Seated("", policy, np.random.default_rng(0))], now=games.reset(seeds)))
+        return prompts
+
+    def told_by_textarena(game, seeds):
+        env, prompts = AddamsTextEnv(game), []
+        for seed in seeds:
+            env.reset(2, seed)
+            while env.table.is_playing:
+                prompts.append(env.prompt())
+                env.step(f"[{env.prompt().split('legal moves:')[-1].split(')')[0].strip()}]")
+        return prompts
+
+    game, seeds = general(players=2, max_cycles=12), list(range(6))
+    boards = boards_of(np.array(seeds), len(MIXED))
+    assert len(set(boards)) > 2
+    for told in told_by_a_policy, told_by_textarena:
+        alone = [told(game.on_board(board), [seed]) for seed, board in enumerate(boards)]
+        assert sorted(told(game, seeds)) == sorted(itertools.chain(*alone)) != []
 
 
 def test_commands_and_recipes_take_several_files_or_a_benchmark_set(tmp_path, monkeypatch):
@@ -195,6 +247,11 @@ def test_commands_and_recipes_take_several_files_or_a_benchmark_set(tmp_path, mo
         for given in ("--edition in/a.toml --edition in/b.toml", "--edition test-v1:2")
     )
     assert files == named and len(files) == 2
+    gap = run(
+        "edition gap heuristic --against random --players 2 --games 40 --seen in/a.toml "
+        "--seen in/b.toml --unseen train-v1:3"
+    )
+    assert "on 2 boards\nunseen" in gap and "on 3 boards\ngap" in gap
     assert "Guest pile" in run(f"play {options} --edition test-v1:2 heuristic", "rules\nquit\n")
     run(f"record {options} heuristic --edition test-v1:2 --games 3 --out games.jsonl")
     assert "lands on" in run("replay games.jsonl --game 2")

@@ -196,15 +196,17 @@ class FamilyReunion(Game):
             (wins["seat"] - starters) % self.players,
         )
         names = [events.title(mover) for mover in MOVER_NAMES]
-        squares = [f"{n} {events.title(space)}" for n, space in enumerate(self.edition.board)]
-        return {
+        found = {
             "races_per_game": Statistic("per_game", "Races", races["seat"]),
             "turn_order": Statistic("win_rates", "Wins by turn order", turns, _ORDINALS, won_from),
             "movers": Statistic(
                 "win_rates", "Wins by mover", movers, names, movers[wins["game"], wins["seat"]]
             ),
-            "landings": Statistic("shares", "Share of landings", landings["value"], squares),
         }
+        if not self.boards:  # a square means nothing from board to board
+            squares = [f"{n} {events.title(space)}" for n, space in enumerate(self.edition.board)]
+            found["landings"] = Statistic("shares", "Share of landings", landings["value"], squares)
+        return found
 
 
 @functools.lru_cache(maxsize=64)

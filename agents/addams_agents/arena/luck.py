@@ -41,7 +41,7 @@ class ValueFunction:
 
     def __call__(self, batch: Batch, step: Step, games: np.ndarray | None = None) -> np.ndarray:
         """Games x seats, for the games that `step` has just moved. A finished one is its result."""
-        found = self.features(batch.state(games))
+        found = self.features(batch.raw_states(games))
         scores = sum(w.take(values) for w, (values, _) in zip(self.weights, found, strict=True))
         is_over = step.terminated | step.truncated
         return np.where(is_over[:, None], step.rewards > 0, softmax(scores, axis=0).T)
@@ -101,7 +101,7 @@ def _play_pilot(game: Game) -> tuple[np.ndarray, np.ndarray]:
     while len(unfinished) and len(states) < _PILOT_STEPS:
         # More seats play longer, so fewer of their positions are kept.
         owners.append(unfinished[rng.random(len(unfinished)) < 1 / game.players])
-        states.append(batch.state(owners[-1]))
+        states.append(batch.raw_states(owners[-1]))
         games, _, step, unfinished = next(moves)
         won[games] = step.rewards > 0
     return np.concatenate(states), won[np.concatenate(owners)]

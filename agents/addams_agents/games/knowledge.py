@@ -39,7 +39,7 @@ class Knowledge:
     clues: ClassVar[dict[str, float]] = {}  # each clue's name, and its weight in the heuristic
     summary_size: int
     lookahead: Lookahead
-    # How each seat stands, from rows of `state()`. Without it the arena measures no luck.
+    # How each seat stands, from `Batch.raw_states`. Without it the arena measures no luck.
     luck_features: Callable[[np.ndarray], list[Category]] | None = None
 
     def __init__(self, game: Game) -> None:

@@ -13,7 +13,7 @@ from addams_env.engine.threads import checked_threads
 class Heuristic(CompiledPolicy):
     """Deterministic rules of thumb that count cards. The weights stand beside each game's clues."""
 
-    deterministic = True
+    deterministic = knows_rules = True
 
     def __init__(self, game: Game, threads: int | None = None) -> None:
         self.game = game

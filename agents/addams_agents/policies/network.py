@@ -125,6 +125,7 @@ class Network:
         self.tensors = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
         self.threads = checked_threads(threads)
         self._reader = reader = None if inputs == "observation" else ClueReader(game, self.threads)
+        self.knows_rules = reader is not None
         self._clues = reader.clue_count if reader else 0
         sizes = [reader.summary_size if reader else game.observation_layout.size]
         blocks = []

@@ -23,6 +23,8 @@ _WORLDS_AT_ONCE = 8192
 
 
 class Search:
+    knows_rules = True
+
     def __init__(
         self, game: Game, simulations: int | None = None, threads: int | None = None
     ) -> None:

@@ -59,6 +59,7 @@ def text_policy(
 class _Episode:
     """One seat's game."""
 
+    game: Game  # on its own board
     seat: int
     prompter: Prompter
     name: str = field(default_factory=lambda: uuid.uuid4().hex)  # processes may share a transcript
@@ -115,15 +116,15 @@ class TextPolicy:
         """Each row's episode, brought up to date."""
         # The game in play may have another `max_cycles` than ours, or other `observed_options`.
         game, episodes = turns.game, []
-        game.require_one_board("play in words")
-        rules = turns.rulebook() if self.rules is None and turns.is_first.any() else self.rules
         for row, slot in enumerate(turns.slot.tolist()):
             if turns.is_first[row]:
                 seat = turns.seat(row)
-                self._episodes[slot] = _Episode(seat, Prompter(rules or "", seat, self.history))
+                rules = turns.rulebook(row) if self.rules is None else self.rules
+                prompter = Prompter(rules, seat, self.history)
+                self._episodes[slot] = _Episode(game.on_board(turns.board(row)), seat, prompter)
             episodes.append(episode := self._episodes[slot])
             events = turns.events(row)
-            episode.prompter.witness(game.describe_event(e, episode.seat) for e in events)
+            episode.prompter.witness(episode.game.describe_event(e, episode.seat) for e in events)
         return episodes
 
     def _ask(self, prompts: list[str]) -> Sequence[str | None]:

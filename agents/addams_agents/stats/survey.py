@@ -145,7 +145,6 @@ def survey(
 ) -> Survey:
     """Play `games` games with one policy in every seat, but for the game's `setup_decisions`."""
     described = addams_env.game(game, **options)
-    described.require_one_board("a survey")
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = int(checked_seed(seed))
     seated = Seated(*policy_of(policy, described), policy_rng(seed))

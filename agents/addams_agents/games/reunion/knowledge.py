@@ -31,5 +31,4 @@ class ReunionKnowledge(Knowledge):
         self.summary_size = kernels.summary_size(game.players)
         simulations = _SIMULATIONS // 2 if game.players > _CROWDED_ABOVE else _SIMULATIONS
         self.lookahead = Lookahead(simulations, candidates=4, trust=40)
-        if not game.observed_options:  # squares and Thing cards mean nothing from board to board
-            self.luck_features = functools.partial(categories, game)
+        self.luck_features = functools.partial(categories, game)

@@ -1,4 +1,4 @@
-"""How each seat stands in Family Reunion, as a few categories read from the state's fields.
+"""How each seat stands in Family Reunion, as a few categories read from the games' states.
 
 The arena's value function adds up one weight for each category. These needn't be complete or
 even sensible for the estimate to be unbiased: better ones only remove more noise.
@@ -10,48 +10,49 @@ import numpy as np
 
 from addams_agents.games.knowledge import Category
 from addams_env import Game
-from addams_env.games.reunion.state import CHOICES, INVITED
+from addams_env.engine.contract import NOBODY, NONE
+from addams_env.games.reunion.state import CHOICES, GUESTS, INSTRUCTION_NAMES, INVITED, WRAP
 
 _CARDS_AHEAD = 3
+_SET_SIZES = np.array([guests.bit_count() for guests in range(1 << GUESTS)], np.int8)
 
 
 def categories(game: Game, states: np.ndarray) -> list[Category]:
     """They see the next hidden cards, so that a spin is judged by what it will really draw."""
-    layout = game.state_layout
+    players, games, rules = game.players, np.arange(len(states)), game.rules
+    seats = np.arange(players, dtype=np.int8)[:, None]
 
-    def field(name: str) -> np.ndarray:
+    def by_seat(name: str) -> np.ndarray:
         """With the games along the last axis, where NumPy is quickest."""
-        block = states[:, layout.slices[name]]
-        return block.T.reshape(*layout.fields[name].shape, len(states))
+        return np.ascontiguousarray(states[name][:, :players].T)
 
-    seats = np.arange(game.players)[:, None]
-    needed = np.ascontiguousarray(field("invitation")) - field("guests")
-    missing = needed.sum(axis=1, dtype=np.int8), INVITED + 1
-    progress = _cross(missing, (field("food"), 2))
-    wait = (seats - _index(field("turn"))) % game.players, game.players
-    upcoming = np.ascontiguousarray(field("guest_order")[:_CARDS_AHEAD])
-    wanted = [((needed * card).sum(axis=1, dtype=np.int8), 2) for card in upcoming]
-    choice = field("asked") * (_index(field("choice")) + 1), CHOICES + 1
-    is_racing = field("rival") | field("turn") * field("rival").max(axis=0), 2
-    square = _index(field("position")), field("position").shape[1]
-    found = [
+    def is_wanted(depth: int) -> Category:
+        guest = states["guest_pile"][games, states["guest_top"] + depth & WRAP]
+        return needed >> guest & (depth < states["guests_left"]), 2
+
+    turn, rival = states["turn"], states["rival"]
+    needed = by_seat("invitation") & ~by_seat("guests")
+    missing = _SET_SIZES[needed], INVITED + 1
+    progress = _cross(missing, (seats == states["food"], 2))
+    wait = (seats - turn) % players, players
+    wanted = list(map(is_wanted, range(_CARDS_AHEAD)))
+    choice = (seats == states["player"]) * (states["choice"] - NONE), CHOICES + 1
+    is_racing = (seats == rival) | (seats == turn) & (rival != NOBODY), 2
+    squares, next_thing = by_seat("position"), states["thing_pile"][games, states["thing_top"]]
+    square, thing = (squares, int(rules["spaces"][0])), (next_thing, int(rules["thing_kinds"][0]))
+    if game.boards:  # their numbers mean nothing from board to board, but what they say does
+        square = rules["board"][states["board"], squares], len(INSTRUCTION_NAMES)
+        thing = rules["thing_effect"][states["board"], next_thing], len(INSTRUCTION_NAMES)
+    return [
         _cross(progress, wait),
         _cross(progress, choice),
         _cross(progress, *wanted),
         _cross(missing, is_racing, *wanted),
         _cross(wait, wanted[0], missing),
         _cross(missing, square),
-        (field("nailed"), 2),
+        (states["nailed"] >> seats & 1, 2),
+        *[_cross(wait, thing)] * bool(thing[1]),
     ]
-    if "thing_order" in layout.fields:
-        next_thing = field("thing_order")[0]
-        found.append(_cross(wait, (_index(next_thing), len(next_thing))))
-    return found
-
-
-def _index(one_hot: np.ndarray) -> np.ndarray:
-    """Which place is set along the axis before the games', or 0 for none."""
-    return np.einsum("...ig,i->...g", one_hot, np.arange(one_hot.shape[-2], dtype=np.int8))
 
 
 def _cross(*parts: Category) -> Category:
