@@ -34,10 +34,8 @@ def require_fit(policy: object, game: Game, name: str) -> None:
 
 def _has_boards(game: Game, option: Any) -> bool:
     """Whether an option's value is one or more of the game's boards."""
-    known, given = (
-        {b.digest for b in game.boards},
-        option if isinstance(option, tuple) else [option],
-    )
+    known = {board.digest for board in game.boards}
+    given = option if isinstance(option, tuple) else [option]
     return all(getattr(board, "digest", None) in known for board in given)
 
 

@@ -133,7 +133,7 @@ def test_the_arena_reports_each_board_as_it_would_alone():
         rate = result.by_board[str(game.boards[index])]
         assert rate.low - 0.01 < alone.win_rate < rate.high + 0.01
         assert not result.low < alone.win_rate < result.high
-    assert result.across_boards.value == result.win_rate
+    assert result.across_boards.value == result.plain.value
     assert result.across_boards.margin > 5 * result.estimate.margin
     assert "on boards like these 2" in str(result)
     assert f"{min(result.by_board.values()).high:.1%}) on the worst" in str(result)
@@ -162,7 +162,7 @@ def test_the_gap_needs_two_lists_that_share_no_board():
         for edition in ("train-v1:8", "test-v1:8", "test-v1:1")
     )
     gap = generalisation_gap(seen, unseen)
-    assert gap.value == pytest.approx(seen.win_rate - unseen.win_rate)
+    assert gap.value == pytest.approx(seen.plain.value - unseen.plain.value)
     assert gap.low < gap.value < gap.high and gap.margin > seen.across_boards.margin
     with pytest.raises(AddamsError, match="among both the seen and the unseen"):
         generalisation_gap(seen, seen)
