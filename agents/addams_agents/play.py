@@ -1,7 +1,7 @@
 """The loop that plays games to their ends, for the arena, records, statistics and search."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -107,11 +107,13 @@ def play(
     now: Step | None = None,
     replays: Replays | None = None,
     forfeits: dict[int, int] | None = None,
+    until: Callable[[np.ndarray, Step], np.ndarray] | None = None,
 ) -> Iterator[Move]:
     """Play a batch without autoreset from where it stands, until every game has ended.
 
     `seating` is games x seats, and holds indices into `seated`. Without it, the first policy takes
-    every seat. `now` is the whole batch's latest step, if the caller has it.
+    every seat. `now` is the whole batch's latest step, if the caller has it. `until(games, step)`
+    says which games to leave where they stand, at the start and after each move.
 
     A policy with memory learns of events from `replays`. Only games that stand at their deals
     can do without. Such a policy may give up a game only if there is `forfeits`, which then gains
@@ -119,6 +121,8 @@ def play(
     """
     step = now or batch.current()
     going = ~(step.terminated | step.truncated)
+    if until:
+        going &= ~until(np.arange(len(batch)), step)
     games = np.flatnonzero(going)
     remember = [has_memory(each.policy) for each in seated]
     if any(remember):
@@ -149,6 +153,8 @@ def play(
         if replays:
             replays.note(games, actions)
         going = ~(step.terminated | step.truncated)
+        if until:
+            going &= ~until(games, step)
         if forfeits:
             going &= ~np.isin(games, list(forfeits))
         move = Move(games, actions, step, games[going])

@@ -92,7 +92,7 @@ def test_names_may_be_spelled_as_people_type_them(tmp_path):
         ('network = {memory = 8, inputs = "clues-v1"}', "without memory takes clues"),
         ('opponents = ["random=often"]', "is not a number"),
         ('opponents = ["random", "random=2"]', "only once"),
-        ("opponents = {random = -1}", "greater than 0"),
+        ("opponents = {random = -1}", "weight of random must be above 0"),
         ("steps = ", "not valid TOML"),
     ],
 )

@@ -14,11 +14,12 @@ from click.testing import CliRunner
 import addams_env
 from addams_agents import evaluate, exploit_exactly, load_policy
 from addams_agents.cli import main
+from addams_agents.training.building import build_learner
 from addams_agents.training.config import load_config
 from addams_agents.training.fields import FieldFeatures
 from addams_agents.training.rollouts import Rollouts
 from addams_agents.training.run import Checkup, Run
-from addams_agents.training.trainer import build_learner, load_learner, resume, train
+from addams_agents.training.trainer import load_learner, resume, train
 from addams_env import AddamsError, random_policy
 
 ROOT = Path(__file__).parents[2]
@@ -272,6 +273,17 @@ def test_init_takes_a_runs_network_and_weights(tmp_path):
         np.testing.assert_allclose(second.load_checkpoint()[1]["best"][name], weights, atol=1e-6)
 
 
+def test_the_first_weights_stay_best_if_training_spoils_them(tmp_path):
+    rough = {"ppo": {**SMALL["ppo"], "learning_rate": 0.05, "entropy": 9.0}, "options": {}}
+    run = train(small(init="champion", **rough), tmp_path / "run")
+    seen = positions("card_game_hand")
+    best, latest, first = (
+        load_policy(name, "card_game_hand").probabilities(*seen)
+        for name in (run.best, run.latest, "champion")
+    )
+    assert np.allclose(best, first, atol=1e-4) and not np.allclose(latest, first, atol=0.1)
+
+
 def test_init_imports_no_code_that_only_the_run_names(tmp_path):
     network = METHODS["own"]["network"]
     folder = train(small(steps=1, network=network), tmp_path / "run").folder
@@ -329,6 +341,11 @@ def test_a_mix_of_opponents_plays_by_its_weights(tmp_path, monkeypatch):
     assert 3.4 < asked["often"] / asked["seldom"] < 4.7
 
 
+@pytest.mark.parametrize(("other", "rival"), [("random", "champion"), ("champion", None)])
+def test_a_mix_with_self_play_is_also_judged_by_the_champion_once(other, rival):
+    assert small(opponents=["self-play", other], evaluation={}).evaluation.rival == rival
+
+
 def test_the_champion_helps_to_choose_the_best(tmp_path, monkeypatch):
     rates, seen = iter([(0.93, 0.14), (0.90, 0.45), (0.94, 0.2)]), []
     config = small(steps=768, evaluation={"times": 3})
@@ -352,6 +369,8 @@ def test_the_champion_helps_to_choose_the_best(tmp_path, monkeypatch):
         ({"shaping": "os:sep"}, "must be a function"),
         ({"network": {"architecture": "builtins:str"}}, "must return a torch module"),
         ({"network": {"architecture": "torch.nn:Identity"}}, "network torch.nn:Identity: "),
+        ({"init": str(ROOT / "docs")}, "docs is not a run folder"),
+        ({"opponents": [3]}, "opponents: give a name, or a list"),
         ({"init": "heuristic"}, "init takes a run folder"),
         ({"init": "champion", "network": {"layers": [3]}}, "doesn't fit this network"),
         ({"init": "champion", "network": {"layers": [128, 64, 64]}}, "doesn't fit this network"),

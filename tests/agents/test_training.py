@@ -18,9 +18,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import addams_env
 from addams_agents import evaluate, load_policy
 from addams_agents.cli import main
+from addams_agents.training.building import build_learner
 from addams_agents.training.config import load_config
 from addams_agents.training.run import Run
-from addams_agents.training.trainer import build_learner, resume, train
+from addams_agents.training.trainer import resume, train
 from addams_env import AddamsError
 
 STORED_RUN = Path(__file__).parents[1] / "data" / "run-v1"
@@ -151,6 +152,20 @@ def test_a_run_stored_in_format_1_plays_and_resumes(tmp_path):
     after = resume(folder).load_checkpoint()[0]
     assert 0 < before.steps < after.steps == Run.open(folder).config.steps
     assert after.scores[: len(before.scores)] == before.scores != ()
+
+
+def test_lengthening_keeps_all_that_run_json_said(tmp_path):
+    path = shutil.copytree(STORED_RUN, tmp_path / "run") / "run.json"
+    old, run = json.loads(path.read_bytes()), Run.open(path.parent)
+    run.lengthen(10**6, None)
+    run.lengthen(None, 60.0)
+    new = json.loads(path.read_bytes())
+    assert [stretch["steps"] for stretch in new["earlier"]] == [old["config"]["steps"], 10**6]
+    assert new["earlier"][0]["versions"] == old["versions"] != new["versions"]
+    assert new["config"]["precision"] == "float32"  # format 1 knew no other
+    for key, value in (old["config"] | {"steps": None, "minutes": 60}).items():
+        kept = new["config"][key]
+        assert value.items() <= kept.items() if isinstance(value, dict) else value == kept
 
 
 def test_a_run_stored_in_format_1_takes_a_copy_of_its_opponent(tmp_path, monkeypatch):

@@ -37,6 +37,9 @@ class Knowledge:
         "self_play": {"heuristic_share": 0.0},
     }
     clues: ClassVar[dict[str, float]] = {}  # each clue's name, and its weight in the heuristic
+    # How actions' names write the seat that many places to the left, and a square's number.
+    seat_word: ClassVar[str] = "seat_{}"
+    square_word: ClassVar[str] = "square_{}"
     summary_size: int
     lookahead: Lookahead
     # How each seat stands, from `Batch.raw_states`. Without it the arena measures no luck.

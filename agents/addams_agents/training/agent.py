@@ -46,7 +46,8 @@ class Frozen(NamedTuple):
 class Agent:
     """The network that a recipe asks for, on its device and in its precision."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, sources: Mapping[str, str] | None = None) -> None:
+        self._sources = sources or {}
         self.game, self._settings = config.build_game(), config.network
         self.device, self.threads = checked_device(config.device), _thread_count(config)
         has_clues = self._settings.inputs != "observation"
@@ -61,6 +62,10 @@ class Agent:
         self.torch_threads = 1 if is_ours else self.threads
         self._weights = list(self.network.parameters())
         self._can_share = is_ours and self.device.type == "cpu" and not self.memory_size
+
+    def load_policy(self, name: str) -> Any:
+        """A policy that the recipe names. Of a file, this is the run's own copy."""
+        return load_policy(self._sources.get(name, name), self.game, threads=self.threads)
 
     def share(self, function: Rows, rows: int) -> list[Tensor]:
         """`function` of a slice of rows, for all of them, on several threads where that pays."""

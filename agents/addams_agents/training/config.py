@@ -20,6 +20,7 @@ SELF_PLAY = "self-play"
 DEFAULT_MINUTES = 10.0
 MAX_ROLLOUT = 2**22  # decisions held at once
 MAX_OPPONENTS = 100
+_MAX_NUMBER = 10**6
 # A live seat adds decisions to learn from, so with less, few of them would face the heuristic.
 _HEURISTIC_SHARE_BESIDE_LIVE_SEATS = 0.5
 LEARNERS = {
@@ -31,8 +32,8 @@ ARCHITECTURES = ("perceptron", "fields")
 
 Count = Annotated[StrictInt, pydantic.Field(ge=1, le=10**15)]
 Proportion = Annotated[float, pydantic.Field(ge=0, le=1, strict=True)]
-Positive = Annotated[float, pydantic.Field(gt=0, le=10**6, strict=True)]
-NotNegative = Annotated[float, pydantic.Field(ge=0, le=10**6, strict=True)]
+Positive = Annotated[float, pydantic.Field(gt=0, le=_MAX_NUMBER, strict=True)]
+NotNegative = Annotated[float, pydantic.Field(ge=0, le=_MAX_NUMBER, strict=True)]
 
 
 def _own_or(what: str, *shipped: str) -> AfterValidator:
@@ -164,12 +165,17 @@ class Config(Schema):
     @classmethod
     def _read_opponents(cls, given: Any) -> Any:
         """A list's items are NAME or NAME=WEIGHT."""
+        if isinstance(given, str):
+            return _tidy_opponent(given)
         if isinstance(given, list | tuple) and all(isinstance(item, str) for item in given):
             given = [_weighted(item) for item in given]
         elif isinstance(given, dict):
             given = list(given.items())
         else:
-            return _tidy_opponent(given)
+            raise ValueError('give a name, or a list of names such as ["self-play=3", "random"]')
+        for name, weight in given:
+            if type(weight) not in (int, float) or not 0 < weight <= _MAX_NUMBER:
+                raise ValueError(f"the weight of {name} must be above 0, up to {_MAX_NUMBER:,}")
         weights = {_tidy_opponent(name): weight for name, weight in given}
         if not 1 <= len(weights) == len(given) <= MAX_OPPONENTS:
             raise ValueError(f"list 1 to {MAX_OPPONENTS} opponents, and each only once")
@@ -285,8 +291,10 @@ def _implied(config: Config, given: dict[str, Any], game: Game) -> dict[str, Any
         share = _HEURISTIC_SHARE_BESIDE_LIVE_SEATS
     if not seats.keys() & {"snapshots", "snapshot_every"}:
         implied["self_play"] = {"heuristic_share": share, "live_share": 1 - share}
-    if config.opponents == SELF_PLAY and not config.evaluation.against and _has_champion(game):
-        implied["evaluation"] = {"rival": "champion"}
+    if SELF_PLAY in config.opponent_weights and not config.evaluation.against:
+        judge = full_name(config.evaluation_opponent, game)
+        if _has_champion(game) and judge != full_name("champion", game):
+            implied["evaluation"] = {"rival": "champion"}
     if config.init:
         implied["network"] = read_start(config.init, game).network
         named = implied["network"].get("architecture", "perceptron")

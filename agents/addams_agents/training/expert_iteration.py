@@ -4,28 +4,25 @@ import numpy as np
 import torch
 from numpy import ndarray
 
+from addams_agents.play import Seated, play
 from addams_agents.training.agent import Agent
 from addams_agents.training.config import Config
-from addams_agents.training.imitation import Imitation
+from addams_agents.training.imitation import Taught
 from addams_agents.training.learner import draw
 from addams_agents.training.networks import MASKED
-from addams_env import AddamsError, Batch
+from addams_env import AddamsError, Batch, Step
 
 _TRIALS_AT_ONCE = 8192
 
 
-class ExpertIteration(Imitation):
+class ExpertIteration(Taught):
     def __init__(self, agent: Agent, config: Config, rng: np.random.Generator) -> None:
         super().__init__(agent, config, rng)
         if agent.memory_size:
             raise AddamsError("playouts start in mid-game, so their network can't have a memory")
-        self._settings = config.expert_iteration
+        self._settings, self.taught_share = config.expert_iteration, config.expert_iteration.share
         self._dealer = Batch(agent.game, 1, seed=0, threads=agent.threads)
         self._dealer.sample_state(self._dealer.reset().observation, rng)  # not every game can
-
-    @property
-    def taught_share(self) -> float:
-        return self._settings.share
 
     def targets(self, observations: ndarray, masks: ndarray) -> ndarray:
         """The network's own chances, moved towards the actions whose playouts went best."""
@@ -55,21 +52,22 @@ class ExpertIteration(Imitation):
 
     def _play_on(self, trials: Batch, actions: ndarray) -> ndarray:
         """Seat 0's reward or, once it has been asked `horizon` times, the critic's estimate."""
-        games = np.arange(len(trials))
-        results, times_asked = np.zeros(len(games)), np.zeros(len(games), np.int64)
-        while len(games):
-            step = trials.step(actions, games)
-            results[games] = step.rewards[:, 0]
-            going = ~(step.terminated | step.truncated)
-            games, masks = games[going], step.action_mask[going]
-            if not len(games):
-                break
-            scores, values = self._look(step.observation[going], masks)
-            times_asked[games] += step.player[going] == 0
-            results[games] = values
-            going = times_asked[games] < self._settings.horizon
-            games, actions = games[going], draw(scores, masks, self.rng)[0][going]
+        times_asked = np.zeros(len(trials), np.int64)
+
+        def is_at_horizon(games: ndarray, step: Step) -> ndarray:
+            times_asked[games] += (step.player == 0) & ~(step.terminated | step.truncated)
+            return times_asked[games] == self._settings.horizon
+
+        step = trials.step(actions, observe=False)
+        results, seated = step.rewards[:, 0].copy(), [Seated("playouts", self._sample, self.rng)]
+        for move in play(trials, seated, now=step, until=is_at_horizon):
+            results[move.games] = move.step.rewards[:, 0]
+        if len(stopped := np.flatnonzero(times_asked == self._settings.horizon)):
+            results[stopped] = self._look(*trials.observe(games=stopped))[1]
         return results
+
+    def _sample(self, observations: ndarray, masks: ndarray, rng: np.random.Generator) -> ndarray:
+        return draw(self._look(observations, masks)[0], masks, rng)[0]
 
     def _look(self, observations: ndarray, masks: ndarray) -> list[ndarray]:
         reader = self.agent.reader

@@ -22,6 +22,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
+from addams_agents.games.catalog import knowledge_class
 from addams_env import Game
 from addams_env.engine.layout import Field
 
@@ -44,6 +45,7 @@ class _Survey:
 
     def __init__(self, game: Game) -> None:
         self._game, self._layout = game, game.observation_layout
+        self._knowledge = knowledge_class(type(game))
         fields = [  # the labels of "names" are of its values, and not of an axis
             replace(f, labels=()) if f.encoding == "names" else f
             for f in self._layout.fields.values()
@@ -69,17 +71,19 @@ class _Survey:
             f for f in self._plain if f.shape[0] == players and not (f.labels and not f.shape[1:])
         ]
         if seated:
-            mentions = self._mentions(f"left_{seat}" for seat in range(players))
+            mentions = self._mentions(map(self._knowledge.seat_word.format, range(players)))
             yield Kind(np.hstack([self._along(f, 0) for f in seated]), mentions, _SEAT_REACHES)
         for labels in dict.fromkeys(tuple(f.labels) for f in self._plain if f.labels):
             blocks = [self._along(f, -1) for f in self._plain if tuple(f.labels) == labels]
-            mentions = self._mentions(map(re.escape, labels))
+            mentions = self._mentions(labels)
             if len(blocks) > 1 and mentions.any(axis=1).all():
                 yield Kind(np.hstack(blocks), mentions, _LABEL_REACHES)
         for field in self._plain:
             is_row = field.encoding == "one-hot" and not field.labels and field in seated
             if is_row and field.shape[-1] >= _LONG:
-                mentions = self._mentions(f"to_{square}" for square in range(field.shape[-1]))
+                mentions = self._mentions(
+                    map(self._knowledge.square_word.format, range(field.shape[-1]))
+                )
                 if mentions.any():
                     yield Kind(self._along(field, -1), mentions, ())
 
@@ -94,8 +98,8 @@ class _Survey:
         block = np.arange(self._layout.size)[self._layout.slices[field.name]].reshape(field.shape)
         return np.moveaxis(block, axis, 0).reshape(field.shape[axis], -1)
 
-    def _mentions(self, patterns: Iterable[str]) -> ndarray:
-        words = [re.compile(f"(^|_){pattern}(_|$)") for pattern in patterns]
+    def _mentions(self, phrases: Iterable[str]) -> ndarray:
+        words = [re.compile(f"(^|_){re.escape(phrase)}(_|$)") for phrase in phrases]
         return np.array([[bool(w.search(name)) for name in self._game.action_names] for w in words])
 
 

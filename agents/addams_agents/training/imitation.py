@@ -1,35 +1,29 @@
 """Learning to choose as a teacher does, in the positions that the learner's own play reaches."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy import ndarray
 from torch.nn.functional import mse_loss
 
+from addams_agents.training.agent import Agent
+from addams_agents.training.config import Config
 from addams_agents.training.experience import Experience
 from addams_agents.training.learner import Learner
 from addams_agents.training.networks import log_chances
-from addams_env import IllegalActionError
+from addams_env import AddamsError, IllegalActionError
 from addams_env.engine import arrays
+from addams_env.turns import has_memory
 
 
-class Imitation(Learner):
-    teacher: Any  # the trainer loads it
+class Taught(Learner):
+    """Learns to give each action the chance that a subclass's `targets` does."""
+
+    taught_share: float  # of the choices, which get a target
 
     def targets(self, observations: ndarray, masks: ndarray) -> ndarray:
         """The chance that each action should have."""
-        if hasattr(self.teacher, "probabilities"):
-            return self.teacher.probabilities(observations, masks)
-        answer = self.teacher(observations, masks, self.rng)
-        actions = arrays.indices("the teacher's actions", answer, *masks.shape)
-        if not masks[np.arange(len(masks)), actions].all():
-            raise IllegalActionError("the teacher chose an illegal action")
-        return np.eye(masks.shape[1], dtype=np.float32)[actions]
-
-    @property
-    def taught_share(self) -> float:
-        return self.config.imitation.share
+        raise NotImplementedError
 
     def learn(self, experience: Experience) -> Mapping[str, float]:
         """The critic learns from every decision, and the actor from those that have a target."""
@@ -52,3 +46,23 @@ class Imitation(Learner):
                 self.descend(policy_loss + ppo.value_weight * value_loss)
                 losses.append((policy_loss.item(), value_loss.item()))
         return dict(zip(("cross_entropy", "value_loss"), np.mean(losses, axis=0), strict=True))
+
+
+class Imitation(Taught):
+    def __init__(self, agent: Agent, config: Config, rng: np.random.Generator) -> None:
+        super().__init__(agent, config, rng)
+        name, self.taught_share = config.imitation.teacher, config.imitation.share
+        self._teacher = agent.load_policy(name)
+        if has_memory(self._teacher):
+            raise AddamsError(
+                f"the teacher {name} has a memory, so it can't judge single positions"
+            )
+
+    def targets(self, observations: ndarray, masks: ndarray) -> ndarray:
+        if hasattr(self._teacher, "probabilities"):
+            return self._teacher.probabilities(observations, masks)
+        answer = self._teacher(observations, masks, self.rng)
+        actions = arrays.indices("the teacher's actions", answer, *masks.shape)
+        if not masks[np.arange(len(masks)), actions].all():
+            raise IllegalActionError("the teacher chose an illegal action")
+        return np.eye(masks.shape[1], dtype=np.float32)[actions]

@@ -51,10 +51,20 @@ class Counters(Schema):
     scores: tuple[Checkup, ...] = ()  # against one opponent
 
 
+class _Stretch(Schema):
+    """What held until a run was given a new length."""
+
+    until_steps: NonNegativeInt
+    steps: int | None
+    minutes: float | None
+    versions: dict[str, str]
+
+
 class _Description(Schema):
     format: int
     versions: dict[str, str]
     config: Config
+    earlier: tuple[_Stretch, ...] = ()
 
 
 class Run:
@@ -69,22 +79,12 @@ class Run:
     def create(cls, folder: PathLike, config: Config) -> Self:
         refuse_used(folder)
         run = cls(folder, config.pinned())
-        run._describe(replace=False)
+        run._describe()
         return run
 
     @classmethod
     def open(cls, folder: PathLike) -> Self:
-        path = Path(folder, "run.json")
-        if not path.is_file():
-            raise AddamsError(f"{folder} is not a run folder: it has no run.json")
-        try:
-            content = json.loads(path.read_text(encoding="utf-8-sig"))
-            is_newer = content["format"] > FORMAT
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise AddamsError(f"{path} is damaged: {type(error).__name__}: {error}") from None
-        if is_newer:
-            raise AddamsError(f"{path} has format {content['format']}; upgrade addams-env")
-        return cls(folder, validate(_Description, content, path).config)
+        return cls(folder, _read_description(folder).config)
 
     def lengthen(self, steps: int | None, minutes: float | None) -> None:
         """Give the run a new total length, which must be more than it has done."""
@@ -97,15 +97,18 @@ class Run:
                     f"{self.folder} has already run for {done.steps:,} steps and "
                     f"{done.seconds / 60:.2f} minutes; give its new total length"
                 )
+            old = _read_description(self.folder)
+            length = old.config.model_dump(include={"steps", "minutes"})
+            stretch = _Stretch(until_steps=done.steps, versions=old.versions, **length)
             self.config = longer.config
-            self._describe(replace=True)
+            self._describe(*old.earlier, stretch)
 
-    def _describe(self, *, replace: bool) -> None:
+    def _describe(self, *earlier: _Stretch) -> None:
         versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
         versions["python"] = platform.python_version()
-        description = _Description(format=FORMAT, versions=versions, config=self.config)
-        text = description.model_dump_json(indent=2) + "\n"
-        write_file(self.folder / "run.json", text, replace=replace)
+        whole = _Description(format=FORMAT, versions=versions, config=self.config, earlier=earlier)
+        text = whole.model_dump_json(indent=2) + "\n"
+        write_file(self.folder / "run.json", text, replace=bool(earlier))
 
     def share_done(self, counters: Counters) -> float:
         if self.config.minutes is not None:
@@ -136,6 +139,22 @@ class Run:
         writer.writeheader()
         writer.writerows(checkup.model_dump() for checkup in checkups)
         write_file(self.folder / f"{name}.csv", text.getvalue(), replace=True)
+
+
+def _read_description(folder: PathLike) -> _Description:
+    path = Path(folder, "run.json")
+    if not path.is_file():
+        raise AddamsError(f"{folder} is not a run folder: it has no run.json")
+    try:
+        content = json.loads(path.read_text(encoding="utf-8-sig"))
+        is_newer = content["format"] > FORMAT
+        if content["format"] == 1:  # it knew no other precision
+            content["config"] = {"precision": "float32", **content["config"]}
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise AddamsError(f"{path} is damaged: {type(error).__name__}: {error}") from None
+    if is_newer:
+        raise AddamsError(f"{path} has format {content['format']}; upgrade addams-env")
+    return validate(_Description, content, path)
 
 
 def keep_opponents(folder: PathLike, config: Config) -> dict[str, str]:

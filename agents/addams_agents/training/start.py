@@ -27,6 +27,8 @@ def read_start(name: str, game: Game) -> Start:
     is_onnx = path is not None and path.suffix.lower() == ".onnx"
     if path is None or (is_onnx and not Path(name).is_dir()):
         raise AddamsError(f"init takes a run folder, a weights file or champion, not {name!r}")
+    if Path(name).is_dir() and not path.exists():
+        raise AddamsError(f"init: {name} is not a run folder, or its run has saved no weights yet")
     if is_onnx:  # a graph can't be trained, but its run keeps the same weights in the checkpoint
         tensors, _ = load_tensors(Path(name, "checkpoint.safetensors"), _Ignored, any_size=True)
         best = {k.removeprefix("best/"): t for k, t in tensors.items() if k.startswith("best/")}

@@ -46,7 +46,7 @@ def sweep(
     `progress` is told how many have finished.
     """
     require_writable(out)
-    trainer = import_extra(_TRAINER, "train")
+    building = import_extra("addams_agents.training.building", "train")
     import_extra("addams_agents.arena.outputs", "arena")
     seeds = whole_number("seeds", seeds, 1, min(MAX_SEEDS, MAX_SEED - config.seed + 1))
     game, rivals = config.build_game(), set(against) or {config.evaluation_opponent}
@@ -59,7 +59,7 @@ def sweep(
     if METHOD in rivals:
         raise AddamsError(f"{METHOD} is the sweep's own name; call that run ./{METHOD}")
     if not any(Path(out).glob("seed-*")):
-        trainer.require_trainable(config.model_copy(update={"device": "cpu"}))
+        building.require_trainable(config.model_copy(update={"device": "cpu"}))
     if not ray:
         import_extra("addams_agents.training.agent", "train").checked_device(config.device)
     _claim(Path(out), config)

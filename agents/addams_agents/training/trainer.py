@@ -18,13 +18,13 @@ import torch
 from addams_agents.arena.evaluation import Evaluation, evaluate
 from addams_agents.arena.plan import QUICK_CHUNK_GAMES
 from addams_agents.play import named
-from addams_agents.policies.loader import import_named, is_imported, load_policy
+from addams_agents.policies.loader import import_named, is_imported
 from addams_agents.policies.network import NotFiniteError
-from addams_agents.training.agent import Agent, Frozen
-from addams_agents.training.config import LEARNERS, Config
+from addams_agents.training.agent import Frozen
+from addams_agents.training.building import build_learner, require_trainable
+from addams_agents.training.config import Config
 from addams_agents.training.curve import draw_curve
 from addams_agents.training.experience import Experience
-from addams_agents.training.imitation import Imitation
 from addams_agents.training.learner import Learner
 from addams_agents.training.metrics import MetricsFile
 from addams_agents.training.rollouts import Rollouts
@@ -36,10 +36,9 @@ from addams_agents.training.run import (
     keep_start,
     refuse_used,
 )
-from addams_agents.training.start import read_start
 from addams_env import AddamsError
 from addams_env.files import PathLike
-from addams_env.turns import AnyPolicy, has_memory
+from addams_env.turns import AnyPolicy
 
 OnUpdate = Callable[[int, Any], object] | None  # gets the steps so far, and the newest policy
 
@@ -63,49 +62,11 @@ def train(
     return resume(folder, show_progress=show_progress, on_update=on_update)
 
 
-def require_trainable(config: Config) -> None:
-    """So that a mistake leaves no folder behind."""
-    learner = build_learner(config, np.random.default_rng(0))
-    agent = learner.agent
-    for name in config.roles:
-        policy = load_policy(name, agent.game)
-        if (
-            config.learner == "imitation"
-            and name == config.imitation.teacher
-            and has_memory(policy)
-        ):
-            raise AddamsError(
-                f"the teacher {name} has a memory, so it can't judge single positions"
-            )
-    if config.shaping and not callable(import_named("shaping", config.shaping)):
-        raise AddamsError(f"shaping {config.shaping} must be a function, f(experience)")
-    if config.init:
-        try:
-            agent.start_from(read_start(config.init, agent.game).tensors)
-        except (KeyError, RuntimeError, ValueError):
-            raise AddamsError(
-                f"init: {config.init} doesn't fit this network and {agent.game!r}"
-            ) from None
-    if not config.network.is_plain:
-        agent.require_sound()
-
-
-def build_learner(
-    config: Config, rng: np.random.Generator, start: Tensors | None = None
-) -> Learner:
-    kind = import_named("learner", LEARNERS.get(config.learner, config.learner))
-    if not (isinstance(kind, type) and issubclass(kind, Learner)):
-        raise AddamsError(f"{config.learner} must be a subclass of {Learner.__module__}.Learner")
-    agent = Agent(config)
-    if start:
-        agent.start_from(start)
-    return kind(agent, config, rng)
-
-
 def load_learner(folder: PathLike) -> Learner:
     """A run's learner, as of its last checkpoint. PPO's has the SB3 model as `model`."""
     run = Run.open(folder)
-    learner = build_learner(run.config, np.random.default_rng(run.config.seed))
+    rng, sources = np.random.default_rng(run.config.seed), keep_opponents(folder, run.config)
+    learner = build_learner(run.config, rng, sources=sources)
     with _fitting(run):
         learner.load_state(run.load_checkpoint()[1])
     return learner
@@ -153,7 +114,8 @@ class _Trainer:
         torch.manual_seed(torch_seed)
 
         start = None if saved else keep_start(run.folder, config)
-        self.learner = build_learner(config, np.random.default_rng(numpy_seed), start)
+        sources = keep_opponents(run.folder, config)
+        self.learner = build_learner(config, np.random.default_rng(numpy_seed), start, sources)
         self.agent = agent = self.learner.agent
         torch.set_num_threads(agent.torch_threads)
         self.shaping: Any = config.shaping and import_named("shaping", config.shaping)
@@ -161,11 +123,7 @@ class _Trainer:
         self.snapshots = [self.best]
         if saved:
             self._load(saved)
-        sources = keep_opponents(run.folder, config)
-        self.policies = {name: self._load_policy(source) for name, source in sources.items()}
-        if isinstance(self.learner, Imitation) and config.learner == "imitation":
-            teacher = sources[config.imitation.teacher]
-            self.learner.teacher = load_policy(teacher, agent.game, threads=agent.threads)
+        self.policies = {name: self._load_policy(name) for name in config.roles}
         self.rollouts = Rollouts(
             agent.game,
             config.ppo.games,
@@ -184,6 +142,8 @@ class _Trainer:
         bar.update(task, completed=self._done(), steps=self.counters.steps)
         if self.counters.scores and self._done() < 1:
             self._judge_best_again()
+        elif self.config.init and not self.counters.steps:  # training may only make them worse
+            self.metrics.write(self._evaluate(), 0)
         times, last_save = self.config.evaluation.times, time.monotonic()
         with bar, _deferred_interrupt() as interrupt:
             while (done := self._done()) < 1 and not interrupt.is_set():
@@ -323,7 +283,7 @@ class _Trainer:
             self.snapshots = [self.agent.freeze(saved[f"snapshot_{age}"]) for age in ages]
 
     def _load_policy(self, name: str) -> AnyPolicy:
-        policy = load_policy(name, self.agent.game, threads=self.agent.threads)
+        policy = self.agent.load_policy(name)
         return named(name, policy) if is_imported(name) else policy
 
 

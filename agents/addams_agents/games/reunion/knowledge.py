@@ -20,6 +20,7 @@ class ReunionKnowledge(Knowledge):
         "ppo": {"final_entropy": 0.0},
     }
     clues = kernels.CLUES
+    seat_word, square_word = "left_{}", "to_{}"
 
     is_of_game = staticmethod(read_board)
     read_position = staticmethod(kernels.read_position)
