@@ -41,12 +41,24 @@ class Knowledge:
     seat_word: ClassVar[str] = "seat_{}"
     square_word: ClassVar[str] = "square_{}"
     summary_size: int
+    # What `clues-v2` adds, after those clues and that summary.
+    more_clues: ClassVar[tuple[str, ...]] = ()
+    more_summary: ClassVar[int] = 0
     lookahead: Lookahead
     # How each seat stands, from `Batch.raw_states`. Without it the arena measures no luck.
     luck_features: Callable[[np.ndarray], list[Category]] | None = None
 
     def __init__(self, game: Game) -> None:
         self.game = game
+
+    def tables(self) -> np.ndarray:
+        """What `measure_more` needs worked out beforehand."""
+        return np.zeros(0)
+
+    @staticmethod
+    def free_options(trained: dict[str, Any]) -> set[str]:
+        """The options that may differ, for a network that was trained on clues with these."""
+        return set()
 
     @staticmethod
     def is_of_game(play: Play, observation: np.ndarray) -> bool:
@@ -67,6 +79,12 @@ class Knowledge:
     @staticmethod
     def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
         """Describe the position in a zeroed row of numbers from about 0 to 1."""
+
+    @staticmethod
+    def measure_more(
+        play: Play, tables: np.ndarray, summary: np.ndarray, clues: np.ndarray
+    ) -> None:
+        """Fill in `more_summary`, and the `more_clues` that follow the deep clues in each row."""
 
 
 @inlined

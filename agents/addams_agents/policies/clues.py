@@ -30,6 +30,7 @@ is_of_game = dispatched(Knowledge.is_of_game, _knowledge_class)
 read_position = dispatched(Knowledge.read_position, _knowledge_class)
 measure_clues = dispatched(Knowledge.measure_clues, _knowledge_class)
 write_summary = dispatched(Knowledge.write_summary, _knowledge_class)
+measure_more = dispatched(Knowledge.measure_more, _knowledge_class)
 
 
 class Workspace(NamedTuple):
@@ -109,7 +110,7 @@ def _score(
 
 def _write_features(
     rows: Rows, setup: Setup, space: Workspace, high: ndarray, observations: ndarray,
-    masks: ndarray, is_valid: ndarray, out: ndarray, summaries: ndarray,
+    masks: ndarray, is_valid: ndarray, out: ndarray, summaries: ndarray, tables: Any, more: int,
 ) -> None:
     play = Play(space.states[rows.slot], *setup)
     summary, clues = summaries[rows.slot], space.clues[rows.slot]
@@ -122,6 +123,8 @@ def _write_features(
         moves.fill_zeros(summary)
         write_summary(play, seen, summary)
         measure_clues(play, seen, True, space.notes[rows.slot], clues)
+        if tables is not None:
+            measure_more(play, tables, summary[more:], clues)
         for index in range(len(summary)):
             out[row, index] = _to_int8(summary[index])
         for action in range(masks.shape[1]):
@@ -135,7 +138,7 @@ def _write_features(
 class ClueReader:
     """Reads one game's observations. It keeps no state, so threads can share one."""
 
-    def __init__(self, game: Game, threads: int = 1) -> None:
+    def __init__(self, game: Game, threads: int = 1, inputs: str = "clues-v1") -> None:
         self.game, self.threads = game, threads
         knowledge = knowledge_of(game)
         if not knowledge.clues:
@@ -143,6 +146,13 @@ class ClueReader:
                 f"{game.name} has no hand-made clues, which heuristic, search and clue inputs need"
             )
         self.summary_size, self.clue_count = knowledge.summary_size, len(knowledge.clues)
+        self._more_summary_at, self._tables = self.summary_size, None
+        if inputs == "clues-v2":
+            if not knowledge.more_clues:
+                raise AddamsError(f"{game.name} has no clues-v2; use clues-v1")
+            self.summary_size += knowledge.more_summary
+            self.clue_count += len(knowledge.more_clues)
+            self._tables = knowledge.tables()
         self.feature_size = self.summary_size + len(game.action_names) * self.clue_count
         self._weights = np.array(list(knowledge.clues.values()), np.float32)
 
@@ -170,7 +180,8 @@ class ClueReader:
         observations, masks = arrays.decisions(self.game, observations, masks)
         out = np.empty((len(masks), self.feature_size), np.int8)
         summaries = scratch(self.threads, (self.summary_size,), np.float32)
-        self._run(_write_features, observations, masks, out, summaries)
+        more = self._tables, self._more_summary_at
+        self._run(_write_features, observations, masks, out, summaries, *more)
         return out
 
     def workspace(self, threads: int) -> Workspace:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import addams_env
+from addams_agents.games.catalog import knowledge_class
 from addams_agents.policies.champions import CHAMPIONS, ENDINGS, champion_file, champion_for
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.network import Network
@@ -23,6 +24,7 @@ from addams_env.files import PathLike, exists
 from addams_env.policy import require_fit
 from addams_env.turns import AnyPolicy, is_policy
 
+Tensors = dict[str, np.ndarray]
 Source = PathLike | AnyPolicy  # a policy, or a name that `load_policy` accepts
 
 # What each short name means today. A versioned name plays the same for ever.
@@ -159,23 +161,36 @@ def _load_weights(
     path: Path, game: Game, deterministic: bool, threads: int | None, move: bool
 ) -> Any:
     tensors, header = load_tensors(path, WeightsHeader)
-    header.fit.require(game, path, _free_options(game, header.inputs, move))
+    header.fit.require(game, path, _free_options(game, header, move))
     try:
         if header.inputs == RECALL_INPUTS:
             return Tabular.from_tensors(game, tensors)
         if any(tensor.dtype != np.float32 for tensor in tensors.values()):
             raise AddamsError("its layers must be float32")
+        tensors = without_spare_actions(tensors, header, game)
         return Network(game, header.inputs, tensors, deterministic=deterministic, threads=threads)
     except AddamsError as error:
         raise AddamsError(f"{path}: {error}") from None
 
 
-def _free_options(game: Game, inputs: str, move: bool) -> set[str]:
+def _free_options(game: Game, header: WeightsHeader, move: bool) -> set[str]:
     """A network fits every value of what it observes, but clues have a part for each seat."""
-    if inputs == RECALL_INPUTS:
+    if header.inputs == RECALL_INPUTS:
         return set()
-    free = set(game.options if move else game.observed_options)
-    return free if inputs == "observation" else free - {"players"}
+    if header.inputs == "observation":
+        return set(game.options if move else game.observed_options)
+    free = knowledge_class(type(game)).free_options(header.fit.options)
+    return set(game.options) - {"players"} if move else free
+
+
+def without_spare_actions(tensors: Tensors, header: WeightsHeader, game: Game) -> Tensors:
+    """A network on clues that fits many boards has outputs for the actions of the largest."""
+    knowledge, actions = knowledge_class(type(game)), len(game.action_names)
+    if not (header.inputs.startswith("clues") and knowledge.free_options(header.fit.options)):
+        return tensors
+    clues = len(knowledge.clues) + len(knowledge.more_clues) * (header.inputs == "clues-v2")
+    head = {name: t for name, t in tensors.items() if name.startswith("head.") and t.ndim}
+    return tensors | {name: np.delete(t, np.s_[actions:-clues], 0) for name, t in head.items()}
 
 
 def import_named(what: str, name: str) -> Any:

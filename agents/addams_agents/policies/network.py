@@ -124,7 +124,8 @@ class Network:
         self.game, self.inputs, self.deterministic = game, inputs, deterministic
         self.tensors = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
         self.threads = checked_threads(threads)
-        self._reader = reader = None if inputs == "observation" else ClueReader(game, self.threads)
+        reader = None if inputs == "observation" else ClueReader(game, self.threads, inputs)
+        self._reader = reader
         self.knows_rules = reader is not None
         self._clues = reader.clue_count if reader else 0
         sizes = [reader.summary_size if reader else game.observation_layout.size]

@@ -15,7 +15,7 @@ from addams_env.files import Model, PathLike, Schema, validate, write_file
 
 FORMAT = 1
 MAX_BYTES = 2**30
-Inputs = Literal["clues-v1", "observation"]  # of a network
+Inputs = Literal["clues-v1", "clues-v2", "observation"]  # of a network
 RECALL_INPUTS: Final = "recall-v1"  # of a tabular policy
 _SIGNS_OF_DAMAGE = (
     safetensors.SafetensorError,

@@ -51,7 +51,9 @@ class Agent:
         self.game, self._settings = config.build_game(), config.network
         self.device, self.threads = checked_device(config.device), _thread_count(config)
         has_clues = self._settings.inputs != "observation"
-        self.reader = ClueReader(self.game, self.threads) if has_clues else None
+        self.reader = (
+            ClueReader(self.game, self.threads, self._settings.inputs) if has_clues else None
+        )
         self.network = self._build().to(self.device)
         self.memory_size: int = getattr(self.network, "memory_size", 0)
         is_auto = config.precision == "auto"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pydantic
 
-from addams_agents.policies.loader import weights_path
+from addams_agents.policies.loader import weights_path, without_spare_actions
 from addams_agents.policies.weights import RECALL_INPUTS, WeightsHeader, load_tensors
 from addams_env import AddamsError, Game
 from addams_env.files import read_json
@@ -42,4 +42,4 @@ def read_start(name: str, game: Game) -> Start:
     biases = (tensors.get(f"trunk.{layer}.bias") for layer in range(len(tensors)))
     layers = [bias.size for bias in biases if bias is not None]
     network = {"inputs": header.inputs, "layers": layers, "architecture": "perceptron", "memory": 0}
-    return Start(network, tensors)
+    return Start(network, without_spare_actions(tensors, header, game))

@@ -3,9 +3,13 @@
 import functools
 from typing import Any, ClassVar
 
+import numpy as np
+
 from addams_agents.games.knowledge import Knowledge, Lookahead
 from addams_agents.games.reunion import clues as kernels
 from addams_agents.games.reunion.luck import categories
+from addams_agents.games.reunion.pace import paces
+from addams_agents.games.reunion.pace_clues import PACE_CLUES, PACE_SUMMARY, measure_more
 from addams_env import Game
 from addams_env.games.reunion.boards import read_board
 
@@ -20,12 +24,14 @@ class ReunionKnowledge(Knowledge):
         "ppo": {"final_entropy": 0.0},
     }
     clues = kernels.CLUES
+    more_clues, more_summary = PACE_CLUES, PACE_SUMMARY
     seat_word, square_word = "left_{}", "to_{}"
 
     is_of_game = staticmethod(read_board)
     read_position = staticmethod(kernels.read_position)
     measure_clues = staticmethod(kernels.measure_clues)
     write_summary = staticmethod(kernels.write_summary)
+    measure_more = staticmethod(measure_more)
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)
@@ -33,3 +39,11 @@ class ReunionKnowledge(Knowledge):
         simulations = _SIMULATIONS // 2 if game.players > _CROWDED_ABOVE else _SIMULATIONS
         self.lookahead = Lookahead(simulations, candidates=4, trust=40)
         self.luck_features = functools.partial(categories, game)
+
+    def tables(self) -> np.ndarray:
+        return paces(self.game)
+
+    @staticmethod
+    def free_options(trained: dict[str, Any]) -> set[str]:
+        """Both observations give the same clues, and a small board only lacks the last actions."""
+        return {"edition", "observation"} if trained.get("observation") == "general" else set()

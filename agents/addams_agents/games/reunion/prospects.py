@@ -16,7 +16,7 @@ from addams_env.games.reunion.state import GUESTS, INSTRUCTION_NAMES, INVITED, M
 GUESTS_GAINED, FOOD, HARM, SETBACK = range(4)
 SQUARES = len(INSTRUCTION_NAMES)
 
-_RACE_ODDS = 0.6  # the mover spins first
+RACE_ODDS = 0.6  # the mover spins first
 _TURN_VALUE = 0.4  # in guests
 
 
@@ -61,8 +61,8 @@ def fill_prospects(play: Play, observation: np.ndarray, table: np.ndarray, is_de
     table[pieces.CEMETERY, GUESTS_GAINED] = can_search
     table[pieces.PICK_UP_GUEST, GUESTS_GAINED] = table[pieces.DRAW_GUESTS, GUESTS_GAINED] = one_card
     table[pieces.FLIP_COIN, GUESTS_GAINED] = (one_card + draw_chance(play, 0, 2)) / 2
-    table[pieces.GO_TO_STAIRS, GUESTS_GAINED] = _RACE_ODDS * draw_chance(play, 0, RACE_PRIZE)
-    table[pieces.GO_TO_STAIRS, HARM] = -(1 - _RACE_ODDS) * _TURN_VALUE
+    table[pieces.GO_TO_STAIRS, GUESTS_GAINED] = RACE_ODDS * draw_chance(play, 0, RACE_PRIZE)
+    table[pieces.GO_TO_STAIRS, HARM] = -(1 - RACE_ODDS) * _TURN_VALUE
     table[pieces.LOSE_GUEST, SETBACK] = state.guests[0] != 0
     table[pieces.RETURN_FOOD, SETBACK] = _TURN_VALUE * (state.food == 0)
     table[pieces.BED_OF_NAILS, SETBACK] = _TURN_VALUE

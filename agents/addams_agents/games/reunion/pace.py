@@ -1,0 +1,176 @@
+"""A seat's pace: how many more turns it can expect to need, on one board of Family Reunion.
+
+It comes from value iteration on a simpler game. One seat plays alone, every guest is as common as
+the next, and the others appear only as steady chances of losing the Food or a guest.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from addams_agents.games.reunion.prospects import RACE_ODDS
+from addams_env import Game
+from addams_env.engine.compile import compiled, inlined
+from addams_env.games.reunion import state as pieces
+from addams_env.games.reunion.state import GUESTS, INVITED, LUCKY_SPIN, MOVERS, RACE_PRIZE
+
+_TURNS = pieces.MAX_SPACES, INVITED + 1, 2  # by square, guests missing, and holding the Food
+PACE = np.dtype(
+    [
+        ("turns", np.float32, (MOVERS, *_TURNS)),  # counted from the end of a seat's turn
+        ("food_risk", np.float32),  # these two in one round of the others' turns
+        ("guest_risk", np.float32),
+    ]
+)
+_DISCOUNT = 0.98  # keeps the count finite where a seat can't win
+_TOLERANCE, _MOST_SWEEPS = 0.02, 200
+_TAKES_FOOD = 0.6  # how often another seat uses a 13 or a Trap Door for that
+_FINDS_GUEST = 0.6  # how often a steal finds a needed guest
+
+
+@functools.lru_cache(maxsize=4)
+def paces(game: Game) -> ndarray:
+    """A `PACE` for each of the game's boards."""
+    found = np.zeros(len(game.rules), PACE)
+    compiled(_solve, game.code.sources, game.code.label)(
+        game.rules, found, np.zeros(_TURNS, np.float32)
+    )
+    return found
+
+
+@inlined
+def turns_at(turns: ndarray, square: int, missing: float, food: float) -> float:
+    """Part of a guest, or of the Food, stands for the chance of it."""
+    missing = min(max(missing, 0.0), INVITED)
+    low = min(int(missing), INVITED - 1)
+    part = missing - low
+    hungry = (1 - part) * turns[square, low, 0] + part * turns[square, low + 1, 0]
+    fed = (1 - part) * turns[square, low, 1] + part * turns[square, low + 1, 1]
+    return hungry + food * (fed - hungry)
+
+
+def _solve(boards: ndarray, found: ndarray, landings: ndarray) -> None:
+    """`landings` is like a mover's `turns`, but from before the square's space is followed."""
+    for board in range(len(boards)):
+        rules, pace = boards[board], found[board]
+        others = rules.players - 1
+        food = _share(rules, pieces.GRANNY) + _share(rules, pieces.TAKE_FOOD)
+        food += _TAKES_FOOD * _share(rules, pieces.TRAP_DOOR)
+        for face in range(rules.spinner_size):
+            food += _TAKES_FOOD * (rules.spinner[face] == LUCKY_SPIN) / rules.spinner_size
+        pace.food_risk = 1 - (1 - min(food, 1)) ** others
+        attacks = _share(rules, pieces.BURY_GUEST) + _share(rules, pieces.STEAL_GUEST)
+        pace.guest_risk = min(attacks + others / rules.spaces, 1)
+        for mover in range(MOVERS):
+            for square in range(len(landings)):
+                for missing in range(INVITED + 1):
+                    landings[square, missing, 0] = landings[square, missing, 1] = 0
+            for _ in range(_MOST_SWEEPS):
+                if _sweep(rules, pace, mover, landings) < _TOLERANCE:
+                    break
+
+
+@inlined
+def _share(rules: Any, instruction: int) -> float:
+    """Of a landing anywhere, the chance that a space or its Thing card gives this instruction."""
+    cards = spaces = 0.0
+    for kind in range(rules.thing_kinds):
+        cards += (rules.thing_effect[kind] == instruction) * rules.thing_copies[kind]
+    for square in range(rules.spaces):
+        space = rules.board[square]
+        spaces += cards / rules.thing_count if space == pieces.THING else space == instruction
+    return spaces / rules.spaces
+
+
+@inlined
+def _sweep(rules: Any, pace: Any, mover: int, landings: ndarray) -> float:
+    """Improve every count once, backwards round the board. Returns the largest change."""
+    turns, change = pace.turns[mover], 0.0
+    for missing in range(INVITED + 1):
+        for food in range(2 if missing else 1):  # with both, it has won
+            best = np.inf  # of a Trap Door's exits, but for those that could lead back to it
+            for square in range(rules.spaces):
+                if rules.board[square] not in (pieces.TRAP_DOOR, pieces.THING):
+                    best = min(best, landings[square, missing, food])
+            for square in range(np.int64(rules.spaces) - 1, -1, -1):
+                count = 1 + _DISCOUNT * _spin(rules, pace, turns, landings, square, missing, food)
+                change = max(change, abs(count - turns[square, missing, food]))
+                turns[square, missing, food] = count
+                landings[square, missing, food] = _land(
+                    rules, turns, mover, square, missing, food, best
+                )
+    return change
+
+
+# fmt: off
+@inlined
+def _spin(
+    rules: Any, pace: Any, turns: ndarray, landings: ndarray, square: int, missing: int, food: int
+) -> float:
+    """The others play, and then this seat spins."""
+    crowd = (rules.players - 1) / rules.spaces
+    lacking = missing + (pace.guest_risk * (INVITED - missing) - crowd * missing) / INVITED
+    kept, total = food * (1 - pace.food_risk), 0.0
+    for face in range(rules.spinner_size):
+        spin = rules.spinner[face]
+        passing = (rules.to_pick_up[square] < spin) * missing / GUESTS
+        count = turns_at(landings, (square + spin) % rules.spaces, lacking - passing, kept)
+        total += min(count, turns_at(turns, square, lacking, 1.0)) if spin == LUCKY_SPIN else count
+    return total / rules.spinner_size
+
+
+@inlined
+def _land(
+    rules: Any, turns: ndarray, mover: int, square: int, missing: int, food: int, best: float
+) -> float:
+    if rules.board[square] != pieces.THING:
+        return _obey(rules, turns, mover, square, missing, food, best, rules.board[square], 1)
+    total = 0.0
+    for kind in range(rules.thing_kinds):
+        there, effect, amount = square, rules.thing_effect[kind], rules.thing_amount[kind]
+        if effect == pieces.MOVE:
+            there = (square + amount) % rules.spaces
+            effect = rules.board[there]
+        elif effect == pieces.GO_TO:
+            effect = amount
+        count = _obey(rules, turns, mover, there, missing, food, best, effect, amount)
+        total += rules.thing_copies[kind] * count
+    return total / rules.thing_count
+
+
+@inlined
+def _obey(
+    rules: Any, turns: ndarray, mover: int, square: int, missing: int, food: int, best: float,
+    instruction: int, amount: int,
+) -> float:
+    gain, delay = 0.0, 0
+    if instruction == pieces.TRAP_DOOR:
+        return best
+    if instruction == mover or instruction == pieces.CEMETERY:
+        gain = 1.0
+    elif instruction < MOVERS or instruction == pieces.PICK_UP_GUEST:
+        gain = _drawn(missing, 1)
+    elif instruction == pieces.DRAW_GUESTS:
+        gain = _drawn(missing, amount)
+    elif instruction == pieces.FLIP_COIN:
+        gain = (_drawn(missing, 1) + _drawn(missing, 2)) / 2
+    elif instruction == pieces.GO_TO_STAIRS:
+        gain, square = RACE_ODDS * _drawn(missing, RACE_PRIZE), rules.cellar
+    elif instruction == pieces.STEAL_GUEST:
+        gain = _FINDS_GUEST
+    elif instruction == pieces.LOSE_GUEST:
+        gain = -1.0
+    elif instruction in (pieces.GRANNY, pieces.TAKE_FOOD, pieces.RETURN_FOOD):
+        food = int(instruction != pieces.RETURN_FOOD)
+    elif instruction in (pieces.BED_OF_NAILS, pieces.SPIN_AGAIN):
+        delay = 1 if instruction == pieces.BED_OF_NAILS else -1
+    return max(turns_at(turns, square, missing - gain, food) + delay, 0.0)
+# fmt: on
+
+
+@inlined
+def _drawn(missing: int, cards: int) -> float:
+    """The needed guests among that many cards."""
+    return missing * (1 - (1 - 1 / GUESTS) ** cards)
