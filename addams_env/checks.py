@@ -11,6 +11,7 @@ import numpy as np
 from addams_env.errors import AddamsError
 
 _MOST_CHARACTERS_QUOTED = 200
+_OF_NUMPY = np.generic, np.ndarray
 
 
 def quoted(value: object) -> str:
@@ -24,7 +25,7 @@ def quoted(value: object) -> str:
 
 def without_numpy(value: Any) -> Any:
     """A NumPy scalar or array as Python's own value or list. Anything else is unchanged."""
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    return value.tolist() if isinstance(value, _OF_NUMPY) else value
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

@@ -42,9 +42,10 @@ class Schema(pydantic.BaseModel):
     def _read_plainly(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
+        fields = cls.model_fields
         for key in data:
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", key, cls.model_fields))
+            if key not in fields:
+                raise ValueError(unknown("key", key, fields))
         return {key: without_numpy(value) for key, value in data.items()}
 
 

@@ -1,15 +1,12 @@
 """Records as a Minari dataset, for offline learning. Needs the `minari` extra."""
 
 import dataclasses
-import errno
 import importlib.metadata
-import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import gymnasium
 import numpy as np
@@ -20,9 +17,12 @@ from addams_env.errors import AddamsError
 from addams_env.extras import import_extra
 from addams_env.files import refuse_existing, writing
 from addams_env.game import Game
-from addams_env.records import Record, common_game, replay
+from addams_env.records import Record, common_game, verified_groups
 
-_SPARE_BYTES = 2**26  # for all that HDF5 holds back until it closes its file
+if TYPE_CHECKING:
+    from addams_env.episodes import Episode
+
+_WAITS = np.array([WAIT])  # the actions of a seat that was never asked
 
 
 def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | None = None) -> Path:
@@ -32,11 +32,12 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
     """
     minari = import_extra("minari", "minari")
     import_extra("h5py", "minari")
-    from minari.data_collector import EpisodeBuffer
     from minari.dataset.minari_dataset import parse_dataset_id
     from minari.dataset.minari_storage import MinariStorage
     from minari.namespace import create_namespace, list_local_namespaces
     from minari.storage import get_dataset_path
+
+    from addams_env.episodes import FILE_NAME, hdf5_of
 
     records = list(records)
     game = common_game(records)
@@ -49,15 +50,19 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
         raise AddamsError(f"a dataset's id must be {form}, not {quoted(dataset_id)}") from None
     folder = get_dataset_path(dataset_id)
     refuse_existing(folder)
+    written = hdf5_of(_episodes(records, kept))
+    if not written.episodes:
+        raise AddamsError("those seats made no decision in these records")
 
     # Minari's own create_dataset_from_buffers leaves half a dataset behind if it is interrupted.
     with (
         writing(folder),
         tempfile.TemporaryDirectory(prefix=".partial-", dir=get_dataset_path()) as scratch,
     ):
-        draft = Path(scratch, "dataset")
+        draft = Path(scratch, "dataset").absolute()  # Minari can't measure a relative one
         draft.mkdir()
         storage = MinariStorage.new(draft / "data", env_spec=_env_spec(game), data_format="hdf5")
+        (storage.data_path / FILE_NAME).write_bytes(written.content)
         storage.update_metadata(
             {
                 "dataset_id": dataset_id,
@@ -65,24 +70,15 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
                 "algorithm_name": ", ".join(kept),
                 "description": f"{game!r}: one episode for each seat of each game.",
                 "requirements": [f"addams-env>={importlib.metadata.version('addams-env')}"],
+                "total_episodes": written.episodes,
+                "total_steps": written.steps,
+                "dataset_size": storage.get_size(),
             }
         )
-        episodes = (episode for record in records for episode in _episodes(record, kept))
-        storage.update_episodes(EpisodeBuffer(**each) for each in _while_room(episodes, draft))
-        if not storage.total_episodes:
-            raise AddamsError("those seats made no decision in these records")
         if namespace is not None and namespace not in list_local_namespaces():
             create_namespace(namespace)
         draft.rename(folder)
     return folder
-
-
-def _while_room(episodes: Iterable[dict[str, Any]], folder: Path) -> Iterator[dict[str, Any]]:
-    """HDF5 crashes the process when a write fails, so stop before the disk is full."""
-    for episode in episodes:
-        if shutil.disk_usage(folder).free < _SPARE_BYTES + 2 * episode["observations"].nbytes:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        yield episode
 
 
 def _full_name(policy: str, names: list[str]) -> str:
@@ -96,29 +92,26 @@ def _env_spec(game: Game) -> gymnasium.envs.registration.EnvSpec:
     return dataclasses.replace(spec, kwargs={**spec.kwargs, **game.json_options(), "dtype": "int8"})
 
 
-def _episodes(record: Record, policies: list[str]) -> Iterator[dict[str, Any]]:
+def _episodes(records: list[Record], policies: list[str]) -> Iterator["Episode"]:
     """Each seat's decisions, and then its own last view of the game."""
-    seats = [seat for seat, name in enumerate(record.policies) if name in policies]
-    views: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {seat: [] for seat in seats}
-    actions: dict[int, list[int]] = {seat: [] for seat in seats}
-    for step, table in enumerate(replay(record)):
-        if step < len(record.actions) and table.player in views:
-            views[table.player].append(table.observe(table.player))
-            actions[table.player].append(record.actions[step])
-    for seat in seats:
-        if not actions[seat]:
-            if table.is_playing:  # abandoned, so there is no result to deliver either
-                continue
-            views[seat], actions[seat] = [table.observe(seat)], [WAIT]
-        observations, masks = map(np.stack, zip(*views[seat], table.observe(seat), strict=True))
-        is_last = np.arange(len(actions[seat])) == len(actions[seat]) - 1
-        yield {
-            "seed": record.seed,
-            "options": {"seat": seat, "policy": record.policies[seat]},
-            "observations": observations,
-            "actions": np.array(actions[seat]),
-            "rewards": np.where(is_last, table.rewards()[seat], 0.0),
-            "terminations": is_last & table.terminated,
-            "truncations": is_last & (not table.terminated),
-            "infos": {"action_mask": masks},
-        }
+    from addams_env.episodes import Episode
+
+    players = records[0].game.players
+    for group, again in verified_groups(records, observe=True):
+        last_views = [again.ends.observe(seat) for seat in range(players)]
+        for row, (record, stop) in enumerate(zip(group, again.lengths.cumsum(), strict=True)):
+            start, is_won = stop - len(record.actions), record.result == "won"
+            for seat, name in enumerate(record.policies):
+                steps = start + (again.seats[start:stop] == seat).nonzero()[0]
+                # An abandoned game has no result to deliver to a seat that never acted.
+                if name not in policies or (record.result == "abandoned" and not len(steps)):
+                    continue
+                actions, last = (
+                    (again.actions[steps], [row]) if len(steps) else (_WAITS, [row, row])
+                )
+                seen = np.concatenate(
+                    [again.observations[steps], last_views[seat].observation[last]]
+                )
+                masks = np.concatenate([again.masks[steps], last_views[seat].action_mask[last]])
+                reward = 1.0 if seat == record.winner else -is_won / (players - 1)
+                yield Episode(record.seed, seat, name, seen, masks, actions, reward, is_won)

@@ -1,6 +1,5 @@
 """Game records: a seed and its actions, stored as JSON Lines. The format is in docs/records.md."""
 
-import binascii
 import dataclasses
 import itertools
 import json
@@ -14,17 +13,23 @@ from pydantic import StrictInt
 
 from addams_env import catalog
 from addams_env.checks import quoted
+from addams_env.engine.contract import NOBODY
 from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
 from addams_env.files import PathLike, Schema, atomic_write, validate
 from addams_env.game import Game, agent_name
+from addams_env.reruns import CHECK_DIGITS, Rerun, rerun, step_check
 
 FORMAT = "addams-record"
 FORMAT_VERSION = 1
 MAX_LINE_BYTES = 2**24
-_CHECK_DIGITS = 4
+_GAMES_AT_ONCE = 1024
+_STEPS_AT_ONCE = 2**18  # which bounds the memory of a group's observations
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
+_SORTED = json.JSONEncoder(separators=(",", ":"), sort_keys=True)
 
 Result = Literal["won", "truncated", "abandoned"]
+Outcome = tuple[Result, int | None]  # and the winner
 
 
 class RecordError(AddamsError):
@@ -96,7 +101,7 @@ def replay(record: Record, *, events: bool = False) -> Iterator[Table]:
     yield table
     for index, action in enumerate(record.actions):
         where = f"{record.source}: step {index + 1}"
-        recorded = record.checks[index * _CHECK_DIGITS : (index + 1) * _CHECK_DIGITS]
+        recorded = record.checks[index * CHECK_DIGITS : (index + 1) * CHECK_DIGITS]
         if _play(table, action, where) != recorded:
             raise RecordError(f"{where}: the position or the action is not the recorded one")
         yield table
@@ -113,6 +118,52 @@ def verify(record: Record) -> Table:
     return table
 
 
+def verify_all(records: Sequence[Record]) -> None:
+    """As `verify` of each, but many times quicker. They must share one game and options."""
+    for _ in verified_groups(records):
+        pass
+
+
+def verified_groups(
+    records: Sequence[Record], *, observe: bool = False
+) -> Iterator[tuple[list[Record], Rerun]]:
+    """The records in order, some at a time, with the steps that they were found to make."""
+    game = common_game(records)
+    for group in _groups(records):
+        try:
+            seeds, played = [r.seed for r in group], [r.actions for r in group]
+            again = rerun(game, seeds, played, observe=observe)
+        except AddamsError:
+            for record in group:
+                verify(record)  # names the step
+            raise
+        for record, checks, outcome in zip(group, again.checks, _outcomes(again), strict=True):
+            if record.checks != checks or (record.result, record.winner) != outcome:
+                verify(record)
+        yield group, again
+
+
+def _groups(records: Iterable[Record]) -> Iterator[list[Record]]:
+    group, steps = list[Record](), 0
+    for record in records:
+        if len(group) == _GAMES_AT_ONCE or steps >= _STEPS_AT_ONCE:
+            yield group
+            group, steps = [], 0
+        group.append(record)
+        steps += len(record.actions)
+    yield group
+
+
+def records_of(
+    game: Game, seeds: Sequence[int], played: Sequence[Sequence[int]], policies: Sequence[str]
+) -> Iterator[Record]:
+    """As `Record.from_actions` of each seed and its actions, but many times quicker."""
+    again, names = rerun(game, seeds, played), tuple(policies)
+    columns = seeds, played, _outcomes(again), again.checks
+    for seed, actions, outcome, checks in zip(*columns, strict=True):
+        yield Record(game, seed, names, tuple(actions), *outcome, checks)
+
+
 def _play(table: Table, action: int, where: str) -> str:
     """Play an action, and return the step's check."""
     if not table.is_playing:
@@ -123,14 +174,21 @@ def _play(table: Table, action: int, where: str) -> str:
         table.step(action)
     except AddamsError as error:
         raise RecordError(f"{where}: {error}") from None
-    step = observation.tobytes() + mask.tobytes() + b"%d %d" % (seat, table.actions[-1])
-    return f"{binascii.crc_hqx(step, 0):0{_CHECK_DIGITS}x}"
+    return step_check(observation, mask, seat, table.actions[-1])
 
 
-def _outcome(table: Table) -> tuple[Result, int | None]:
-    if table.is_playing:
-        return "abandoned", None
-    return "won" if table.terminated else "truncated", table.winner
+def _outcome(table: Table) -> Outcome:
+    return _ending(NOBODY if table.winner is None else table.winner, table.truncated)
+
+
+def _outcomes(again: Rerun) -> Iterator[Outcome]:
+    return map(_ending, again.ends.winners().tolist(), again.ends.current().truncated.tolist())
+
+
+def _ending(winner: int, is_truncated: bool) -> Outcome:
+    if winner != NOBODY:
+        return "won", winner
+    return "truncated" if is_truncated else "abandoned", None
 
 
 class _Header(Schema):
@@ -170,7 +228,7 @@ def write_records(path: PathLike, records: Iterable[Record]) -> None:
     lines = itertools.chain([header], map(_game_line, itertools.count(1), records))
     with atomic_write(path) as scratch, scratch.open("wb") as file:
         for line in lines:
-            text = json.dumps({**line, "checksum": _checksum(line)}, separators=(",", ":"))
+            text = _COMPACT.encode({**line, "checksum": _checksum(line)})
             if len(text) >= MAX_LINE_BYTES:
                 raise AddamsError(f"a game's line would pass the limit of {MAX_LINE_BYTES:,} bytes")
             file.write(text.encode() + b"\n")
@@ -201,8 +259,9 @@ def _game_line(number: int, record: Record) -> dict[str, Any]:
 
 def _checksum(line: dict[str, Any]) -> str:
     """Of the content, so that spacing, key order and line endings don't matter."""
-    content = {key: value for key, value in line.items() if key != "checksum"}
-    return f"{zlib.crc32(json.dumps(content, sort_keys=True, separators=(',', ':')).encode()):08x}"
+    content = line.copy()
+    content.pop("checksum", None)
+    return f"{zlib.crc32(_SORTED.encode(content).encode()):08x}"
 
 
 def read_records(path: PathLike) -> list[Record]:

@@ -19,7 +19,7 @@ LAYERS = {
         "engine",
         "policy turns menu prompts",
         "rendering",
-        "adapters transitions",
+        "adapters transitions reruns episodes",
         "records offline openspiel textarena",
         "games",
         "",

@@ -1,5 +1,5 @@
 import dataclasses
-import types
+import resource
 
 import minari
 import numpy as np
@@ -91,12 +91,31 @@ def test_a_failed_export_leaves_nothing_behind(datasets):
     assert not list(datasets.iterdir())
 
 
-def test_a_disk_that_fills_up_names_the_dataset_and_keeps_no_part_of_it(datasets, monkeypatch):
-    free = iter([10**9, 10**9, 10**6])
-    monkeypatch.setattr("shutil.disk_usage", lambda _: types.SimpleNamespace(free=next(free)))
-    write_records(
-        file := datasets.with_name("games"), record_games("card_game", ["random"], games=2)
-    )
-    result = CliRunner().invoke(main, ["export", str(file), "full-v0"], catch_exceptions=False)
-    assert result.stderr == f"Error: {datasets / 'full-v0'}: No space left on device\n"
+def test_a_write_that_fails_names_the_dataset_and_keeps_no_part_of_it(datasets):
+    file = datasets.with_name("games")
+    write_records(file, record_games("card_game", ["random"], games=30))
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, before[1]))
+    try:
+        result = CliRunner().invoke(main, ["export", str(file), "full-v0"], catch_exceptions=False)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert result.stderr == f"Error: {datasets / 'full-v0'}: File too large\n"
     assert not list(datasets.iterdir())
+
+
+def test_minari_can_combine_and_extend_a_dataset_in_a_relative_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "relative")
+    records = [Record.from_actions(addams_env.game("card_game"), 2**64 - 1, [1], ["Zoë", "b"])]
+    export_minari(records, "first-v0")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "relative"))
+    first = minari.load_dataset("first-v0")
+    (about,) = first.storage.get_episode_metadata([0])
+    options = {"seat": 0, "policy": "Zoë"}
+    assert about == {"id": 0, "seed": 2**64 - 1, "options": options, "total_steps": 1}
+    twice = minari.combine_datasets([first, first], "twice-v0")
+    first.storage.update_from_storage(twice.storage)
+    episodes = list(minari.load_dataset("first-v0"))
+    assert len(episodes) == 3
+    assert np.array_equal(episodes[0].observations, episodes[2].observations)

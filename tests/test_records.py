@@ -11,7 +11,15 @@ import addams_env
 from addams_agents.cli import main
 from addams_agents.recording import record_games
 from addams_env import AddamsError, Table, records
-from addams_env.records import Record, RecordError, read_records, replay, verify, write_records
+from addams_env.records import (
+    Record,
+    RecordError,
+    read_records,
+    replay,
+    verify,
+    verify_all,
+    write_records,
+)
 
 STORED = Path(__file__).parent / "data" / "records-v1"
 SAMPLE = STORED / "family_reunion.jsonl"  # a header and three games
@@ -41,6 +49,40 @@ def test_records_of_the_first_format_still_replay(name):
     games = read_records(STORED / f"{name}.jsonl")
     assert [verify(record).winner for record in games] == [record.winner for record in games]
     assert {record.game.name for record in games} == {name}
+    verify_all(games)
+
+
+@pytest.mark.parametrize("name", addams_env.GAMES)
+def test_games_recorded_together_are_as_each_is_alone(name):
+    limit = 40 if name == "family_reunion" else 70
+    games = list(record_games(name, ["random"], games=30, players=3, max_cycles=limit))
+    assert {record.result for record in games} == {"won", "truncated"}
+    alone = [Record.from_actions(r.game, r.seed, r.actions, r.policies) for r in games]
+    assert games == alone
+
+
+def test_checking_together_finds_whatever_checking_alone_does(monkeypatch):
+    monkeypatch.setattr(records, "_GAMES_AT_ONCE", 2)
+    *others, last = read_records(SAMPLE)
+    others.append(Record.from_actions(last.game, 5, []))
+    verify_all([*others, last])
+    swaps = [{"actions": (*last.actions[:-1], a)} for a in range(-1, 90) if a != last.actions[-1]]
+    for change in [
+        *swaps,
+        {"actions": (*last.actions, 0)},
+        {"actions": (2**70, *last.actions[1:])},
+        {"actions": last.actions[:-1]},
+        {"checks": last.checks[:-1] + "x"},
+        {"seed": last.seed ^ 1},
+        {"winner": (last.winner + 1) % 3},
+        {"result": "truncated"},
+    ]:
+        edited = dataclasses.replace(last, **change)
+        with pytest.raises(RecordError) as alone:
+            verify(edited)
+        with pytest.raises(RecordError) as together:
+            verify_all([*others, edited])
+        assert str(together.value) == str(alone.value)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A batch seen by one learner a game. The vector environments are built on it."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from addams_env import catalog
 from addams_env.adapters.common import observation_space
 from addams_env.adapters.interrupts import BAD_INPUT, NEEDS_RESET
+from addams_env.adapters.learner_games import NO_ACTIONS, LearnerGames
 from addams_env.adapters.opponents import Opponents, Pool
 from addams_env.checks import one_of
 from addams_env.engine import arrays
-from addams_env.engine.batch import ON_ILLEGAL, Batch
+from addams_env.engine.batch import ON_ILLEGAL
 from addams_env.engine.contract import WAIT
 from addams_env.engine.pickling import OwnsArrays
 from addams_env.engine.results import Observed, Step
@@ -34,6 +36,9 @@ class LearnerStep(NamedTuple):
     final_observation: Any  # the learner's last view of each of those, under SAME_STEP
     lengths: np.ndarray  # of each of those, in the learner's steps
     illegal: np.ndarray | None  # with on_illegal="random"
+
+
+_new_step = functools.partial(tuple.__new__, LearnerStep)  # quicker than LearnerStep(...)
 
 
 class LearnerBatch(OwnsArrays):
@@ -59,14 +64,12 @@ class LearnerBatch(OwnsArrays):
         self.game = catalog.game(game, **options)
         self.observation_space = observation_space(self.game, dtype)
         self.replaces_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "random"
-        self._games = Batch(self.game, size, threads=threads, autoreset=False)
+        self._games = LearnerGames(self.game, size, threads, mode is AutoresetMode.SAME_STEP)
         self._opponents = Opponents(self.game, size, opponents, seat)
         self._replays = Replays(self.game, size)  # kept up only for opponents with memory
         self._mode = mode
         self._all = np.arange(size)
-        self._ended = self._all[:0]  # reported as ended, and not yet dealt again
-        self._owed = np.zeros(size, np.float32)  # by games that ended before the learner was asked
-        self._lengths = np.zeros(size, np.int64)
+        self._due = self._all[:0]  # the games that are due a deal
         self._masks: np.ndarray | None = None  # None until a reset, and in the middle of a call
 
     def __len__(self) -> int:
@@ -101,48 +104,51 @@ class LearnerBatch(OwnsArrays):
         self._masks = None
         if seeds is not None:
             self._opponents.reseed(seeds)
-        self._deal(rows, self._games.reset(seeds, games), seat)
-        self._ended = np.setdiff1d(self._ended, rows)
-        return Observed(*self._observe())
+        batch = self._games
+        batch.deal(seeds, games)
+        batch.is_due[rows], batch.lengths[rows] = False, 0
+        self._due = batch.is_due.nonzero()[0]
+        self._begin(rows, seat)
+        observation, masks, *_ = batch.advance(self._opponents, NO_ACTIONS, is_step=False)
+        self._masks = masks
+        return Observed(self._converted(observation), masks)
 
     def step(self, actions: ArrayLike) -> LearnerStep:
+        batch, opponents, dealt = self._games, self._opponents, self._due
         if self._masks is None:
             raise AddamsError(NEEDS_RESET)
-        batch, seats, restarting = self._games, self.seats, self._ended
-        if len(restarting):
-            if self._mode is AutoresetMode.DISABLED:
-                raise AddamsError(f"game {restarting[0]} is over: call reset() with a reset_mask")
-            actions = arrays.integers("actions", actions, len(self)).copy()
-            actions[restarting] = WAIT
-        masks, self._masks, illegal = self._masks, None, None
+        if len(dealt) and self._mode is AutoresetMode.DISABLED:
+            raise AddamsError(f"game {dealt[0]} is over: call reset() with a reset_mask")
+        actions, illegal = arrays.integers("actions", actions, len(self._all)), None
+        if len(dealt):
+            actions = actions.copy()
+            actions[dealt] = WAIT
+        masks, self._masks = self._masks, None
         try:
             if self.replaces_illegal:
                 actions, illegal = batch.replace_illegal(actions)
-            step = batch.step(actions, observe=False, **self._opponents.for_batch(seats))
+            else:
+                batch.require_legal(actions)
         except BAD_INPUT:
             self._masks = masks
             raise
-        if not self._opponents.are_compiled:
-            self._note(self._all, actions)
-            self._ask_opponents(self._all, step)
 
-        self._lengths += 1
-        if len(restarting):
-            step.terminated[restarting] = step.truncated[restarting] = False
-        ended = (step.terminated | step.truncated).nonzero()[0]
-        reward, last_views, lengths = np.zeros(len(seats), np.float32), (), self._lengths[ended]
-        if len(ended):
-            reward[ended] = self._owed[ended] + step.rewards[ended, seats[ended]]
+        if not opponents.are_compiled:
+            self._ask_opponents(self._all, self._play(actions, self._all))
+        results = batch.advance(opponents, actions, is_step=True)
+        observation, masks, reward, terminated, truncated, has_ended = results
+        ended, last_views = has_ended.nonzero()[0], ()
         if self._mode is not AutoresetMode.SAME_STEP:
-            self._ended = ended
-        elif len(ended):
-            restarting = ended
-            last_views = self._converted(batch.observe(seats[ended], ended).observation)
-        if len(restarting):
-            self._deal(restarting, batch.reset(games=restarting))
-        results = reward, step.terminated, step.truncated, ended, last_views, lengths, illegal
-        observation, masks = self._observe()
-        return LearnerStep(observation, masks, *results)
+            self._due = ended
+        elif len(dealt := ended):
+            last_views = self._converted(batch.last_views.take(ended, 0))
+        if len(dealt) and not opponents.are_compiled:
+            self._begin(dealt)
+            observation[dealt], masks[dealt] = batch.observe(self.seats[dealt], dealt)
+        endings = terminated, truncated, ended, last_views, batch.last_lengths[ended]
+        step = _new_step((self._converted(observation), masks, reward, *endings, illegal))
+        self._masks = masks
+        return step
 
     def _seeds(self, seed: Any) -> np.ndarray:
         """In a list, None stands for the game that comes next."""
@@ -155,46 +161,32 @@ class LearnerBatch(OwnsArrays):
             seeds[is_next] = following.seeds()[is_next]
         return seeds
 
-    def _deal(self, games: np.ndarray, step: Step, seat: int | None = None) -> None:
-        """Go on from the first `step` of new `games` until each learner is asked."""
+    def _begin(self, games: np.ndarray, seat: int | None = None) -> None:
+        """Seat `games`, which were just dealt. Opponents that aren't compiled then play first."""
         seeds = self._games.seeds(games)
         self._opponents.take_seats(games, seeds, seat)
         if self._opponents.have_memory:
             self._replays.start(games, seeds)
-        seats = self.seats[games]
-        if self._opponents.are_compiled:
-            step = self._games.play_others(games=games, **self._opponents.for_batch(seats))
-        else:
-            self._ask_opponents(games, step)
-        self._owed[games] = step.rewards[self._all[: len(games)], seats]
-        self._lengths[games] = 0
+        if not self._opponents.are_compiled:
+            self._ask_opponents(games, self._games.current(games))
 
-    def _ask_opponents(self, games: np.ndarray, first: Step) -> None:
-        """Play on from a step of `games` until each learner is asked. Endings go into that step."""
-        step, rows = first, self._all[: len(games)]
+    def _ask_opponents(self, games: np.ndarray, step: Step) -> None:
+        """Play on from a step of `games` until each learner is asked."""
         while True:
             is_over = step.terminated | step.truncated
-            if step is not first and len(ended := is_over.nonzero()[0]):
-                at = rows[ended]
-                first.rewards[at] = step.rewards[ended]
-                first.terminated[at] = step.terminated[ended]
-                first.truncated[at] = step.truncated[ended]
             waiting = ((step.player != self.seats[games]) & ~is_over).nonzero()[0]
             if not len(waiting):
                 return
-            games, rows = games[waiting], rows[waiting]
+            games = games[waiting]
             seen = self._games.observe(games=games)
             actions = self._opponents.choose(games, step.player[waiting], seen, self._replays.table)
-            step = self._games.step(actions, games, observe=False)
-            self._note(games, actions)
+            step = self._play(actions, games)
 
-    def _note(self, games: np.ndarray, actions: Any) -> None:
+    def _play(self, actions: np.ndarray, games: np.ndarray) -> Step:
+        step = self._games.step(actions, None if games is self._all else games, observe=False)
         if self._opponents.have_memory:
             self._replays.note(games, actions)
-
-    def _observe(self) -> tuple[np.ndarray, np.ndarray]:
-        observation, self._masks = self._games.observe(self.seats)
-        return self._converted(observation), self._masks
+        return step
 
     def _converted(self, observation: np.ndarray) -> Any:
         return observation.astype(self.observation_space.dtype, copy=False)

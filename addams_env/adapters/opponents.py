@@ -29,7 +29,7 @@ class Opponents(OwnsArrays):
 
     def __init__(self, game: Game, size: int, pool: Pool, seat: int | None) -> None:
         self._game = game
-        self._fixed_seat = self.checked_seat(seat)
+        self.fixed_seat = self.checked_seat(seat)
         self.learner_seats = np.zeros(size, np.int64)
         self._policies: list[Any] = []  # the pool, and any that are still finishing games
         self._seated = np.full((size, game.players), NOBODY, np.int64)  # indices into those
@@ -55,12 +55,11 @@ class Opponents(OwnsArrays):
         # The engine can play these by itself: at random, or as a batch's `others`.
         self.are_random = not more and first is random_policy
         self.are_compiled = self.are_random or (not more and is_compiled_for(first, self._game))
+        self.as_others = first if self.are_compiled and not self.are_random else None
 
     def for_batch(self, learner_seats: np.ndarray) -> dict[str, Any]:
         """The keywords with which a batch plays them by itself, if it can."""
-        if not self.are_compiled:
-            return {}
-        return {"until": learner_seats, "others": None if self.are_random else self._policies[0]}
+        return {"until": learner_seats, "others": self.as_others} if self.are_compiled else {}
 
     def reseed(self, seeds: Any) -> None:
         self._seeds = seeds
@@ -69,7 +68,7 @@ class Opponents(OwnsArrays):
     def take_seats(self, games: np.ndarray, seeds: np.ndarray, seat: int | None = None) -> None:
         """Seat the games that were just dealt from `seeds`, with the learner in `seat` if given."""
         compiled(_draw_seats)(games, seeds, self._pool, self.learner_seats, self._seated)
-        seat = self._fixed_seat if seat is None else seat
+        seat = self.fixed_seat if seat is None else seat
         if seat is not None:
             self.learner_seats[games] = seat
         if len(games) == len(self._seated):
@@ -136,11 +135,16 @@ def _pick(seed: Any, index: int, choices: int) -> Any:
     return np.int64(child_seed(seed, index) >> np.uint64(1)) % choices
 
 
+@inlined
+def learner_seat(seed: Any, players: int) -> Any:
+    return _pick(seed, 0, players)
+
+
 def _draw_seats(
     games: np.ndarray, seeds: np.ndarray, pool: np.ndarray, learners: np.ndarray, seated: np.ndarray
 ) -> None:
     players = seated.shape[1]
     for row in range(len(games)):
-        learners[games[row]] = _pick(seeds[row], 0, players)
+        learners[games[row]] = learner_seat(seeds[row], players)
         for seat in range(players):
             seated[games[row], seat] = pool[_pick(seeds[row], 1 + seat, len(pool))]

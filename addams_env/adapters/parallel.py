@@ -92,8 +92,7 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
             table.step(table.replace_illegal(sent[table.player])[0])
 
     def _observe(self) -> Observations:
-        observations, masks, self._asked = self.table.observe_all()
-        observations = observations.astype(self._dtype, copy=False)
+        observations, masks, self._asked = self.table.observe_all(self._dtype)
         return {
             agent: {"observation": observations[seat], "action_mask": masks[seat]}
             for agent, seat in self._seats.items()

@@ -17,6 +17,8 @@ _NO_MARKS = np.zeros(0, np.bool_)
 def integers(name: str, values: Any, length: int | None) -> np.ndarray:
     """`values` as a plain int64 vector, of `length` if that is given."""
     array = np.asarray(values)
+    if array.dtype is _INT64 and array.shape == (length,) and array.flags.carray:
+        return array
     if array.dtype.kind not in "iu" and array.size:
         raise AddamsError(f"{name} must be integers, not {array.dtype}")
     if array.ndim != 1 or length not in (None, len(array)):

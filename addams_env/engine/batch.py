@@ -12,11 +12,10 @@ from addams_env.checks import one_of, whole_number
 from addams_env.engine import arrays, loops
 from addams_env.engine.binding import bind
 from addams_env.engine.choosers import is_compiled_for
-from addams_env.engine.compile import compiled
-from addams_env.engine.contract import PLAYING, TRUNCATED, WON
+from addams_env.engine.contract import NOBODY, PLAYING, TRUNCATED, WON
 from addams_env.engine.logs import logged
 from addams_env.engine.pickling import OwnsArrays
-from addams_env.engine.results import Observed, Step, StepArrays
+from addams_env.engine.results import Observed, Step, StepArrays, new_step
 from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.engine.threads import MAX_STEPS_PER_CALL, Loop, checked_threads, scratch, share
 from addams_env.errors import AddamsError
@@ -33,7 +32,6 @@ _NOT_DEALT = "call reset() on the whole batch first"
 _INTERRUPTED = "a step or reset was interrupted: call reset() on the whole batch"
 _NO_SEEDS = np.zeros(0, np.uint64)
 _NO_INDICES = np.zeros(0, np.int64)
-_new_step = functools.partial(tuple.__new__, Step)  # quicker than Step(...)
 
 
 class Batch(OwnsArrays):
@@ -104,8 +102,19 @@ class Batch(OwnsArrays):
         """How many of its `max_cycles` each game has used."""
         return self._states["cycles"][self._select(games)]
 
+    def winners(self, games: ArrayLike | None = None) -> np.ndarray:
+        """The seat that has won each current game, or -1. With autoreset, none has been won."""
+        rows = self._select(games)
+        is_won = self._states["status"][rows] == WON
+        return np.where(is_won, self._states["winner"][rows].astype(np.int64), NOBODY)
+
     def reset(self, seeds: ArrayLike | None = None, games: ArrayLike | None = None) -> Step:
         """Deal new games: from `seeds`, one a game, or else the ones that come next."""
+        events = self.deal(seeds, games)
+        return self._describe(self._select(games), events)
+
+    def deal(self, seeds: ArrayLike | None = None, games: ArrayLike | None = None) -> Any:
+        """`reset`, but quicker, since it returns only the events or None."""
         rows = self._all if games is None else self._select(games, distinct=True)
         if seeds is not None:
             seeds = arrays.seeds(seeds, len(rows))
@@ -114,11 +123,10 @@ class Batch(OwnsArrays):
             seeds = child_seeds(self._seed, len(self))[0] if is_first else _NO_SEEDS
         if self._fault == _INTERRUPTED:  # a thread may still be writing to the old arrays
             self._adopt(self._states.copy(), self._finals.copy(), self._turns.copy())
-        self._finals["status"][rows if self._autoreset else _NO_INDICES] = PLAYING
-        events = self._change(
-            bind(loops.reset, self._game.code), rows, _DEAL_COST, seeds, self._turns
-        )
-        return self._describe(rows)._replace(events=events)
+        if self._autoreset:
+            self._finals["status"][rows] = PLAYING
+        loop = bind(loops.reset, self._game.code)
+        return self._change(loop, rows, _DEAL_COST, (seeds, self._turns))
 
     def step(
         self,
@@ -139,16 +147,16 @@ class Batch(OwnsArrays):
         rows = self._select(games, distinct=True)
         actions = arrays.integers("actions", actions, len(rows))
         seats = None if until is None and others is None else self._until(until, others, rows)
-        results = self._step_arrays(len(rows), observe, out)
+        results = self._arrays.for_step(len(rows), observe, out)
         if out is not None:  # any of these may be `out.player`, which the step overwrites
             rows, actions = rows if games is None else rows.copy(), actions.copy()
             seats = None if seats is None else seats.copy()
         illegal = None
         if self._on_illegal == "random":
             actions, illegal = self.replace_illegal(actions, games)
-        elif not compiled(loops.are_legal)(self._turns, rows, actions):
+        elif not loops.legality_check()(self._turns, rows, actions):
             raise self._illegal_action(actions, rows)
-        return _new_step((*results, self._advance(rows, actions, seats, others, results), illegal))
+        return new_step((*results, self._advance(rows, actions, seats, others, results), illegal))
 
     def play_others(
         self, until: ArrayLike, games: ArrayLike | None = None, *, others: Any = None
@@ -159,8 +167,8 @@ class Batch(OwnsArrays):
         game's seed. The result is as from `step(observe=False)`.
         """
         rows = self._select(games, distinct=True)
-        seats, results = self._until(until, others, rows), self._step_arrays(len(rows), False, None)
-        return _new_step((*results, self._advance(rows, _NO_INDICES, seats, others, results), None))
+        seats, results = self._until(until, others, rows), self._arrays.for_step(len(rows), False)
+        return new_step((*results, self._advance(rows, _NO_INDICES, seats, others, results), None))
 
     def play_randomly(self, until: ArrayLike, games: ArrayLike | None = None) -> Step:
         """`play_others`, at random."""
@@ -294,7 +302,7 @@ class Batch(OwnsArrays):
         self._states, self._finals, self._turns = states, finals, turns
         self._all = np.arange(size, dtype=np.int64)
         self._marks = np.zeros(size, np.bool_)
-        self._step_arrays = StepArrays(self._game)
+        self._arrays = StepArrays(self._game)
 
     def _adopt_positions(self) -> Self:
         """Take the states as they now are, though no reset has dealt them."""
@@ -312,7 +320,8 @@ class Batch(OwnsArrays):
         return arrays.indices("games", games, None, len(self))
 
     def _seats(self, seats: Any, rows: int) -> np.ndarray:
-        seats = np.full(rows, seats) if np.ndim(seats) == 0 else seats
+        seats = np.asarray(seats)
+        seats = seats if seats.ndim else np.full(rows, seats)
         return arrays.indices("seats", seats, rows, self._game.players)
 
     def _until(self, until: Any, others: Any, rows: np.ndarray) -> np.ndarray:
@@ -326,13 +335,16 @@ class Batch(OwnsArrays):
         self, rows: np.ndarray, actions: np.ndarray, until: Any, others: Any, results: Any
     ) -> np.ndarray | None:
         """Fill in `results`, and return any events."""
-        cost, sources, chooser = 1 if until is None else self._game.players, (), None
-        if others is not None:
-            cost *= _CHOICE_COST
-            sources, chooser = others.sources, others.chooser(self.threads)
+        cost, sources, chooser = (1, (), None) if until is None else self._playing_on(others)
         loop = bind(loops.step, self._game.code, sources, self._fixed_rules)
         args = self._finals, self._turns, actions, until, chooser, *results
-        return self._change(loop, rows, cost, *args)
+        return self._change(loop, rows, cost, args)
+
+    def _playing_on(self, others: Any) -> tuple[int, tuple[Any, ...], Any]:
+        """The cost of a row in which the `others` play on, their sources and their chooser."""
+        if others is None:
+            return self._game.players, (), None
+        return self._game.players * _CHOICE_COST, others.sources, others.chooser(self.threads)
 
     def _illegal_action(self, actions: np.ndarray, rows: np.ndarray) -> AddamsError:
         now = self.current(rows)
@@ -340,20 +352,17 @@ class Batch(OwnsArrays):
         who = f"{agent_name(now.player[row])} in game {rows[row]}"
         return self._game.illegal_action(int(actions[row]), now.action_mask[row], who)
 
-    def _describe(self, rows: np.ndarray) -> Step:
+    def _describe(self, rows: np.ndarray, events: np.ndarray | None = None) -> Step:
         observed = self._observe(self._states, rows, None)
         status = self._states["status"][rows]
         player = self._states["player"][rows].astype(np.int64)
         rewards = np.zeros((len(rows), self._game.players), np.float32)
-        return Step(*observed, player, rewards, status == WON, status == TRUNCATED)
+        return Step(*observed, player, rewards, status == WON, status == TRUNCATED, events)
 
     def _observe(self, states: np.ndarray, rows: np.ndarray, seats: Any) -> Observed:
         game = self._game
         seats = _NO_INDICES if seats is None else self._seats(seats, len(rows))
-        observed = Observed(
-            np.empty((len(rows), game.observation_layout.size), np.int8),
-            np.empty((len(rows), len(game.action_names)), np.int8),
-        )
+        observed = self._arrays.for_observing(len(rows))
         loop = bind(loops.observe, game.code, (), self._fixed_rules)
         args = game.rules, game.max_cycles, None, states, rows, seats, *observed
         share(loop, len(rows), self.threads, 1, args)
@@ -363,20 +372,22 @@ class Batch(OwnsArrays):
         inputs = self._game.rules, self._game.max_cycles, None, self._states, rows, *args
         share(bind(loop, self._game.code), len(rows), self.threads, cost, inputs)
 
-    def _change(self, loop: Loop, rows: np.ndarray, cost: int, *args: Any) -> np.ndarray | None:
+    def _change(self, loop: Loop, rows: np.ndarray, cost: int, args: Any) -> np.ndarray | None:
         """Run a loop that moves games, and return its events if the batch keeps them."""
-        game, states, events = self._game, self._states, None
+        game, events = self._game, None
         self._fault = _INTERRUPTED
         if self._events:
-
-            def run(log: np.ndarray) -> None:
-                inputs = game.rules, game.max_cycles, log, states, rows, *args
-                share(loop, len(rows), 1, cost, inputs)
-
-            undo = functools.partial(states.put, rows, states.take(rows))
-            _, events = logged(run, undo, len(rows))
+            events = self._change_logged(loop, rows, cost, args)
         else:
-            inputs = game.rules, game.max_cycles, None, states, rows, *args
+            inputs = game.rules, game.max_cycles, None, self._states, rows, *args
             share(loop, len(rows), self.threads, cost, inputs)
         self._fault = None
         return events
+
+    def _change_logged(self, loop: Loop, rows: np.ndarray, cost: int, args: Any) -> np.ndarray:
+        game, states = self._game, self._states
+
+        def run(log: np.ndarray) -> None:
+            share(loop, len(rows), 1, cost, (game.rules, game.max_cycles, log, states, rows, *args))
+
+        return logged(run, functools.partial(states.put, rows, states.take(rows)), len(rows))[1]

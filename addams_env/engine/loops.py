@@ -3,6 +3,8 @@
 `games` gives each row's index into `states`. Nothing here checks an index: `Batch` does that first.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from addams_env.engine import contract, moves
 from addams_env.engine.binding import Rows, Setup
 from addams_env.engine.chance import reseed
 from addams_env.engine.choosers import choose
-from addams_env.engine.compile import inlined
+from addams_env.engine.compile import compiled, inlined, unchecked
 from addams_env.engine.compile.intrinsics import copy_record, prefetch
 from addams_env.engine.contract import NONE, PLAYING, TRUNCATED, WON, Play
 from addams_env.engine.logs import events_so_far, label_events
@@ -26,12 +28,19 @@ _ROWS_AHEAD = 4  # of the one in hand, that are moved into the cache
 # fmt: off
 
 
-def are_legal(turns: ndarray, games: ndarray, actions: ndarray) -> bool:
+def _are_legal(turns: ndarray, games: ndarray, actions: ndarray) -> bool:
     all_legal = True
     for row in range(len(actions)):
         turn = turns[games[row]]
         all_legal &= moves.allows(turn.first, turn.legal, actions[row])
     return all_legal
+
+
+@functools.cache
+def legality_check() -> Callable[[ndarray, ndarray, ndarray], bool]:
+    """`_are_legal`, for plain arrays alone."""
+    numbers = np.zeros(0, np.int64)
+    return unchecked(compiled(_are_legal), np.zeros(0, TURN), numbers, numbers)
 
 
 def step(
@@ -47,12 +56,12 @@ def step(
     for row in range(rows.start, rows.stop):
         index = games[row]
         play = Play(states[index], *setup)
-        _prefetch(play, states, games, observations, masks, row)
+        prefetch_row(play, states, games, observations, masks, row)
         state, first_event = play.state, events_so_far(play.log)
         was_playing = state.status == PLAYING
         cycles -= state.cycles
         if was_playing:
-            _play_on(play, actions[row] if len(actions) else NONE, until, row, chooser, rows.slot)
+            play_on(play, actions[row] if len(actions) else NONE, until, row, chooser, rows.slot)
         cycles += state.cycles
         terminated[row], truncated[row] = state.status == WON, state.status == TRUNCATED
         for seat in range(play.rules.players):
@@ -72,7 +81,7 @@ def step(
 
 
 @inlined
-def _play_on(play: Play, action: int, until: Any, row: int, chooser: Any, slot: int) -> None:
+def play_on(play: Play, action: int, until: Any, row: int, chooser: Any, slot: int) -> None:
     """The other seats' actions are the `chooser`'s or, for None, random."""
     if until is None:
         contract.act(play, action)
@@ -85,7 +94,7 @@ def _play_on(play: Play, action: int, until: Any, row: int, chooser: Any, slot: 
 
 
 @inlined
-def _prefetch(
+def prefetch_row(
     play: Play, states: ndarray, games: ndarray, observations: ndarray, masks: ndarray, row: int
 ) -> None:
     prefetch(states, games[min(row + _ROWS_AHEAD, len(games) - 1)], 1)
@@ -113,7 +122,7 @@ def observe(
     """With no `seats`, each game's seat to act."""
     for row in range(rows.start, rows.stop):
         play = Play(states[games[row]], *setup)
-        _prefetch(play, states, games, observations, masks, row)
+        prefetch_row(play, states, games, observations, masks, row)
         seat = seats[row] if len(seats) else play.state.player
         moves.observe_with_mask(play, seat, observations[row], masks[row])
 

@@ -34,6 +34,10 @@ class Observed(NamedTuple):
     action_mask: np.ndarray
 
 
+new_step = functools.partial(tuple.__new__, Step)  # quicker than Step(...)
+new_observed = functools.partial(tuple.__new__, Observed)
+
+
 class StepArrays:
     """Gives each step the arrays to fill, which are then the caller's to keep."""
 
@@ -42,7 +46,11 @@ class StepArrays:
         self._sizes = game.observation_layout.size, len(game.action_names), game.players
         self._lenders: list[Lender] = []  # for each array of a step, once one is large
 
-    def __call__(self, rows: int, observe: bool, out: Step | None) -> Any:
+    def for_observing(self, rows: int) -> Observed:
+        width, actions, _ = self._sizes
+        return new_observed((np.empty((rows, width), _INT8), np.empty((rows, actions), _INT8)))
+
+    def for_step(self, rows: int, observe: bool, out: Step | None = None) -> Any:
         forms = _forms(self._sizes, rows, observe)
         if out is not None:
             return _checked(out, forms)

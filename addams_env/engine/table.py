@@ -6,6 +6,7 @@ import operator
 from typing import Any, Self
 
 import numpy as np
+from numpy import empty
 
 from addams_env import catalog, position
 from addams_env.checks import quoted, whole_number
@@ -20,6 +21,7 @@ from addams_env.files import PathLike
 from addams_env.game import Game, agent_name
 
 _NO_EVENTS = np.zeros(0, EVENT)
+_INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)  # quicker than their types, in `empty`
 
 
 class Table:
@@ -192,8 +194,7 @@ class Table:
         """A seat's observation and action mask."""
         if not (self._is_dealt and type(seat) is int and 0 <= seat < self._players):
             seat = self._checked_seat(seat)
-        observation = np.empty(self._observation_size, np.int8)
-        mask = np.empty(self._action_count, np.int8)
+        observation, mask = empty(self._observation_size, _INT8), empty(self._action_count, _INT8)
         self._calls.observe(self._states, self._rules, self._limit, seat, observation, mask)
         return observation, mask
 
@@ -204,25 +205,29 @@ class Table:
             return seen.astype(dtype, copy=False), mask
         if not (self._is_dealt and type(seat) is int and 0 <= seat < self._players):
             seat = self._checked_seat(seat)
-        seen = np.empty(self._observation_size, np.float32)
-        mask = np.empty(self._action_count, np.int8)
+        seen, mask = empty(self._observation_size, _FLOAT32), empty(self._action_count, _INT8)
         self._calls.observe_floats(
             self._states, self._rules, self._limit, seat, self._scratch, seen, mask
         )
         return seen, mask
 
-    def observe_all(self) -> tuple[np.ndarray, np.ndarray, int]:
+    def observe_all(self, dtype: Any = np.int8) -> tuple[np.ndarray, np.ndarray, int]:
         """Every seat's observation and mask, a row each, and the set of seats asked, as bits."""
-        observations = np.empty((self._players, self._observation_size), np.int8)
-        masks = np.empty((self._players, self._action_count), np.int8)
-        asked = self._calls.observe_all(
-            self._dealt_states(), self._rules, self._limit, observations, masks
-        )
-        return observations, masks, asked
+        states, shape = self._dealt_states(), (self._players, self._observation_size)
+        masks = empty((self._players, self._action_count), _INT8)
+        if dtype is np.float32:
+            seen = empty(shape, _FLOAT32)
+            asked = self._calls.observe_all_floats(
+                states, self._rules, self._limit, self._scratch, seen, masks
+            )
+            return seen, masks, asked
+        seen = empty(shape, _INT8)
+        asked = self._calls.observe_all(states, self._rules, self._limit, seen, masks)
+        return seen.astype(dtype, copy=False), masks, asked
 
     def rewards(self) -> list[float]:
         """Each seat's reward for the game so far."""
-        out = np.empty(self._players)
+        out = empty(self._players)
         self._calls.rewards(self._dealt_states(), self._rules, self._limit, out)
         return out.tolist()
 
@@ -320,7 +325,7 @@ class Table:
         self._rules, self._limit, self._players = game.rules, game.max_cycles, game.players
         self._observation_size = game.observation_layout.size
         self._action_count = len(game.action_names)
-        self._scratch = np.empty(self._observation_size, np.int8)  # used under the GIL only
+        self._scratch = empty(self._observation_size, _INT8)  # used under the GIL only
 
     def _call(self, entry: Any, actor: int | None, *args: Any) -> int:
         """Make a call that moves the game, and keep its events if the table does."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from addams_env.engine import contract, moves
 from addams_env.engine.chance import reseed
-from addams_env.engine.compile import compiled, unchecked
+from addams_env.engine.compile import compiled, inlined, unchecked
 from addams_env.engine.contract import MAX_PLAYERS, PLAYING, Play
 from addams_env.engine.seeds import next_seed
 from addams_env.game import Code
@@ -45,9 +45,7 @@ def _observe(states: Array, rules: Array, limit: int, seat: int, seen: Array, ma
 def _observe_floats(
     states: Array, rules: Array, limit: int, seat: int, scratch: Array, seen: Array, mask: Array
 ) -> None:
-    moves.observe_with_mask(Play(states[0], rules[0], limit, None, None), seat, scratch, mask)
-    for index in range(len(seen)):
-        seen[index] = scratch[index]
+    _observe_widely(Play(states[0], rules[0], limit, None, None), seat, scratch, seen, mask)
 
 
 def _observe_all(states: Array, rules: Array, limit: int, seen: Array, masks: Array) -> int:
@@ -56,6 +54,23 @@ def _observe_all(states: Array, rules: Array, limit: int, seen: Array, masks: Ar
         moves.observe_with_mask(play, seat, seen[seat], masks[seat])
         asked |= (masks[seat, contract.WAIT] == 0) << seat
     return asked
+
+
+def _observe_all_floats(
+    states: Array, rules: Array, limit: int, scratch: Array, seen: Array, masks: Array
+) -> int:
+    play, asked = Play(states[0], rules[0], limit, None, None), 0
+    for seat in range(len(masks)):
+        _observe_widely(play, seat, scratch, seen[seat], masks[seat])
+        asked |= (masks[seat, contract.WAIT] == 0) << seat
+    return asked
+
+
+@inlined
+def _observe_widely(play: Play, seat: int, scratch: Array, seen: Array, mask: Array) -> None:
+    moves.observe_with_mask(play, seat, scratch, mask)
+    for index in range(len(seen)):
+        seen[index] = scratch[index]
 
 
 def _random_action(states: Array, rules: Array, limit: int) -> int:
@@ -78,6 +93,7 @@ _FUNCTIONS = (
     _observe,
     _observe_floats,
     _observe_all,
+    _observe_all_floats,
     _random_action,
     _rewards,
     _reseed,

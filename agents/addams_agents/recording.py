@@ -12,7 +12,7 @@ from addams_env import AddamsError, Game
 from addams_env.checks import quoted, whole_number
 from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.policy import policy_rng
-from addams_env.records import Record
+from addams_env.records import Record, records_of
 
 MAX_RECORDED_GAMES = 1_000_000
 _GAMES_AT_ONCE = 1024
@@ -46,5 +46,4 @@ def record_games(
         for move in play(batch, seated, np.tile(lineup, (len(deals), 1)), batch.reset(deals)):
             for row, action in zip(move.games.tolist(), move.actions.tolist(), strict=True):
                 played[row].append(action)
-        for deal, actions in zip(deals, played, strict=True):
-            yield Record.from_actions(described, int(deal), actions, labels)
+        yield from records_of(described, deals.tolist(), played, labels)

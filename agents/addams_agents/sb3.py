@@ -50,15 +50,11 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         step = self.learners.step(self._actions)
         # SB3 wants a dict for each game, and its wrappers write to them.
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        ended = step.ended
-        columns = ended, step.truncated[ended], step.reward[ended], step.lengths
-        for view, index, truncated, reward, length in zip(
-            step.final_observation, *(column.tolist() for column in columns), strict=True
-        ):
+        for place, index in enumerate(step.ended.tolist()):
             infos[index] = {
-                "terminal_observation": view,
-                "TimeLimit.truncated": truncated,
-                "episode": {"r": reward, "l": length},
+                "terminal_observation": step.final_observation[place],
+                "TimeLimit.truncated": step.truncated.item(index),
+                "episode": {"r": step.reward.item(index), "l": step.lengths.item(place)},
             }
         if step.illegal is not None:
             for info, was_illegal in zip(infos, step.illegal.tolist(), strict=True):

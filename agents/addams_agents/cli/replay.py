@@ -1,5 +1,6 @@
 """`addams replay`."""
 
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,9 +42,9 @@ def replay(
     viewers = {"spectator": None} | {agent_name(s): s for s in range(games[0].game.players)}
     viewer = viewers[one_of("--view", view, viewers)]
     if number is None and len(games) > 1 and not (window or gif):
-        for number, record in enumerate(games, 1):
-            records.verify(record)
-            click.echo(f"Game {number}: {record.summary}")
+        numbers = itertools.count(1)
+        for group, _ in records.verified_groups(games):
+            click.echo("\n".join(f"Game {next(numbers)}: {record.summary}" for record in group))
         click.echo(f"All {len(games):,} games replay exactly.")
         return
     number = 1 if number is None else whole_number("--game", number, 1, len(games))

@@ -1,0 +1,101 @@
+"""Episodes in Minari's HDF5 layout. Needs h5py.
+
+Minari's own writer makes every array able to grow, which costs kilobytes for each, and compresses
+nothing. h5py's low-level calls are used since most of the time goes on making small objects.
+"""
+
+import functools
+import io
+import math
+import zlib
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+from h5py import h5a, h5d, h5g, h5p, h5s, h5t
+
+FILE_NAME = "main_data.hdf5"
+_HDF5_FORMAT = "v110", "v110"  # the first in which a compressed array needs no index
+_TEXT = h5py.string_dtype()
+_COMPRESSION = 1  # zlib's quickest
+_MAX_UNCOMPRESSED_BYTES = 640  # for a smaller array, compressing saves little
+
+
+class Episode(NamedTuple):
+    """One seat's part in one game."""
+
+    seed: int
+    seat: int
+    policy: str
+    observations: np.ndarray  # before each action, and then after the last
+    masks: np.ndarray
+    actions: np.ndarray
+    reward: float  # for the last action
+    terminated: bool  # or else it was truncated
+
+
+class Written(NamedTuple):
+    content: memoryview
+    episodes: int
+    steps: int
+
+
+def hdf5_of(episodes: Iterable[Episode]) -> Written:
+    """The file is made in memory, since HDF5 crashes the process when a write to disk fails."""
+    memory, count, steps = io.BytesIO(), 0, 0
+    with h5py.File(memory, "w", libver=_HDF5_FORMAT, track_order=True) as file:
+        writer = _Writer()
+        for episode in episodes:
+            writer.add_episode(file.id, count, episode)
+            count, steps = count + 1, steps + len(episode.actions)
+    return Written(memory.getbuffer(), count, steps)
+
+
+class _Writer:
+    """Keeps what HDF5 is told about each kind of array, which is slow to make again."""
+
+    def __init__(self) -> None:
+        self._form = functools.cache(_form)
+
+    def add_episode(self, file: Any, number: int, episode: Episode) -> None:
+        group, steps = h5g.create(file, b"episode_%d" % number), len(episode.actions)
+        attributes = {
+            b"id": np.array(number),
+            b"seed": np.array(episode.seed, np.uint64),
+            b"options/seat": np.array(episode.seat),
+            b"options/policy": np.array(episode.policy, _TEXT),
+            b"total_steps": np.array(steps),
+        }
+        for name, value in attributes.items():
+            kind, space, _ = self._form(value.dtype, ())
+            h5a.create(group, name, kind, space).write(
+                value, None if value.dtype == _TEXT else kind
+            )
+        is_last = np.arange(steps) == steps - 1
+        self._add_array(group, b"actions", episode.actions)
+        self._add_array(group, b"rewards", np.where(is_last, episode.reward, 0.0))
+        self._add_array(group, b"terminations", is_last & episode.terminated)
+        self._add_array(group, b"truncations", is_last & (not episode.terminated))
+        self._add_array(group, b"observations", episode.observations)
+        self._add_array(h5g.create(group, b"infos"), b"action_mask", episode.masks)
+
+    def _add_array(self, group: Any, name: bytes, values: np.ndarray) -> None:
+        kind, space, storage = self._form(values.dtype, values.shape)
+        array = h5d.create(group, name, kind, space, storage)
+        if values.nbytes <= _MAX_UNCOMPRESSED_BYTES:
+            array.write(h5s.ALL, h5s.ALL, values, kind)
+        else:
+            array.write_direct_chunk((0,) * values.ndim, zlib.compress(values.data, _COMPRESSION))
+
+
+def _form(dtype: np.dtype, shape: tuple[int, ...]) -> tuple[Any, Any, Any]:
+    """An array's type, shape and storage, as HDF5 wants them."""
+    storage = h5p.create(h5p.DATASET_CREATE)
+    storage.set_obj_track_times(False)
+    if math.prod(shape) * dtype.itemsize <= _MAX_UNCOMPRESSED_BYTES:
+        storage.set_layout(h5d.COMPACT)
+    else:
+        storage.set_chunk(shape)
+        storage.set_deflate(_COMPRESSION)
+    return h5t.py_create(dtype, logical=True), h5s.create_simple(shape), storage
