@@ -14,6 +14,7 @@ MAX_THREADS = 256
 # Work is counted in steps of a game, which take some tens of nanoseconds.
 MIN_STEPS_PER_THREAD = 2048  # with less, waking a thread costs more than it saves
 MAX_STEPS_PER_CALL = 2**20  # Python sees Ctrl-C only between compiled calls
+_HEAD_START = 512  # what the caller does while the others wake
 _SLOTS_PER_THREAD = 2  # of scratch space: the spare one keeps threads off each other's cache lines
 
 # (start, stop, slot, *args). It may stop early, and then returns the row to go on from.
@@ -22,21 +23,6 @@ Loop = Callable[..., int | None]
 _pool = functools.cache(lambda: ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="addams"))
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
-
-
-class _HeadStart:
-    """The steps that the caller does while the others wake, which depends on machine and loop.
-
-    Waiting for them costs it a sleep, so this settles where it seldom has to.
-    """
-
-    steps = 512
-
-    def learn(self, has_waited: bool) -> None:
-        self.steps = min(max(self.steps + (64 if has_waited else -16), 0), MIN_STEPS_PER_THREAD - 1)
-
-
-_head_start = functools.lru_cache(maxsize=32)(lambda loop_id: _HeadStart())
 
 
 def checked_threads(threads: int | None) -> int:
@@ -69,11 +55,7 @@ def _share_much(loop: Loop, rows: int, threads: int, cost: int, args: tuple[Any,
     if threads == 1 or rows <= 1:
         return _run(loop, args, at_once, abandoned, 0, rows, 0)
     run = functools.partial(_run, loop, args, at_once, abandoned)
-    head_start = _head_start(id(loop))
-    threads, lead = (
-        min(threads, rows, rows * cost // MIN_STEPS_PER_THREAD),
-        head_start.steps // cost,
-    )
+    threads, lead = min(threads, rows, rows * cost // MIN_STEPS_PER_THREAD), _HEAD_START // cost
     edges = [lead + (rows - lead) * part // threads for part in range(threads + 1)]
     helpers: dict[Future[None], tuple[int, int, int]] = {}
     try:
@@ -81,7 +63,6 @@ def _share_much(loop: Loop, rows: int, threads: int, cost: int, args: tuple[Any,
             job = edges[part], edges[part + 1], part * _SLOTS_PER_THREAD
             helpers[_pool().submit(run, *job)] = job
         run(0, edges[1], 0)
-        head_start.learn(has_waited=not all(map(Future.done, helpers)))
         for helper, job in helpers.items():
             if helper.cancel():  # the machine is busy, and it never started
                 run(*job)

@@ -292,3 +292,18 @@ def test_on_illegal_random_flags_and_replaces_only_illegal_actions():
     assert step.illegal.tolist() == [True, False] * 30
     movers = games.game.state_layout.read(games.state(), "mover")[:, 0]
     assert (set(movers[::2]), set(movers[1::2])) == (set(range(6)), {2})
+
+
+def test_a_deal_is_a_reset_and_the_winners_are_those_who_were_paid():
+    games, twin = (
+        addams_env.batch("card_game_hand", 50, seed=3, max_cycles=60, autoreset=False) for _ in "ab"
+    )
+    step, paid = twin.reset(), np.full(50, -1)
+    games.deal()
+    assert np.array_equal(games.state(), twin.state())
+    while not (step.terminated | step.truncated).all():
+        assert np.array_equal(games.winners(), paid)
+        step = games.step(step.action_mask.argmax(axis=1))
+        rows, paid[rows] = step.rewards.clip(0).nonzero()
+    assert np.array_equal(games.winners([7, 7]), paid[[7, 7]])
+    assert set(games.winners()) == {-1, 0, 1}
