@@ -23,6 +23,7 @@ from addams_agents.policies.loader import load_policy
 from addams_env import Batch, Game, Step
 
 REDRAWS = 8  # of each step; the noise they add is an eighth of the luck they remove
+_GAMES_AT_ONCE = 8192  # whose states fit the processor's cache
 _PILOT_GAMES = 8192
 _PILOT_STEPS = 100  # a pilot game that lasts longer is left out of the fit
 _PILOT_SEED = 0xA1BA7
@@ -41,10 +42,15 @@ class ValueFunction:
 
     def __call__(self, batch: Batch, step: Step, games: np.ndarray | None = None) -> np.ndarray:
         """Games x seats, for the games that `step` has just moved. A finished one is its result."""
-        found = self.features(batch.raw_states(games))
-        scores = sum(w.take(values) for w, (values, _) in zip(self.weights, found, strict=True))
+        rows = np.arange(len(batch)) if games is None else games
+        parts = np.split(rows, range(_GAMES_AT_ONCE, len(rows), _GAMES_AT_ONCE))
+        chances = np.hstack([self._chances(batch.raw_states(part)) for part in parts])
         is_over = step.terminated | step.truncated
-        return np.where(is_over[:, None], step.rewards > 0, softmax(scores, axis=0).T)
+        return np.where(is_over[:, None], step.rewards > 0, chances.T)
+
+    def _chances(self, states: np.ndarray) -> np.ndarray:
+        found = zip(self.weights, self.features(states), strict=True)
+        return softmax(sum(weights.take(values) for weights, (values, _) in found), axis=0)
 
     def expected(self, before: Batch, actions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The mean value after `actions`, over fresh chance. `before` doesn't change."""

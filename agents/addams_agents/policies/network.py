@@ -15,7 +15,7 @@ from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
 from addams_agents.policies.weights import Fit, Inputs, WeightsHeader, save_tensors
 from addams_env import AddamsError, Game
 from addams_env.engine import arrays
-from addams_env.engine.compile import compiled, inlined, kernel
+from addams_env.engine.compile import compiled, inlined, kernel, separate
 from addams_env.engine.compile.pipeline import SeparateArrays
 from addams_env.engine.threads import checked_threads, scratch, share
 from addams_env.files import PathLike
@@ -38,23 +38,48 @@ _dot = kernel(_dot, fastmath={"reassoc", "contract"}, forceinline=True)
 
 
 @inlined
-def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray) -> None:
+def _list_nonzero(values: ndarray, count: int, places: ndarray) -> int:
+    """List where the first `count` values aren't 0, with no branch to guess. Returns how many."""
+    found = 0
+    for place in range(count):
+        places[found] = place
+        found += values[place] != 0
+    return found
+
+
+@separate
+def _add_inputs(before: ndarray, sources: ndarray, weights: ndarray, after: ndarray) -> None:
+    """Four at a time, which saves loads and stores. They are still added up in order."""
+    width, in_fours = len(after), len(sources) - len(sources) % 4
+    for at in range(0, in_fours, 4):
+        a, b, c, d = sources[at], sources[at + 1], sources[at + 2], sources[at + 3]
+        from_a, from_b, from_c, from_d = before[a], before[b], before[c], before[d]
+        for unit in range(width):
+            after[unit] = (
+                after[unit]
+                + from_a * weights[a * width + unit]
+                + from_b * weights[b * width + unit]
+                + from_c * weights[c * width + unit]
+                + from_d * weights[d * width + unit]
+            )
+    for at in range(in_fours, len(sources)):
+        source, value = sources[at], before[sources[at]]
+        for unit in range(width):
+            after[unit] += value * weights[source * width + unit]
+
+
+@inlined
+def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray, places: ndarray) -> None:
     """`values[0]` holds the inputs. Each layer is its biases, then a row of weights an input."""
     at = 0
     for layer in range(1, len(sizes)):
-        width = sizes[layer]
-        before, after = values[layer - 1], values[layer, :width]
-        biases = parameters[at : at + width]
+        width, before = sizes[layer], values[layer - 1]
+        after, biases = values[layer, :width], parameters[at:]
         for unit in range(width):
             after[unit] = biases[unit]
-        for source in range(sizes[layer - 1]):
-            at += width
-            value = before[source]
-            if value != 0:  # true of under half of them
-                weights = parameters[at : at + width]
-                for unit in range(width):
-                    after[unit] += value * weights[unit]
-        at += width
+        count = _list_nonzero(before, sizes[layer - 1], places)  # under half of them
+        _add_inputs(before, places[:count], parameters[at + width :], after)
+        at += (1 + sizes[layer - 1]) * width
         for unit in range(width):
             after[unit] = max(after[unit], np.float32(0))
 
@@ -63,32 +88,38 @@ def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray) -> None:
 def _probabilities(
     start: int, stop: int, slot: int, inputs: ndarray, unit: float, masks: ndarray,
     sizes: ndarray, parameters: ndarray, head: ndarray, head_biases: ndarray, out: ndarray,
-    all_values: ndarray, all_clue_weights: ndarray,
+    all_values: ndarray, all_clue_weights: ndarray, all_places: ndarray,
 ) -> None:
-    values, clue_weights = all_values[slot], all_clue_weights[slot]
+    values, clue_weights, places = all_values[slot], all_clue_weights[slot], all_places[slot]
     actions, clues = masks.shape[1], len(head_biases) - masks.shape[1]
     for row in range(start, stop):
+        given, chances = inputs[row], out[row]
         for index in range(sizes[0]):
-            values[0, index] = inputs[row, index] * unit
-        _run_trunk(sizes, parameters, values)
+            values[0, index] = given[index] * unit
+        _run_trunk(sizes, parameters, values, places)
         hidden = values[len(sizes) - 1, : sizes[-1]]
         for clue in range(clues):
             clue_weights[clue] = head_biases[actions + clue] + _dot(hidden, head[actions + clue])
-        highest = -np.inf
         for action in range(actions):
-            if masks[row, action]:
-                logit = head_biases[action] + _dot(hidden, head[action])
-                at = sizes[0] + action * clues
-                for clue in range(clues):
-                    logit += clue_weights[clue] * unit * inputs[row, at + clue]
-                out[row, action] = logit
-                highest = max(highest, out[row, action])
+            chances[action] = 0
+        legal, highest = _list_nonzero(masks[row], actions, places), -np.inf
+        for index in range(legal):
+            action = places[index]
+            logit = head_biases[action] + _dot(hidden, head[action])
+            at = sizes[0] + action * clues
+            for clue in range(clues):
+                logit += clue_weights[clue] * unit * given[at + clue]
+            chances[action] = logit
+            highest = max(highest, chances[action])
         total = 0.0
-        for action in range(actions):
-            out[row, action] = np.exp(out[row, action] - highest) if masks[row, action] else 0
-            total += out[row, action]
-        for action in range(actions):
-            out[row, action] /= total
+        for index in range(legal):
+            chances[places[index]] = np.exp(chances[places[index]] - highest)
+            total += chances[places[index]]
+        for index in range(legal):
+            chances[places[index]] /= total
+        if not total > 0:
+            for action in range(actions):
+                chances[action] = np.nan
 # fmt: on
 
 
@@ -153,10 +184,12 @@ class Network:
         unit = np.float32(1 / FEATURE_UNIT if self._clues else 1)
         args = inputs, unit, masks, self._sizes, self._parameters, *self._head, out
         threads = self.threads
-        values = scratch(threads, (len(self._sizes), max(self._sizes.tolist())), np.float32)
+        widest = max(masks.shape[1], *self._sizes.tolist())
+        values = scratch(threads, (len(self._sizes), widest), np.float32)
+        places = scratch(threads, (widest,), np.int64)
         clue_weights = scratch(threads, (self._clues,), np.float32)
         loop = compiled(_probabilities, pipeline=SeparateArrays)
-        share(loop, len(masks), threads, _STEPS_PER_ROW, (*args, values, clue_weights))
+        share(loop, len(masks), threads, _STEPS_PER_ROW, (*args, values, clue_weights, places))
         overflowed = np.isnan(out[:, 0])  # then so is the whole row
         if overflowed.any() and masks[overflowed].any():
             raise NotFiniteError("the network's weights are so large that its outputs overflow")
