@@ -9,7 +9,7 @@ from typing import Any
 import rich.progress
 
 import addams_env
-from benchmarks.speed import footprint, report, stepping, training
+from benchmarks.speed import commands, footprint, report, stepping, training
 from benchmarks.speed.timing import SIZES, best
 
 TABLES = [
@@ -27,6 +27,7 @@ def measure_game(name: str, players: int) -> dict[str, Any]:
         "observation": game.observation_layout.size,
         "one_thread": {size: stepping.batch(game, size, threads=1) for size in SIZES},
         "batch": {size: stepping.batch(game, size) for size in SIZES},
+        "champion": stepping.champion(game) if has_choices else None,
         "vector": {size: stepping.vector(game, size) for size in SIZES},
         "sb3": {size: stepping.sb3(game, size) for size in SIZES},
         "evaluation": stepping.evaluation(game),
@@ -45,10 +46,11 @@ def measure_rates(peers_python: str, label: str) -> dict[str, Any]:
     peers = subprocess.run(
         [peers_python, "-m", "benchmarks.speed.peers"], check=True, stdout=subprocess.PIPE
     )
-    headliners = (addams_env.game(name) for name in ("card_game_hand", "family_reunion"))
+    headliners = [addams_env.game(name) for name in ("card_game_hand", "family_reunion")]
     return {
         "peers": json.loads(peers.stdout.splitlines()[-1]),
         "million": {game.name: stepping.batch(game, footprint.MILLION) for game in headliners},
+        "commands": {game.name: commands.measure(game) for game in headliners},
         "edition": stepping.batch(addams_env.game("family_reunion", edition=OWN_EDITION), 4096),
         "games": {table: measure_game(*table) for table in rich.progress.track(TABLES, label)},
         "connect_four": training.connect_four_rate(),

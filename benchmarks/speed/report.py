@@ -58,11 +58,25 @@ def _sections(results: Results) -> Iterator[str]:
     yield _table(["", *(name.replace("family_", "") for name in names)], rows)
     edition = _short(results["edition"])
     yield f"A batch of 4,096 on another edition, `midnight_crypt.toml`, makes {edition} steps/s."
+    yield from _commands(results["commands"])
     versions = ", ".join(
         f"{n} {importlib.metadata.version(n)}" for n in ("numba", "numpy", "torch")
     )
     machine = f"{len(os.sched_getaffinity(0))} {platform.machine()} cores, {platform.system()}"
     yield f"Measured on {machine}, Python {platform.python_version()}, {versions}."
+
+
+def _commands(rates: Results) -> Iterator[str]:
+    yield "## Commands"
+    yield (
+        "Games a second, without start-up. The records are of `heuristic` against `random`, and "
+        "`evaluate` plays `champion-v1` against `heuristic` with its default settings."
+    )
+    rows = (
+        [f"`addams {command}`", *(_short(game[command]) for game in rates.values())]
+        for command in next(iter(rates.values()))
+    )
+    yield _table(["", *(f"`{name}`" for name in rates)], rows)
 
 
 def _rows() -> Iterator[tuple[str, Callable[[Results], Any], Callable[[Any], str]]]:
@@ -73,6 +87,7 @@ def _rows() -> Iterator[tuple[str, Callable[[Results], Any], Callable[[Any], str
     yield "observation bytes", lambda game: game["observation"], str
     yield from sized("batch", "batch")
     yield from sized("batch, one thread", "one_thread")
+    yield "batch, `champion-v1` choosing (4,096)", lambda game: game["champion"], _short
     yield "`Table`", lambda game: game["table"], _short
     yield "AEC", lambda game: game["aec"], _short
     yield "Parallel", lambda game: game["parallel"], _short

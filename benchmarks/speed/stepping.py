@@ -33,6 +33,19 @@ def batch(game: Game, size: int, threads: int | None = None) -> float:
     return rate(advance, choose)
 
 
+def champion(game: Game, size: int = 4096) -> float:
+    """A batch in which `champion-v1` chooses every action, on the clock."""
+    games, policy = _under_way(game, size), load_policy("champion-v1", game)
+    step = games.current()
+
+    def advance(_: None) -> int:
+        nonlocal step
+        step = games.step(policy(step.observation, step.action_mask, _RNG))
+        return size
+
+    return rate(advance)
+
+
 def _under_way(game: Game, size: int, threads: int | None = None) -> addams_env.Batch:
     games = addams_env.batch(game, size, seed=0, threads=threads)
     step = games.reset()
