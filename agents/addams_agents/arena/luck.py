@@ -56,7 +56,15 @@ class ValueFunction:
         """The mean value after `actions`, over fresh chance. `before` doesn't change."""
         copies = np.tile(np.arange(len(before)), REDRAWS)
         redrawn = before.clone(seed=int(rng.integers(2**63)), games=copies)
-        values = self(redrawn, redrawn.step(actions[copies], observe=False))
+
+        def after_step(rows: np.ndarray) -> np.ndarray:
+            return self(redrawn, redrawn.step(actions[copies[rows]], rows, observe=False), rows)
+
+        first, *others = np.arange(len(copies)).reshape(REDRAWS, -1)
+        values = np.tile(after_step(first), (REDRAWS, 1))
+        # A step that took no chance goes the same way every time.
+        again = np.compress(redrawn.raw_states(first)["draws"].any(axis=1), others, axis=1).ravel()
+        values[again] = after_step(again)
         return values.reshape(REDRAWS, len(before), -1).mean(axis=0)
 
 
