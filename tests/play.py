@@ -60,6 +60,8 @@ ALL_OPTIONS = [
     *_games("card_game", (3,), deck="0-1-0-4"),
     *_games("card_game_pickup", (2, 4), deck="2-2-2-1"),
     *_games("card_game_hand", (2, 4), deck="3-0-2-2", hand_size=2),
+    *_games("card_game_pickup", (4,), observation="compact"),
+    *_games("card_game_hand", (2,), observation="compact"),
     *_games("family_reunion", (2, 6), edition=LARGEST),
     *_games("family_reunion", (2, 6), edition=SMALLEST),
 ]

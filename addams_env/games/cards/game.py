@@ -37,6 +37,9 @@ class TableOptions(Options):
         repr=False,
         description="The numbers of Gomez, Morticia, Children and Wild cards.",
     )
+    observation: Literal["standard", "compact"] = pydantic.Field(
+        "standard", repr=False, description="`compact` gives each card of a pile as one number."
+    )
 
     @pydantic.model_validator(mode="after")
     def _check_cards(self) -> Self:
@@ -86,6 +89,7 @@ class Cards(Game):
             "cards": sum(self.options["deck"]),
             "hand_size": self.options.get("hand_size", 0),
             "pickup": pickup,
+            "is_compact": self.options["observation"] == "compact",
         }
 
     def topics(self) -> list[Topic]:
@@ -103,7 +107,7 @@ class Cards(Game):
     def observation_fields(self) -> list[Field]:
         settings = self.settings()
         return observation.observation_fields(
-            self.players, settings["hand_size"], settings["pickup"]
+            self.players, settings["hand_size"], settings["pickup"], settings["is_compact"]
         )
 
     def secret_fields(self) -> list[Field]:

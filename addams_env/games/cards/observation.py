@@ -1,5 +1,7 @@
 """What a seat knows of the card game, as named fields."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from addams_env.engine.compile import inlined, kernel
@@ -21,7 +23,7 @@ from addams_env.games.cards.state import (
 MAX_PAIRS = MAX_TABLE // 2
 
 
-def observation_fields(players: int, hand_size: int, pickup: int) -> list[Field]:
+def observation_fields(players: int, hand_size: int, pickup: int, is_compact: bool) -> list[Field]:
     hands = players if hand_size else 0
     own_kinds = KINDS if hand_size else 0
     ordered = MAX_TABLE if pickup != SHUFFLED else 0  # a shuffle makes the order meaningless
@@ -29,7 +31,7 @@ def observation_fields(players: int, hand_size: int, pickup: int) -> list[Field]
     takers = players if pickup == CHOSEN else 0
     kinds = KIND_NAMES
     # fmt: off
-    return [
+    fields = [
         Field("hand", (own_kinds,), "counts", "Your hand.", kinds, hand_size),
         Field("chosen", (own_kinds,), "one-hot", "Your choice, until it is revealed.", kinds),
         Field("hand_size", (hands,), "counts", "Cards in each hand.", high=hand_size),
@@ -49,6 +51,16 @@ def observation_fields(players: int, hand_size: int, pickup: int) -> list[Field]
               "Each pile from the top. A card that has never been face up is all zeros.", kinds),
     ]
     # fmt: on
+    return list(map(_compact, fields)) if is_compact else fields
+
+
+def _compact(field: Field) -> Field:
+    """With one number in place of each card's one-hot, and of each pile's size."""
+    if field.name in ("table_order", "pile"):
+        return replace(field, shape=field.shape[:-1], encoding="names", high=KINDS)
+    if field.name == "pile_size":
+        return replace(field, shape=field.shape[:-1], encoding="counts", high=CARDS)
+    return field
 
 
 def secret_fields(players: int, hand_size: int) -> list[Field]:
@@ -76,12 +88,30 @@ def write_observation(play: Play, viewer: int, out: np.ndarray) -> None:
     if play.rules.pickup == CHOSEN:
         write_one_hot(out, at.taker, players, places_left(play, viewer, state.taker))
     write_table(play, out)
+    if play.rules.is_compact:
+        write_compact_piles(play, viewer, out)
+    else:
+        write_piles(play, viewer, out)
+
+
+@inlined
+def write_compact_piles(play: Play, viewer: int, out: np.ndarray) -> None:
+    state, at = play.state, play.rules.at
+    for place in range(play.rules.players):
+        seat = left_of(play, viewer, place)
+        out[at.pile_size + place] = state.pile_size[seat]
+        write_pile(out, at.pile + place * CARDS, state, seat, state.unseen[seat], True)
+
+
+@inlined
+def write_piles(play: Play, viewer: int, out: np.ndarray) -> None:
+    state, at, players = play.state, play.rules.at, play.rules.players
     for place in range(players):
         size = state.pile_size[left_of(play, viewer, place)]
         write_level(out, at.pile_size + place * CARDS, CARDS, size)
     for place in range(players):
         seat = left_of(play, viewer, place)
-        write_pile(out, at.pile + place * CARDS * KINDS, state, seat, state.unseen[seat])
+        write_pile(out, at.pile + place * CARDS * KINDS, state, seat, state.unseen[seat], False)
 
 
 @inlined
@@ -101,9 +131,14 @@ def write_table(play: Play, out: np.ndarray) -> None:
     write_one_hot(out, at.battle, KINDS, state.battle)
     write_block(out, at.table, KINDS, state.on_table)
     if play.rules.pickup != SHUFFLED:
-        write_zeros(out, at.table_order, MAX_TABLE * KINDS)
-        for index in range(state.table_size):
-            out[at.table_order + index * KINDS + state.table[index]] = 1
+        if play.rules.is_compact:
+            write_zeros(out, at.table_order, MAX_TABLE)
+            for index in range(state.table_size):
+                out[at.table_order + index] = state.table[index] + 1
+        else:
+            write_zeros(out, at.table_order, MAX_TABLE * KINDS)
+            for index in range(state.table_size):
+                out[at.table_order + index * KINDS + state.table[index]] = 1
         if play.rules.players > 2:
             write_level(out, at.left_over, MAX_PAIRS, state.left_over // 2)
 
@@ -113,7 +148,7 @@ def write_secrets(play: Play, out: np.ndarray) -> None:
     state, at = play.state, play.rules.at
     out[at.player + state.player] = 1
     for seat in range(play.rules.players):
-        write_pile(out, at.all_piles + seat * CARDS * KINDS, state, seat, 0)
+        write_pile(out, at.all_piles + seat * CARDS * KINDS, state, seat, 0, False)
         if play.rules.hand_size > 0:
             write_block(out, at.all_hands + seat * KINDS, KINDS, state.hand[seat])
             write_one_hot(out, at.all_chosen + seat * KINDS, KINDS, state.chosen[seat])

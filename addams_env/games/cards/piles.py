@@ -22,6 +22,7 @@ _ONE_BLOCK = (1 << _BITS * _PER_BLOCK) - 1
 _BELOW = -1 << _BITS * (np.arange(CARDS + 1)[:, None] - (0, _PER_WORD)).clip(0, _PER_WORD)
 _CODES = np.arange(_ONE_BLOCK + 1)[:, None] >> _BITS * np.arange(_PER_BLOCK) & _ONE_CARD
 _ONE_HOTS = (_CODES[..., None] == 1 + np.arange(KINDS)).reshape(len(_CODES), -1).view(np.int64)
+_NAMES = _CODES.astype(np.int8)
 
 
 @inlined
@@ -62,22 +63,37 @@ def take_top(state: State, seat: int) -> int:
 
 
 @inlined
-def write_pile(out: np.ndarray, at: int, state: State, seat: int, hidden: int) -> None:
-    """A one-hot for each place, which is all zeros for the `hidden` cards on top."""
+def write_pile(
+    out: np.ndarray, at: int, state: State, seat: int, hidden: int, is_compact: bool
+) -> None:
+    """A one-hot for each place, or else a name. It is all zeros for the `hidden` cards on top."""
     upper, lower = state.pile[seat, 0] & _BELOW[hidden, 0], state.pile[seat, 1] & _BELOW[hidden, 1]
     for block in range(0, CARDS, _PER_BLOCK):
         depth = min(block, CARDS - _PER_BLOCK)
         word, bit = _place(depth)
         cards = (lower if word else upper) >> bit & _ONE_BLOCK
-        write_block(out, at + depth * KINDS, _PER_BLOCK * KINDS, _ONE_HOTS[cards])
+        if is_compact:
+            write_block(out, at + depth, _PER_BLOCK, _NAMES[cards])
+        else:
+            write_block(out, at + depth * KINDS, _PER_BLOCK * KINDS, _ONE_HOTS[cards])
 
 
 @inlined
-def read_pile(row: np.ndarray, at: int, state: State, seat: int, size: int) -> None:
+def read_card(row: np.ndarray, at: int, place: int, is_compact: bool) -> int:
+    """The kind at a place in a row of cards, or NONE."""
+    if is_compact:
+        return row[at + place] - 1
+    return only_card(pack(row[at + place * KINDS : at + (place + 1) * KINDS]))
+
+
+@inlined
+def read_pile(
+    row: np.ndarray, at: int, state: State, seat: int, size: int, is_compact: bool
+) -> None:
     """The reverse of `write_pile`. Every card down to the last hidden one counts as unseen."""
     upper = lower = unseen = 0
     for depth in range(size - 1, -1, -1):
-        card = only_card(pack(row[at + depth * KINDS : at + (depth + 1) * KINDS]))
+        card = read_card(row, at, depth, is_compact)
         upper, lower = upper << _BITS | card + 1, lower << _BITS | upper >> _BITS * (_PER_WORD - 1)
         upper &= (1 << _BITS * _PER_WORD) - 1
         unseen = max(unseen, (card == NONE) * (depth + 1))

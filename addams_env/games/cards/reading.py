@@ -6,7 +6,7 @@ from addams_env.engine.compile import kernel
 from addams_env.engine.contract import NOBODY, NONE, Play
 from addams_env.engine.fields import read_level, read_one_hot
 from addams_env.games.cards.actions import is_asked
-from addams_env.games.cards.piles import read_pile
+from addams_env.games.cards.piles import read_card, read_pile
 from addams_env.games.cards.rules import put_on_table
 from addams_env.games.cards.state import (
     CARDS,
@@ -40,7 +40,7 @@ def read_table(play: Play, observation: np.ndarray) -> bool:
             put_on_table(state, kind)
     if play.rules.pickup != SHUFFLED:
         for index in range(size):
-            card = read_one_hot(observation, at.table_order + index * KINDS, KINDS)
+            card = read_card(observation, at.table_order, index, play.rules.is_compact)
             state.table[index] = max(card, 0)
         state.left_over = 2 * read_level(observation, at.left_over, at.pile_size - at.left_over)
     return True
@@ -50,8 +50,12 @@ def read_table(play: Play, observation: np.ndarray) -> bool:
 def read_piles(play: Play, observation: np.ndarray) -> None:
     state, at = play.state, play.rules.at
     for seat in range(play.rules.players):
-        size = read_level(observation, at.pile_size + seat * CARDS, CARDS)
-        read_pile(observation, at.pile + seat * CARDS * KINDS, state, seat, size)
+        if play.rules.is_compact:
+            size = observation[at.pile_size + seat]
+            read_pile(observation, at.pile + seat * CARDS, state, seat, size, True)
+        else:
+            size = read_level(observation, at.pile_size + seat * CARDS, CARDS)
+            read_pile(observation, at.pile + seat * CARDS * KINDS, state, seat, size, False)
 
 
 @kernel

@@ -22,6 +22,7 @@ SETTINGS = [
     ("cards", np.int8),
     ("hand_size", np.int8),  # 0 where cards are flipped from the pile
     ("pickup", np.int8),
+    ("is_compact", np.bool_),  # of the observation
 ]
 
 STATE = state_type(

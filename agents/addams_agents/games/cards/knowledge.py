@@ -32,6 +32,10 @@ class CardKnowledge(Knowledge):
         super().__init__(game)
         self.lookahead = self.lookahead._replace(value=self.card_lead)
 
+    @staticmethod
+    def free_options(trained: dict[str, Any]) -> set[str]:
+        return {"observation"}  # both give the same clues
+
     def card_lead(self, observations: np.ndarray) -> np.ndarray:
         """The worth of seat 0's cards less the others' share, as a part of the deck's."""
         layout, players = self.game.observation_layout, self.game.players
@@ -41,6 +45,10 @@ class CardKnowledge(Knowledge):
             block = worth[layout.slices[name]].reshape(field.shape).T  # seats last
             if name in ("pile_size", "hand_size"):
                 block[...] = share
+            elif name == "pile" and field.encoding == "names":
+                block[...] = (_WILD_WORTH - 1) * share
+                observations, pile = observations.copy(), np.s_[:, layout.slices[name]]
+                observations[pile] = observations[pile] == WILD + 1
             elif name in ("pile", "known_hand"):
                 block[WILD] = (_WILD_WORTH - 1) * share
         deck = self.game.options["deck"]
