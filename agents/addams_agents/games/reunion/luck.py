@@ -11,10 +11,9 @@ import numpy as np
 from addams_agents.games.knowledge import Category
 from addams_env import Game
 from addams_env.engine.contract import NOBODY, NONE
-from addams_env.games.reunion.state import CHOICES, GUESTS, INSTRUCTION_NAMES, INVITED, WRAP
+from addams_env.games.reunion.state import CHOICES, INSTRUCTION_NAMES, INVITED, WRAP
 
 _CARDS_AHEAD = 3
-_SET_SIZES = np.array([guests.bit_count() for guests in range(1 << GUESTS)], np.int8)
 
 
 def categories(game: Game, states: np.ndarray) -> list[Category]:
@@ -32,7 +31,7 @@ def categories(game: Game, states: np.ndarray) -> list[Category]:
 
     turn, rival = states["turn"], states["rival"]
     needed = by_seat("invitation") & ~by_seat("guests")
-    missing = _SET_SIZES[needed], INVITED + 1
+    missing = np.bitwise_count(needed), INVITED + 1
     progress = _cross(missing, (seats == states["food"], 2))
     wait = (seats - turn) % players, players
     wanted = list(map(is_wanted, range(_CARDS_AHEAD)))
@@ -57,7 +56,7 @@ def categories(game: Game, states: np.ndarray) -> list[Category]:
 
 def _cross(*parts: Category) -> Category:
     """A category for each combination of the parts."""
-    combined: np.ndarray = np.zeros((), np.int32)
+    combined: np.ndarray = np.zeros((), np.int16)  # the most categories are a few hundred
     for values, count in parts:
         combined = combined * count + values
     return combined, math.prod(count for _, count in parts)
