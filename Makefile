@@ -5,7 +5,7 @@ VENV := .venv/installed
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 .PHONY: test demo install lint test-slow test-bounds integrations test-install soak
-.PHONY: bench champions leaderboard exact baselines docs pictures playthroughs
+.PHONY: bench champions boards leaderboard exact baselines docs pictures playthroughs
 
 test: lint
 	$(BIN)/pytest -q -n 2
@@ -51,6 +51,9 @@ bench: $(VENV) .venv-peers/installed
 
 champions: $(VENV)
 	$(BIN)/python benchmarks/champions.py
+
+boards: $(VENV)
+	$(BIN)/python benchmarks/boards.py
 
 leaderboard: $(VENV)
 	$(BIN)/python benchmarks/leaderboard.py

@@ -1,10 +1,19 @@
-"""Prints the seeds that each benchmark set leaves out. See docs/boards.md."""
+"""Prints the figures of docs/boards.md. Name some of sets, champion, specialists and curve."""
 
 import itertools
+import math
+import sys
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import addams_env
+from addams_agents.arena.evaluation import Evaluation, evaluate
+from addams_agents.arena.tally import Estimate
+from addams_agents.training.config import load_config
+from addams_agents.training.run import Run
+from addams_agents.training.trainer import resume, train
 from addams_env import Edition
 from addams_env.files import read_toml
 from addams_env.games.reunion.lists import BENCHMARK
@@ -13,6 +22,12 @@ TABLE_SIZES = range(2, 7)
 GAMES = 200  # of random play, on each board and at each table size
 MOST_TRUNCATED = 0.01
 FEWEST_DECISIONS = 2  # a seat and game, besides that of its mover
+
+RECIPE = Path(__file__).parents[1] / "configs" / "champions" / "family_reunion-2p-general.toml"
+RUNS = Path("runs", "boards")
+STEPS = 2_500_000
+INPUTS = "clues-v1", "clues-v2"
+SEED = 20270101  # no training run has dealt these games
 
 
 def is_playable(edition: Edition) -> bool:
@@ -43,7 +58,77 @@ def left_out(first_seed: int, count: int) -> list[int]:
     return passed
 
 
-if __name__ == "__main__":
+def sets() -> None:
+    """The seeds that each benchmark set leaves out."""
     for name, chosen in read_toml(BENCHMARK).items():
         seeds = left_out(chosen["first_seed"], chosen["count"])
         print(name, "as stored" if seeds == chosen["left_out"] else seeds)
+
+
+def measure(policy: Any, edition: Any, games: int, players: int = 2) -> Evaluation:
+    observation = "general" if isinstance(edition, str) else "standard"
+    options = {"players": players, "edition": edition, "observation": observation}
+    return evaluate("family_reunion", policy, "heuristic-v1", games=games, seed=SEED, **options)
+
+
+def trained(name: str, recipe: Path | None = None, **settings: Any) -> Run:
+    """A run that is already there is finished, and not repeated."""
+    if (RUNS / name).exists():
+        return resume(RUNS / name)
+    config = load_config(recipe, game="family_reunion", steps=STEPS, threads=1, **settings)
+    return train(config, RUNS / name)
+
+
+def cell(rate: Estimate) -> str:
+    return f"{100 * rate.value:.1f} ± {100 * rate.margin:.1f}"
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def champion() -> None:
+    heading("players", "even share", "`test-v1`", "boards like them", "our edition")
+    for players in TABLE_SIZES:
+        test, ours = (measure("general-v1", e, 60_000, players) for e in ("test-v1", None))
+        assert test.across_boards
+        rates = test.estimate, test.across_boards, ours.estimate
+        row(players, f"{100 / players:.1f}", *map(cell, rates))
+
+
+def specialists() -> None:
+    heading("board", "squares", "specialist", "`general-v1`")
+    rates = []
+    for index, edition in enumerate(addams_env.benchmark_editions("test-v1", 10)):
+        run = trained(f"specialist-{index}", options={"players": 2, "edition": edition})
+        rates.append([measure(each, edition, 24_000).estimate for each in (run.best, "general-v1")])
+        row(index, len(edition.board), *map(cell, rates[-1]))
+    means = []
+    for column in zip(*rates, strict=True):
+        mean = float(np.mean([rate.value for rate in column]))
+        margin = math.hypot(*(rate.margin for rate in column)) / len(column)
+        means.append(Estimate(mean, mean - margin, mean + margin))
+    row("mean", "", *map(cell, means))
+
+
+def curve() -> None:
+    heading("training boards", *(f"`{i}`: {on}" for i in INPUTS for on in ("seen", "unseen")))
+    for count in 1, 10, 100, 1000:
+        boards, rates = f"train-v1:{count}", []
+        for inputs in INPUTS:
+            settings = {"options": {"edition": boards}, "network": {"inputs": inputs}}
+            run = trained(f"{inputs}-{count}", RECIPE, **settings)
+            rates += [measure(run.latest, on, 30_000).estimate for on in (boards, "test-v1")]
+        row(f"{count:,}", *map(cell, rates))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (sets, champion, specialists, curve)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

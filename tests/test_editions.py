@@ -173,8 +173,8 @@ def test_new_editions_read_back_and_overwrite_nothing(tmp_path):
     assert load_edition(made) == random_edition(3, spaces=12)
 
 
-def test_the_champion_refuses_another_edition_and_accepts_its_own_renamed():
+def test_the_specialist_refuses_another_edition_and_accepts_its_own_renamed():
     with pytest.raises(AddamsError, match=r"champion.*edition"):
-        load_policy("champion", "family_reunion", edition=CRYPT)
+        load_policy("champion-v1", "family_reunion", edition=CRYPT)
     renamed = {**load_edition().to_dict(), "name": "mine"}
-    assert callable(load_policy("champion", "family_reunion", edition=renamed))
+    assert callable(load_policy("champion-v1", "family_reunion", edition=renamed))

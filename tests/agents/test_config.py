@@ -17,8 +17,10 @@ RECIPE = RECIPES / "family_reunion-4p.toml"
 
 
 def test_each_champion_has_a_recipe_that_counts_steps():
-    configs = [load_config(path) for path in RECIPES.iterdir()]
-    made = {f"{c.game}-{c.options['players']}p-v1.safetensors" for c in configs if c.steps}
+    configs = {path.stem: load_config(path) for path in RECIPES.iterdir()}
+    for name, config in configs.items():
+        assert config.steps and name.startswith(f"{config.game}-{config.options['players']}p")
+    made = {f"{name}-v1.safetensors" for name in configs}
     assert made == {path.name for path in CHAMPIONS.iterdir()}
 
 

@@ -76,9 +76,14 @@ def test_a_hint_leads_with_the_champions_likeliest_choice():
     assert f"preference:\n  {chances.max():4.0%}  {chances.argmax()}) play as" in output
 
 
-def test_where_no_champion_fits_the_heuristic_stands_in():
+def test_on_another_board_the_general_champion_plays_and_hints():
     addams("edition new other.toml --seed 1")
     output = addams("play family_reunion --edition other.toml --seed 1", "hint\nquit\n\n")
+    assert "player_1: general-v1" in output and "The champion's preference" in output
+
+
+def test_where_no_champion_fits_the_heuristic_stands_in():
+    output = addams("play card_game_hand --hand-size 2 --seed 1", "hint\nquit\n\n")
     assert "so you face the heuristic" in output
     assert "The heuristic would choose" in output
 
