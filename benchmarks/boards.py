@@ -75,8 +75,8 @@ def trained(name: str, recipe: Path | None = None, **settings: Any) -> Run:
     """A run that is already there is finished, and not repeated."""
     if (RUNS / name).exists():
         return resume(RUNS / name)
-    config = load_config(recipe, game="family_reunion", steps=STEPS, threads=1, **settings)
-    return train(config, RUNS / name)
+    settings |= {"steps": STEPS, "threads": 1, "evaluation": {"against": "heuristic-v1"}}
+    return train(load_config(recipe, game="family_reunion", **settings), RUNS / name)
 
 
 def cell(rate: Estimate) -> str:

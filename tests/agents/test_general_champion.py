@@ -60,7 +60,7 @@ def test_it_is_the_start_the_rival_and_an_analyst_on_another_board():
 def test_it_plays_alike_from_either_observation_and_in_any_list(board):
     mixed = reunion(MIXED, players=3, observation="general")
     standard = reunion(MIXED[board], players=3)
-    narrow = load_policy("champion", standard).probabilities(*decisions(standard))
+    narrow = load_policy("general-v1", standard).probabilities(*decisions(standard))
     wide = load_policy("champion", mixed).probabilities(*decisions(mixed.on_board(board)))
     assert (wide[:, : narrow.shape[1]] == narrow).all()
 

@@ -247,11 +247,12 @@ def test_commands_and_recipes_take_several_files_or_a_benchmark_set(tmp_path, mo
         for given in ("--edition in/a.toml --edition in/b.toml", "--edition test-v1:2")
     )
     assert files == named and len(files) == 2
-    gap = run(
-        "edition gap heuristic --against random --players 2 --games 40 --seen in/a.toml "
-        "--seen in/b.toml --unseen train-v1:3"
-    )
-    assert "on 2 boards\nunseen" in gap and "on 3 boards\ngap" in gap
+    command = f"evaluate {options} heuristic --games 40 --unseen in/a.toml"
+    both = f"{command} --unseen in/b.toml --edition train-v1:3"
+    found = json.loads(run(f"{both} --json"))
+    assert found["unseen"]["by_board"] == files and len(found["by_board"]) == 3
+    assert f"gap      {100 * found['gap']['value']:+z.1f} (" in run(both)
+    assert "needs several boards" in CliRunner().invoke(main, command.split()).output
     assert "Guest pile" in run(f"play {options} --edition test-v1:2 heuristic", "rules\nquit\n")
     run(f"record {options} heuristic --edition test-v1:2 --games 3 --out games.jsonl")
     assert "lands on" in run("replay games.jsonl --game 2")

@@ -68,6 +68,15 @@ def boards_line(score: "Score") -> str:
     )
 
 
+def gap_lines(unseen: "Score", gap: Estimate) -> list[str]:
+    in_points = points(Estimate(*(100 * part for part in gap)))
+    return [
+        f"On the unseen boards it wins {percent(unseen.estimate)}",
+        f"  boards   {boards_line(unseen)}",
+        f"  gap      {in_points} points, seen less unseen, for boards like these",
+    ]
+
+
 def evaluation_lines(result: "Evaluation") -> list[str]:
     ours, theirs, players = result.policy["name"], result.against["name"], len(result.by_seat)
     rate = percent(result.estimate)

@@ -13,16 +13,47 @@ from addams_agents.cli.progress import progress_bar
 @click.argument("game")
 @click.argument("name")
 @click.option("--against", default="random", show_default=True, help="The other seats' policy.")
+@click.option(
+    "--unseen",
+    multiple=True,
+    metavar="BOARDS",
+    help="Also play these, a benchmark set or a file for each use, and print the gap.",
+)
 @match_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def evaluate(game: str, name: str, as_json: bool, options: dict[str, Any], **settings: Any) -> None:
+def evaluate(
+    game: str,
+    name: str,
+    unseen: tuple[str, ...],
+    as_json: bool,
+    options: dict[str, Any],
+    **settings: Any,
+) -> None:
     """Measure how often one policy wins against copies of another.
 
     Each deal is played once from every seat, with the same cards and spins.
     """
-    from addams_agents import evaluate
-    from addams_agents.arena.wording import evaluation_lines
+    import addams_env
+    from addams_agents import evaluate, generalisation_gap
+    from addams_agents.arena.wording import evaluation_lines, gap_lines
 
+    games = [addams_env.game(game, **options)]
+    if unseen:
+        games.append(_on_boards(games[0], list(unseen) if len(unseen) > 1 else unseen[0]))
     with progress_bar() as progress:
-        result = evaluate(game, name, progress=progress, **given(settings), **options)
-    click.echo(json.dumps(result.to_dict()) if as_json else "\n".join(evaluation_lines(result)))
+        result, *others = (evaluate(g, name, progress=progress, **given(settings)) for g in games)
+    data, lines = result.to_dict(), evaluation_lines(result)
+    for other in others:
+        gap = generalisation_gap(result, other)
+        data |= {"unseen": other.to_dict(), "gap": gap._asdict()}
+        lines += gap_lines(other, gap)
+    click.echo(json.dumps(data) if as_json else "\n".join(lines))
+
+
+def _on_boards(game: Any, boards: str | list[str]) -> Any:
+    import addams_env
+
+    for option, value in game.options.items():
+        if value is game.boards and (other := addams_env.game(game, **{option: boards})).boards:
+            return other
+    raise addams_env.AddamsError("--unseen needs several boards, and a game that has several too")
