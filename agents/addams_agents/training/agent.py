@@ -234,6 +234,8 @@ class Agent:
         return tensors
 
     def _gains_from_bfloat16(self) -> bool:
+        if self._settings.architecture == "fields":  # its layers are many, and each is small
+            return False
         weights = sum(parameter.numel() for parameter in self.network.parameters())
         is_native = any(map(torch.cpu.get_capabilities().get, _BFLOAT16_FLAGS))
         return self.device.type == "cpu" and is_native and weights >= _MIN_WEIGHTS_FOR_BFLOAT16

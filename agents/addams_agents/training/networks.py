@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
-from addams_agents.training.fields import FieldFeatures
+from addams_agents.training.fields import FieldLayers
 from addams_env import Game
 
 CLUE_GAIN = 4.0  # good clue weights are large, and this gets them there in fewer updates
@@ -30,46 +30,42 @@ def log_chances(scores: Tensor, masks: Tensor) -> Tensor:
 
 
 class Perceptron(nn.Module):
-    """One ReLU trunk for actor and critic, and then a GRU if it has a memory.
+    """One ReLU trunk for actor and critic, and then a GRU if it has a memory."""
 
-    Besides the actions' scores, its head gives `extra` numbers for a subclass to use.
-    """
-
-    def __init__(
-        self, inputs: int, layers: Sequence[int], actions: int, extra: int = 0, memory: int = 0
-    ) -> None:
+    def __init__(self, inputs: int, layers: Sequence[int], outputs: int, memory: int = 0) -> None:
         super().__init__()
-        self.memory_size, self._widths = memory, [actions, extra]
+        self.memory_size = memory
         self.trunk = nn.ModuleList(map(linear, [inputs, *layers], layers))
-        self.head = linear(layers[-1] + memory, actions + extra, gain=0.01)
+        self.head = linear(layers[-1] + memory, outputs, gain=0.01)
         self.critic = linear(layers[-1] + memory, 1, gain=0.1)
         self.cell = nn.GRUCell(layers[-1], memory) if memory else None
 
     def forward(self, inputs: Tensor, masks: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
-        scores, _, *rest = self.run(inputs, *memory)
-        return scores, *rest
+        hidden, *after = self.run(inputs, *memory)
+        return self.head(hidden), self.critic(hidden)[:, 0], *after
 
     def run(self, hidden: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
-        """The scores, the extra numbers, the values and any next memory."""
+        """What the head and the critic get, and any next memory."""
         for layer in self.trunk:
             hidden = layer(hidden).relu_()
         if self.cell:
             memory = (self.cell(hidden.float(), *memory),)
             hidden = torch.cat([hidden, *memory], 1)
-        return *self.head(hidden).split(self._widths, 1), self.critic(hidden)[:, 0], *memory
+        return hidden, *memory
 
 
 class ClueNetwork(Perceptron):
     """From the summary it works out a weight for each clue. It takes `ClueReader.features`."""
 
     def __init__(self, reader: ClueReader, layers: Sequence[int]) -> None:
-        actions = len(reader.game.action_names)
-        super().__init__(reader.summary_size, layers, actions, reader.clue_count)
-        self._summary_size = reader.summary_size
+        widths = [len(reader.game.action_names), reader.clue_count]
+        super().__init__(reader.summary_size, layers, sum(widths))
+        self._summary_size, self._widths = reader.summary_size, widths
 
     def forward(self, inputs: Tensor, masks: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
         summary, clues = inputs[:, : self._summary_size], inputs[:, self._summary_size :]
-        scores, weights, values = self.run(summary.float() / FEATURE_UNIT)
+        outputs, values = super().forward(summary.float() / FEATURE_UNIT, masks)
+        scores, weights = outputs.split(self._widths, 1)
         rows, actions = masks.nonzero(as_tuple=True)  # few are legal, so only those are weighed
         clues = clues.unflatten(1, self._widths)[rows, actions].float()
         bonus = (clues * weights.float().index_select(0, rows)).sum(1) * (CLUE_GAIN / FEATURE_UNIT)
@@ -80,11 +76,12 @@ class FieldNetwork(Perceptron):
     """Shares weights among the things that the observation's fields describe: see `fields`."""
 
     def __init__(self, game: Game, layers: Sequence[int], memory: int = 0) -> None:
-        features = FieldFeatures(game)
-        super().__init__(features.size, layers, len(game.action_names), features.queries, memory)
-        self.features = features
+        fields = FieldLayers(game, layers[-1] + memory)
+        super().__init__(fields.size, layers, len(game.action_names), memory)
+        self.fields = fields
 
     def forward(self, inputs: Tensor, masks: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
-        summary, things = self.features(inputs)
-        scores, queries, *rest = self.run(summary, *memory)
-        return scores + self.features.action_scores(things, queries), *rest
+        summary, things = self.fields.describe(inputs)
+        hidden, *after = self.run(summary, *memory)
+        plain = self.head(hidden), self.critic(hidden)[:, 0]
+        return *self.fields.judge(hidden, things, *plain), *after
