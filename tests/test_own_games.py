@@ -18,6 +18,7 @@ from positions import card_table
 import addams_agents
 import addams_env
 from addams_agents.cli import main
+from addams_agents.training.building import require_trainable
 from addams_agents.training.config import load_config
 from addams_agents.training.trainer import train
 from addams_env import AddamsError, catalog
@@ -87,6 +88,10 @@ def test_it_is_trained_rated_recorded_and_surveyed(game, tmp_path, monkeypatch):
     assert "All 3 games replay exactly" in addams("replay games.jsonl")
     assert ("Pots held" if "pig" in game else "Battles") in addams(f"stats {game} --games 20")
     assert "Game over" in addams(f"play {game} run random")
+
+
+def test_the_fields_network_takes_a_game_with_no_piles_or_labels():
+    require_trainable(load_config(game="pig", network={"architecture": "fields"}))
 
 
 def test_a_game_without_clues_is_evaluated_against_its_opponents_or_else_random(tmp_path):

@@ -92,7 +92,7 @@ class Survey:
             theirs = np.stack([self._columns[field.name] for field in fields], axis=-1)
             beside_yours = np.concatenate([theirs, theirs[[0] * count]], axis=-1)
             mentions = seats[:, None] & self._mentions(labels)
-            self.pairs.append(Things(np.vstack(beside_yours), np.vstack(mentions)))
+            self.pairs.append(Things(np.concatenate(beside_yours), np.concatenate(mentions)))
             paired += fields
         for field in grids:
             squares = map(self._knowledge.square_word.format, range(field.shape[1]))
