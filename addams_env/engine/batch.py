@@ -262,7 +262,7 @@ class Batch(OwnsArrays):
         seen = arrays.int8_rows("observation", np.atleast_2d(np.asarray(observation)), layout.size)
         size = whole_number("the number of observations", len(seen), 1, MAX_GAMES)
         cycles = whole_number("cycles", cycles, 0, MAX_CYCLES_LIMIT)
-        is_possible = (seen.view(np.uint8) <= layout.high.view(np.uint8)).all(axis=1)
+        is_possible = layout.contains(seen)
         worlds = Batch(game, size, seed=0, threads=self.threads, autoreset=False)
         if is_possible.all():
             again = scratch(self.threads, (layout.size,), np.int8)

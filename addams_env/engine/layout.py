@@ -62,6 +62,10 @@ class Layout(Frozen):
     def space(self) -> Box:
         return Box(np.zeros_like(self.high), self.high.copy(), dtype=np.int8)
 
+    def contains(self, rows: np.ndarray) -> np.ndarray:
+        """Whether each int8 row lies in the space."""
+        return np.asarray((rows.view(np.uint8) <= self.high.view(np.uint8)).all(axis=1))
+
     def read(self, rows: np.ndarray, name: str) -> np.ndarray:
         """One field of any number of rows, as numbers.
 

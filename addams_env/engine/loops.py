@@ -146,18 +146,9 @@ def imagine(
     rows: Rows, setup: Setup, states: ndarray, games: ndarray,
     observations: ndarray, seeds: ndarray, is_possible: ndarray, scratch: ndarray,
 ) -> None:
-    """An observation is possible if the game built from it is sound and yields it again."""
     for row in range(rows.start, rows.stop):
         play = Play(states[games[row]], *setup)
-        moves.clear(play, seeds[row])
-        given, again = observations[row], scratch[rows.slot]
-        is_possible[row] = contract.imagine(play, given) and contract.is_sound(play)
-        if is_possible[row]:
-            moves.observe(play, 0, again)
-            differs = False
-            for index in range(len(given)):
-                differs |= given[index] != again[index]
-            is_possible[row] = not differs
+        is_possible[row] = moves.imagine(play, seeds[row], observations[row], scratch[rows.slot])
 
 
 def check(rows: Rows, setup: Setup, states: ndarray, games: ndarray, is_sound: ndarray) -> None:

@@ -98,6 +98,19 @@ def observe_with_mask(play: Play, seat: int, observation: np.ndarray, mask: np.n
 
 
 @inlined
+def imagine(play: Play, seed: Any, observation: np.ndarray, scratch: np.ndarray) -> bool:
+    """An observation is possible if the game built from it is sound and yields it again."""
+    clear(play, seed)
+    if not (contract.imagine(play, observation) and contract.is_sound(play)):
+        return False
+    observe(play, 0, scratch)
+    differs = False
+    for index in range(len(observation)):
+        differs |= observation[index] != scratch[index]
+    return not differs
+
+
+@inlined
 def reward_of(play: Play, seat: int) -> float:
     """The winner gets 1 and the others share -1."""
     if play.state.status != WON:

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from addams_agents.arena.entrants import enter
+from addams_agents.arena.entrants import Entrant, enter
 from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.plan import DEFAULT_GAMES, MAX_GAMES, default_chunk_games
 from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.wording import percent
 from addams_agents.games.catalog import default_policy
+from addams_agents.opinions import Opinion, opinions_of
 from addams_agents.play import Seated, play
 from addams_agents.policies.loader import Source, default_name
 from addams_agents.stats.survey import WinRate
@@ -39,20 +40,32 @@ class Analysis(Listed):
     policy: dict[str, Any]  # as in an `Evaluation`
     games: int  # for each action
     seed: int
-    actions: list[ActionScore]  # the best first
+    actions: list[ActionScore]  # the best first; none if no games were played
+    opinions: list[Opinion]  # the policy's own, its favourite first; none unless it has weights
 
     @property
-    def best(self) -> ActionScore:
-        return self.actions[0]
+    def best(self) -> Any:
+        """The `ActionScore` that won most or, without games, the favourite's `Opinion`."""
+        return (self.actions or self.opinions)[0]
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as JSON holds it."""
         return dataclasses.asdict(self)
 
     def _listing(self) -> Listing:
-        rows = [[a.name, a.words, percent(a.estimate), f"{a.truncated:,}"] for a in self.actions]
-        note = f"{self.games:,} games each, played on by {self.policy['name']} in every seat."
-        header = ["action", "meaning", "win rate (95% interval)", "truncated"]
+        name, ranked = self.policy["name"], self.actions or self.opinions
+        columns = {"action": [a.name for a in ranked], "meaning": [a.words for a in ranked]}
+        note = f"These are the views of {name}; no games were played."
+        if self.actions:
+            note = f"{self.games:,} games each, played on by {name} in every seat."
+            columns["win rate (95% interval)"] = [percent(a.estimate) for a in self.actions]
+            columns["truncated"] = [f"{a.truncated:,}" for a in self.actions]
+        if opinions := {opinion.action: opinion for opinion in self.opinions}:
+            own = [opinions[a.action] for a in ranked]
+            columns["it chooses"] = [f"{each.chance:.1%}" for each in own]
+            if own[0].win_chance is not None:
+                columns["it expects to win"] = [f"{each.win_chance:.1%}" for each in own]
+        header, rows = list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
         return Listing(f"The choices of {agent_name(self.seat)}", note, header, rows)
 
 
@@ -60,23 +73,37 @@ def analyse(
     position: Table | PathLike | dict[str, Any],
     policy: Source | None = None,
     *,
-    games: int = DEFAULT_GAMES,
+    games: int | None = None,
     seed: int = 0,
     progress: OnProgress | None = None,
 ) -> Analysis:
     """How often each legal action wins for the seat to act, if `policy` then plays every seat.
 
     Each action is tried in the same `games` worlds, sampled from that seat's observation. The
-    policy is by default the heuristic, or random play for a game that has none.
+    policy is by default the heuristic, or random play for a game that has none. A policy with
+    weights also gives its own opinion. For a deep search that is all, unless `games` is given.
     """
     table = _table_at(position)
     if not table.is_playing:
         raise AddamsError("there is no choice to analyse: no game is in progress")
     game, seat = table.game, table.player
-    games, seed = whole_number("games", games, 1, MAX_GAMES), int(checked_seed(seed))
+    seed = int(checked_seed(seed))
     if policy is None:
         policy = default_policy(type(game))
     entrant = enter(default_name(policy), policy, game)
+    opinions = opinions_of(entrant.policy, table)
+    if games is None:
+        games = 0 if opinions and entrant.is_deep_search else DEFAULT_GAMES
+    games = whole_number("games", games, 0 if opinions else 1, MAX_GAMES)
+    scores = _measure(table, entrant, games, seed, progress) if games else []
+    view = str(table.view(seat))
+    return Analysis(repr(game), seat, view, entrant.describe(), games, seed, scores, opinions)
+
+
+def _measure(
+    table: Table, entrant: Entrant, games: int, seed: int, progress: OnProgress | None
+) -> list[ActionScore]:
+    game, seat = table.game, table.player
     seated = Seated(entrant.name, entrant.policy, policy_rng(seed))
     legal = np.flatnonzero(table.observe(seat)[1])
     totals, played = np.zeros((len(legal), 2), np.int64), 0
@@ -94,8 +121,7 @@ def analyse(
         )
         for action, name, words, (wins, cut) in rows
     ]
-    scores.sort(key=lambda score: -score.win_rate)
-    return Analysis(repr(game), seat, str(view), entrant.describe(), games, seed, scores)
+    return sorted(scores, key=lambda score: -score.win_rate)
 
 
 def _table_at(position: Table | PathLike | dict[str, Any]) -> Table:

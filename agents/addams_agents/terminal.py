@@ -12,9 +12,9 @@ import click
 import numpy as np
 
 from addams_agents.games.catalog import default_policy
+from addams_agents.opinions import opinions_of
 from addams_agents.play import Seated
 from addams_agents.policies.loader import load_policy, result_name
-from addams_agents.policies.network import Network
 from addams_env import AddamsError, Game, Table
 from addams_env.game import agent_name
 from addams_env.menu import Menu
@@ -216,13 +216,15 @@ class Sitting:
     def _hint(self, adviser: Seated, menu: Menu) -> str:
         """It is given only what the seat knows."""
         choices = {menu.actions[number]: f"{number}) {w}" for number, w in menu.words.items()}
-        if not isinstance(adviser.policy, Network):
+        opinions = opinions_of(adviser.policy, self.table)
+        if not opinions:
             slots = self._retell({self.table.player: adviser})  # its advice may have been ignored
             return f"{adviser.name} would choose {choices[adviser.ask_at(self.table, slots)]}"
-        observation, mask = self.table.observe(self.table.player)
-        chances = adviser.policy.probabilities(observation[None], mask[None])[0]
-        best = sorted(choices, key=lambda action: -chances[action])[:_HINTS_SHOWN]
-        lines = (f"  {chances[action]:4.0%}  {choices[action]}" for action in best)
+        lines = (
+            f"  {each.chance:4.0%}  {choices[each.action]}"
+            + ("" if each.win_chance is None else f" (then you win about {each.win_chance:.0%})")
+            for each in opinions[:_HINTS_SHOWN]
+        )
         return "\n".join([f"{adviser.name}'s preference:", *lines])
 
 

@@ -6,6 +6,7 @@ no card. Drawing is then a shift, and an observation is copied from a table, fou
 
 import numpy as np
 
+from addams_env.engine import bits
 from addams_env.engine.compile import inlined
 from addams_env.engine.compile.intrinsics import write_block
 from addams_env.engine.contract import NONE, State
@@ -17,6 +18,8 @@ _ONE_CARD = (1 << _BITS) - 1
 _PER_WORD = 20
 _PER_BLOCK = 4
 _ONE_BLOCK = (1 << _BITS * _PER_BLOCK) - 1
+_EACH_PLACE = sum(1 << _BITS * place for place in range(_PER_WORD))
+FAR_DOWN = _PER_WORD  # `depth_of` looks no deeper
 
 # The bits of each integer that lie below each number of cards.
 _BELOW = -1 << _BITS * (np.arange(CARDS + 1)[:, None] - (0, _PER_WORD)).clip(0, _PER_WORD)
@@ -67,6 +70,36 @@ def write_pile(
     out: np.ndarray, at: int, state: State, seat: int, hidden: int, is_compact: bool
 ) -> None:
     """A one-hot for each place, or else a name. It is all zeros for the `hidden` cards on top."""
+def _places_of(word: int, kind: int) -> int:
+    """The set of the lowest bits of the places that hold that kind."""
+    differences = word ^ _EACH_PLACE * (kind + 1)
+    return ~(differences | differences >> 1 | differences >> 2) & _EACH_PLACE
+
+
+@inlined
+def copies_in_pile(state: State, seat: int, kind: int) -> int:
+    upper, lower = state.pile[seat, 0], state.pile[seat, 1]
+    return bits.count(_places_of(upper, kind) | _places_of(lower, kind) << 1)
+
+
+@inlined
+def depth_of(state: State, seat: int, kind: int, copies_above: int) -> int:
+    """Of the copy of a kind that has so many others above it, or else FAR_DOWN."""
+    places = _places_of(state.pile[seat, 0], kind)
+    for _ in range(copies_above):
+        places = bits.without_lowest(places)
+    return bits.lowest(places | 1 << _BITS * FAR_DOWN) // _BITS
+
+
+@inlined
+def top_cards(state: State, seat: int, count: int) -> int:
+    """A number that is the same for two piles only if their top `count` cards are."""
+    return state.pile[seat, 0] & (1 << _BITS * count) - 1
+
+
+@inlined
+def write_pile(out: np.ndarray, at: int, state: State, seat: int, hidden: int) -> None:
+    """A one-hot for each place, which is all zeros for the `hidden` cards on top."""
     upper, lower = state.pile[seat, 0] & _BELOW[hidden, 0], state.pile[seat, 1] & _BELOW[hidden, 1]
     for block in range(0, CARDS, _PER_BLOCK):
         depth = min(block, CARDS - _PER_BLOCK)

@@ -54,8 +54,13 @@ def act(play: Play, action: int) -> None:
     play = on_board(play)
     if play.rules.board_count > 1:  # it will be observed next, and many don't fit in the cache
         prefetch(play.rules.edition, 0, pieces.EDITION_SIZE)
+    play.state.options = 1 << action - FIRST_ACTION[play.state.choice]
+    play_to_choice(play)
+
+
+@inlined
+def play_to_choice(play: Play) -> None:
     state = play.state
-    state.options = 1 << action - FIRST_ACTION[state.choice]
     while state.status == PLAYING:
         if state.choice != NONE:
             if bits.count(state.options) > 1:

@@ -19,9 +19,12 @@ from addams_agents.policies.loader import (
 from addams_agents.policies.network import Network
 from addams_agents.policies.scoring import Scored
 from addams_agents.policies.tabular import Tabular
+from addams_agents.policies.tree_search import TreeSearch
 from addams_env import Game
 from addams_env.policy import require_fit
 from addams_env.turns import AnyPolicy, is_policy
+
+_MAX_QUICK_NODES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +40,20 @@ class Entrant:
 
     @property
     def is_quick(self) -> bool:
-        return self.is_rule_of_thumb or type(self.policy) is Network
+        return self.is_rule_of_thumb or type(self.policy) is Network or self._is_shallow
+
+    @property
+    def _is_shallow(self) -> bool:
+        return type(self.policy) is TreeSearch and self.policy.nodes <= _MAX_QUICK_NODES
 
     @property
     def is_shipped(self) -> bool:
         """Its code is ours, so threads can share it."""
-        return self.is_quick or is_shipped(self.source)
+        return self.is_quick or type(self.policy) is TreeSearch or is_shipped(self.source)
+
+    @property
+    def is_deep_search(self) -> bool:
+        return self.is_shipped and not self.is_quick
 
     @property
     def mode(self) -> str:
@@ -80,7 +91,7 @@ def enter(name: str, source: Source, game: Game, deterministic: bool = False) ->
 
 def _object_digest(policy: AnyPolicy, source: str) -> str | None:
     """A network's weights decide how it plays, but only its author knows that of other code."""
-    if type(policy) is Network:
+    if type(policy) is Network or type(policy) is TreeSearch:
         content = b"".join(tensor.tobytes() for _, tensor in sorted(policy.tensors.items()))
     elif isinstance(declared := getattr(policy, "digest", None), str):
         content = repr((source, declared)).encode()  # two policies may both call themselves "v1"

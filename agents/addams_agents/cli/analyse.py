@@ -13,7 +13,7 @@ from addams_agents.cli.progress import progress_bar
 @click.command()
 @click.argument("position", type=click.Path(path_type=Path))
 @click.option("--policy", metavar="NAME", help="Plays on in every seat. Default: heuristic.")
-@click.option("--games", type=int, help="For each action. Default: 10,000.")
+@click.option("--games", type=int, help="For each action. Default: 10,000; none for search.")
 @click.option("--seed", type=int, help="Decides the hidden cards and all chance. Default: 0.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def analyse(position: Path, as_json: bool, **settings: Any) -> None:

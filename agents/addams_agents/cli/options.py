@@ -117,6 +117,7 @@ learning_options = _all_of(
         help="A policy's NAME, or self-play (the default). Repeat it, as NAME=WEIGHT, for a mix.",
     ),
     click.option(
-        "--learner", help="ppo (the default), imitation, expert-iteration or module:attribute."
+        "--learner",
+        help="ppo (the default), imitation, expert-iteration, search or module:attribute.",
     ),
 )

@@ -3,7 +3,8 @@
 from addams_agents.games.cards.knowledge import CardKnowledge, HandKnowledge, PickupKnowledge
 from addams_agents.games.knowledge import Knowledge
 from addams_agents.games.reunion.knowledge import ReunionKnowledge
-from addams_env import Game
+from addams_agents.planning.planner import Planner
+from addams_env import AddamsError, Game
 from addams_env.games.cards.game import CardGameHand, CardGamePickup, Cards
 from addams_env.games.reunion.game import FamilyReunion
 
@@ -22,6 +23,13 @@ def knowledge_class(kind: type) -> type[Knowledge]:
 
 def knowledge_of(game: Game) -> Knowledge:
     return knowledge_class(type(game))(game)
+
+
+def planner_of(game: Game) -> Planner:
+    planner = knowledge_class(type(game)).planner
+    if planner is None:
+        raise AddamsError(f"{game.name} has no planner, which a search with a learned value needs")
+    return planner(game)
 
 
 def default_policy(kind: type[Game]) -> str:

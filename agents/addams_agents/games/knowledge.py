@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from addams_agents.planning.planner import Planner
 from addams_env import Game
 from addams_env.engine.compile import inlined
 from addams_env.engine.contract import Play
@@ -18,7 +19,7 @@ SCRATCH_SHAPE = (128, 4)  # float32 working space for `measure_clues`
 Category = tuple[np.ndarray, int]  # a number for each seat and game, and how many it can be
 
 
-class Lookahead(NamedTuple):
+class Playouts(NamedTuple):
     """How `search` plays on from each action that it tries."""
 
     simulations: int  # for one decision, by default
@@ -44,7 +45,8 @@ class Knowledge:
     # What `clues-v2` adds, after those clues and that summary.
     more_clues: ClassVar[tuple[str, ...]] = ()
     more_summary: ClassVar[int] = 0
-    lookahead: Lookahead
+    playouts: Playouts
+    planner: ClassVar[type[Planner] | None] = None  # for `search-v2`
     # How each seat stands, from `Batch.raw_states`. Without it the arena measures no luck.
     luck_features: Callable[[np.ndarray], list[Category]] | None = None
 

@@ -1,14 +1,14 @@
-"""The shipped weights, and which of them `champion` means for a game."""
+"""The shipped weights, and which of them `champion` and `search` mean for a game."""
 
 from pathlib import Path
 
-from addams_agents.policies.weights import WeightsHeader, load_tensors
-from addams_env import AddamsError, Game
+from addams_agents.policies.stored import fits
+from addams_env import Game
 
 CHAMPIONS = Path(__file__).with_name("champions")
 SPECIALIST, GENERAL = "champion-v1", "general-v1"
-# How each versioned name's files end. A specialist fits a game's default options alone.
-ENDINGS = {SPECIALIST: "v1", GENERAL: "general-v1"}
+# How each versioned name's files end. The two of v2 differ only in their budgets.
+ENDINGS = {SPECIALIST: "v1", GENERAL: "general-v1", "champion-v2": "v2", "search-v2": "v2"}
 
 
 def champion_file(name: str, game: Game) -> Path:
@@ -17,11 +17,17 @@ def champion_file(name: str, game: Game) -> Path:
 
 
 def champion_for(game: Game) -> str:
-    """The specialist, unless it doesn't fit and the game has a general champion."""
-    if champion_file(GENERAL, game).is_file():
-        header = load_tensors(champion_file(SPECIALIST, game), WeightsHeader)[1]
-        try:
-            header.fit.require(game, SPECIALIST, free=())
-        except AddamsError:
-            return GENERAL
-    return SPECIALIST
+    return _first_that_fits(game, "champion-v2") or network_champion_for(game)
+
+
+def network_champion_for(game: Game) -> str:
+    """Of those that choose without searching. Where none fits, loading it says why."""
+    return _first_that_fits(game, SPECIALIST, GENERAL) or SPECIALIST
+
+
+def search_for(game: Game) -> str:
+    return _first_that_fits(game, "search-v2") or "search-v1"
+
+
+def _first_that_fits(game: Game, *names: str) -> str | None:
+    return next((name for name in names if fits(champion_file(name, game), game)), None)

@@ -7,16 +7,21 @@ import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import addams_env
-from addams_agents.games.catalog import knowledge_class
-from addams_agents.policies.champions import CHAMPIONS, ENDINGS, champion_file, champion_for
+from addams_agents.games.catalog import planner_of
+from addams_agents.policies.champions import (
+    CHAMPIONS,
+    ENDINGS,
+    champion_file,
+    champion_for,
+    search_for,
+)
 from addams_agents.policies.heuristic import Heuristic
-from addams_agents.policies.network import Network
 from addams_agents.policies.search import Search
-from addams_agents.policies.tabular import Tabular
-from addams_agents.policies.weights import RECALL_INPUTS, WeightsHeader, is_onnx, load_tensors
+from addams_agents.policies.stored import load_weights
+from addams_agents.policies.weights import (
+    is_onnx,
+)
 from addams_env import AddamsError, Game, Policy
 from addams_env.checks import quoted, unknown
 from addams_env.extras import import_extra
@@ -24,20 +29,20 @@ from addams_env.files import PathLike, exists
 from addams_env.policy import require_fit
 from addams_env.turns import AnyPolicy, is_policy
 
-Tensors = dict[str, np.ndarray]
 Source = PathLike | AnyPolicy  # a policy, or a name that `load_policy` accepts
 
 # What each short name means today. A versioned name plays the same for ever.
 NEWEST = {
     "random": "random-v1",
     "heuristic": "heuristic-v1",
-    "search": "search-v1",
-    "champion": "champion-v1",  # or another, by the game: see `champion_for`
+    "search": "search-v2",  # these two only where they fit: see champions.py
+    "champion": "champion-v2",
 }
-VERSIONED = {*NEWEST.values(), *ENDINGS}
+VERSIONED = {*NEWEST.values(), "search-v1", *ENDINGS}
 RUN_WEIGHTS = "best.safetensors", "best.onnx"  # a run folder has one of them
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 _SEARCH_BUDGET = re.compile(r"(search(?:-v\d+)?)@(\d{1,12})")
+_NEWEST_THAT_FITS = {"champion": champion_for, "search": search_for}
 
 
 def load_policy(
@@ -47,35 +52,43 @@ def load_policy(
     deterministic: bool = False,
     threads: int | None = None,
     move: bool = False,
+    nodes: int | None = None,
     **options: Any,
 ) -> Policy:
     """The policy called `name`, for a game and its options.
 
-    `name` is `random`, `heuristic`, `search` (or `search@N`, for N simulations a decision),
-    `champion`, a run folder, a weights file, an `.onnx` file or `module:attribute`. A network
-    samples its actions unless `deterministic`. With `move`, a weights file may have been trained
-    for other options of the game, if its layers have the right shapes.
+    `name` is `random`, `heuristic`, `search` (or `search@N`, for a budget of N a decision),
+    `champion`, a run folder, a weights file, an `.onnx` file or `module:attribute`. Weights
+    sample their actions unless `deterministic`. With `move`, a weights file may have been trained
+    for other options of the game, if its layers have the right shapes. `nodes` is another budget
+    for weights that search.
     """
     described = addams_env.game(game, **options)
     name, budget = _versioned(name, described)
+    if nodes is not None and (budget is not None or not _is_safetensors(name, described)):
+        raise AddamsError(f"nodes is for weights that search, and {name} has none or has a budget")
+    budget = nodes if budget is None else budget
     if name == "random-v1":
         return addams_env.random_policy
     if name == "heuristic-v1":
         return Heuristic(described, threads)
     if name == "search-v1":
         return Search(described, budget, threads)
-    if name == "champion-v1" and not described.properties.has_choices:
+    if name in ENDINGS and not described.properties.has_choices:
         return addams_env.random_policy  # there is only ever one action
     weights = weights_path(name, described)
     if weights is None:
         return _import_policy(name, described)
     if name in ENDINGS and not weights.is_file():
-        raise AddamsError(f"there is no champion for {described!r} called {name}")
+        raise AddamsError(f"there is no {name.partition('-')[0]} for {described!r} called {name}")
+    if name == "search-v2" and budget is None:
+        budget = planner_of(described).default_nodes
     if is_onnx(weights):
         onnx_model = import_extra("addams_agents.policies.onnx_model", "onnx")
         return onnx_model.load_onnx(weights, described, deterministic, move)
     try:
-        return _load_weights(weights, described, deterministic, threads, move)
+        settings: dict[str, Any] = {"deterministic": deterministic, "threads": threads}
+        return load_weights(weights, described, move=move, nodes=budget, **settings)
     except AddamsError as error:
         shown = name if weights.parent == CHAMPIONS else weights
         raise AddamsError(str(error).replace(str(weights), str(shown))) from None
@@ -120,7 +133,9 @@ def name_digest(name: PathLike, game: Game) -> str | None:
     """Of all that decides how it plays. None for module:attribute, whose code may read anything."""
     weights = weights_path(name, game)
     if weights is not None and weights.is_file():
-        return hashlib.sha256(weights.read_bytes()).hexdigest()[:16]
+        has_own_budget = _versioned(name, game)[0] == "search-v2"
+        budget = result_name(name, game).encode() * has_own_budget
+        return hashlib.sha256(weights.read_bytes() + budget).hexdigest()[:16]
     digest = hashlib.sha256(result_name(name, game).encode()).hexdigest()[:16]
     return digest if is_shipped(name) else None
 
@@ -137,11 +152,11 @@ def _versioned(name: PathLike, game: Game | None = None) -> tuple[str, int | Non
         raise AddamsError(f"a policy's name must be text or a path, not {quoted(name)}")
     if name.lower() in NEWEST and not exists(name):
         name = name.lower()
-    if name == "champion" and game:
-        return champion_for(game), None
     budgeted = _SEARCH_BUDGET.fullmatch(name)
-    short = budgeted[1] if budgeted else name
-    return NEWEST.get(short, short), int(budgeted[2]) if budgeted else None
+    short, budget = (budgeted[1], int(budgeted[2])) if budgeted else (name, None)
+    if game and short in _NEWEST_THAT_FITS:
+        return _NEWEST_THAT_FITS[short](game), budget
+    return NEWEST.get(short, short), budget
 
 
 def weights_path(name: PathLike, game: Game) -> Path | None:
@@ -157,40 +172,9 @@ def weights_path(name: PathLike, game: Game) -> Path | None:
     return graph if graph.exists() else plain
 
 
-def _load_weights(
-    path: Path, game: Game, deterministic: bool, threads: int | None, move: bool
-) -> Any:
-    tensors, header = load_tensors(path, WeightsHeader)
-    header.fit.require(game, path, _free_options(game, header, move))
-    try:
-        if header.inputs == RECALL_INPUTS:
-            return Tabular.from_tensors(game, tensors)
-        if any(tensor.dtype != np.float32 for tensor in tensors.values()):
-            raise AddamsError("its layers must be float32")
-        tensors = without_spare_actions(tensors, header, game)
-        return Network(game, header.inputs, tensors, deterministic=deterministic, threads=threads)
-    except AddamsError as error:
-        raise AddamsError(f"{path}: {error}") from None
-
-
-def _free_options(game: Game, header: WeightsHeader, move: bool) -> set[str]:
-    """A network fits every value of what it observes, but clues have a part for each seat."""
-    if header.inputs == RECALL_INPUTS:
-        return set()
-    if header.inputs == "observation":
-        return set(game.options if move else game.observed_options)
-    free = knowledge_class(type(game)).free_options(header.fit.options)
-    return set(game.options) - {"players"} if move else free
-
-
-def without_spare_actions(tensors: Tensors, header: WeightsHeader, game: Game) -> Tensors:
-    """A network on clues that fits many boards has outputs for the actions of the largest."""
-    knowledge, actions = knowledge_class(type(game)), len(game.action_names)
-    if not (header.inputs.startswith("clues") and knowledge.free_options(header.fit.options)):
-        return tensors
-    clues = len(knowledge.clues) + len(knowledge.more_clues) * (header.inputs == "clues-v2")
-    head = {name: t for name, t in tensors.items() if name.startswith("head.") and t.ndim}
-    return tensors | {name: np.delete(t, np.s_[actions:-clues], 0) for name, t in head.items()}
+def _is_safetensors(name: str, game: Game) -> bool:
+    path = weights_path(name, game)
+    return path is not None and not is_onnx(path)
 
 
 def import_named(what: str, name: str) -> Any:

@@ -12,7 +12,7 @@ from numpy import ndarray
 
 import addams_env
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
-from addams_agents.policies.weights import Fit, Inputs, WeightsHeader, save_tensors
+from addams_agents.policies.weights import Fit, Inputs, NotFiniteError, WeightsHeader, save_tensors
 from addams_env import AddamsError, Game
 from addams_env.engine import arrays
 from addams_env.engine.compile import compiled, inlined, kernel, separate
@@ -21,10 +21,6 @@ from addams_env.engine.threads import checked_threads, scratch, share
 from addams_env.files import PathLike
 
 _STEPS_PER_ROW = 32
-
-
-class NotFiniteError(AddamsError):
-    """A network's weights, or its outputs, are infinite or not numbers."""
 
 
 def _dot(first: ndarray, second: ndarray) -> float:

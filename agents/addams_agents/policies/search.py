@@ -30,9 +30,9 @@ class Search:
     ) -> None:
         self.game = game
         self._reader = ClueReader(game, checked_threads(threads))
-        self._lookahead = knowledge_of(game).lookahead
+        self._playouts = knowledge_of(game).playouts
         if simulations is None:
-            simulations = self._lookahead.simulations
+            simulations = self._playouts.simulations
         self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self._dealer = Batch(game, 1, seed=0, threads=threads)
 
@@ -41,7 +41,7 @@ class Search:
     ) -> ndarray:
         observations, masks = arrays.decisions(self.game, observations, action_masks)
         scores = self._reader.scores(observations, masks)
-        candidates = np.argsort(-scores, axis=1, kind="stable")[:, : self._lookahead.candidates]
+        candidates = np.argsort(-scores, axis=1, kind="stable")[:, : self._playouts.candidates]
         scores = np.take_along_axis(scores, candidates, axis=1)
         widths = np.isfinite(scores).sum(axis=1)
         actions = candidates[:, 0].copy()
@@ -50,7 +50,7 @@ class Search:
             if len(rows):
                 tried = candidates[rows, :width]
                 totals = self._try_all(observations[rows], tried, rng)
-                best = (totals + self._lookahead.trust * scores[rows, :width]).argmax(axis=1)
+                best = (totals + self._playouts.trust * scores[rows, :width]).argmax(axis=1)
                 actions[rows] = tried[np.arange(len(rows)), best]
         return actions
 
@@ -77,16 +77,16 @@ class Search:
         results = step.rewards[:, 0].astype(float)
         games = np.flatnonzero(~(step.terminated | step.truncated))
         moves = play(trials, [Seated("search", self._guess, rng)], now=step)
-        for move in itertools.islice(moves, self._lookahead.horizon):
+        for move in itertools.islice(moves, self._playouts.horizon):
             results[move.games], games = move.step.rewards[:, 0], move.unfinished
-        if len(games) and self._lookahead.value:
-            results[games] = self._lookahead.value(trials.observe(0, games).observation)
+        if len(games) and self._playouts.value:
+            results[games] = self._playouts.value(trials.observe(0, games).observation)
         return results
 
     def _guess(self, observations: ndarray, masks: ndarray, rng: np.random.Generator) -> ndarray:
         """How every seat is expected to play."""
         actions = self._reader.best_actions(observations, masks)
-        if not self._lookahead.noise:
+        if not self._playouts.noise:
             return actions
-        at_random = rng.random(len(masks)) < self._lookahead.noise
+        at_random = rng.random(len(masks)) < self._playouts.noise
         return np.where(at_random, random_policy(observations, masks, rng), actions)

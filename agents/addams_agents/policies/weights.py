@@ -15,7 +15,8 @@ from addams_env.files import Model, PathLike, Schema, validate, write_file
 
 FORMAT = 1
 MAX_BYTES = 2**30
-Inputs = Literal["clues-v1", "clues-v2", "observation"]  # of a network
+Inputs = Literal["clues-v1", "clues-v2", "observation", "features-v1"]  # of a network
+FEATURE_INPUTS: Final = "features-v1"  # of a search's learned value
 RECALL_INPUTS: Final = "recall-v1"  # of a tabular policy
 _SIGNS_OF_DAMAGE = (
     safetensors.SafetensorError,
@@ -25,6 +26,10 @@ _SIGNS_OF_DAMAGE = (
     TypeError,
     ValueError,
 )
+
+
+class NotFiniteError(AddamsError):
+    """A network's weights, or its outputs, are infinite or not numbers."""
 
 
 class Fit(Schema):

@@ -50,7 +50,7 @@ class Agent:
         self._sources = sources or {}
         self.game, self._settings = config.build_game(), config.network
         self.device, self.threads = checked_device(config.device), _thread_count(config)
-        has_clues = self._settings.inputs != "observation"
+        has_clues = self._settings.inputs.startswith("clues")
         self.reader = (
             ClueReader(self.game, self.threads, self._settings.inputs) if has_clues else None
         )

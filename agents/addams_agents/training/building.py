@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from addams_agents.policies.loader import import_named
-from addams_agents.training.agent import Agent, Tensors
+from addams_agents.training.agent import Tensors
 from addams_agents.training.config import LEARNERS, Config
 from addams_agents.training.learner import Learner
 from addams_agents.training.start import read_start
@@ -22,7 +22,7 @@ def build_learner(
     kind = import_named("learner", LEARNERS.get(config.learner, config.learner))
     if not (isinstance(kind, type) and issubclass(kind, Learner)):
         raise AddamsError(f"{config.learner} must be a subclass of {Learner.__module__}.Learner")
-    agent = Agent(config, sources)
+    agent = kind.agent_type(config, sources)
     if start:
         agent.start_from(start)
     return kind(agent, config, rng)

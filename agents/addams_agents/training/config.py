@@ -7,8 +7,11 @@ from pydantic import AfterValidator, StrictInt, field_validator, model_validator
 
 import addams_env
 from addams_agents.games.catalog import default_policy, knowledge_class
-from addams_agents.policies.loader import full_name, is_imported, load_policy
-from addams_agents.policies.weights import Inputs
+from addams_agents.policies.champions import champion_file, network_champion_for
+from addams_agents.policies.loader import full_name, is_imported
+from addams_agents.policies.stored import fits
+from addams_agents.policies.tree_search import MAX_NODES
+from addams_agents.policies.weights import FEATURE_INPUTS, Inputs
 from addams_agents.training.start import read_start
 from addams_env import AddamsError, Game, catalog
 from addams_env.checks import quoted, tidy_name, unknown
@@ -27,10 +30,18 @@ LEARNERS = {
     "ppo": "addams_agents.training.ppo:PPO",
     "imitation": "addams_agents.training.imitation:Imitation",
     "expert-iteration": "addams_agents.training.expert_iteration:ExpertIteration",
+    "search": "addams_agents.training.search:SearchLearner",
+}
+_SEARCH_DEFAULTS = {
+    "network": {"inputs": FEATURE_INPUTS},
+    "ppo": {"games": 1024},
+    "self_play": {"heuristic_share": 0.0},
+    "evaluation": {"times": 5, "games": 512},  # searching takes longer than a network does
 }
 ARCHITECTURES = ("perceptron", "fields")
 
 Count = Annotated[StrictInt, pydantic.Field(ge=1, le=10**15)]
+Nodes = Annotated[Count, pydantic.Field(le=MAX_NODES)]
 Proportion = Annotated[float, pydantic.Field(ge=0, le=1, strict=True)]
 Positive = Annotated[float, pydantic.Field(gt=0, le=_MAX_NUMBER, strict=True)]
 NotNegative = Annotated[float, pydantic.Field(ge=0, le=_MAX_NUMBER, strict=True)]
@@ -110,6 +121,12 @@ class ExpertIterationConfig(Schema):
     smoothing: Annotated[Proportion, pydantic.Field(lt=1)] = 0.1  # how much old scores shrink
 
 
+class SearchConfig(Schema):
+    nodes: Nodes = 16  # for each decision in training
+    playing_nodes: Nodes = 64  # the budget that is stored with the weights
+    exploration: Proportion = 0.05  # of decisions, which are made at random
+
+
 class SelfPlayConfig(Schema):
     snapshots: Annotated[Count, pydantic.Field(le=100)] = 3  # the newest ones form the pool
     snapshot_every: Count = 130_000  # steps
@@ -157,6 +174,7 @@ class Config(Schema):
     ppo: PPOConfig = PPOConfig()
     imitation: ImitationConfig = ImitationConfig()
     expert_iteration: ExpertIterationConfig = ExpertIterationConfig()
+    search: SearchConfig = SearchConfig()
     self_play: SelfPlayConfig = SelfPlayConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
     own: dict[str, pydantic.JsonValue] | None = None  # for a learner of your own
@@ -185,6 +203,15 @@ class Config(Schema):
     def _check_length(self) -> Self:
         if (self.steps is None) == (self.minutes is None):
             raise ValueError("give steps or minutes, not both")
+        return self
+
+    @model_validator(mode="after")
+    def _check_inputs(self) -> Self:
+        if (self.learner == "search") != (self.network.inputs == FEATURE_INPUTS):
+            cause = f"a search's weights, whose inputs are {FEATURE_INPUTS}"
+            raise ValueError(f"the learner search trains {cause}, and no other learner can")
+        if self.learner == "search" and len(self.network.layers) != 2:
+            raise ValueError("the network of the learner search has two layers")
         return self
 
     def build_game(self) -> Game:
@@ -264,6 +291,9 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
     name = settings.get("game")
     kind = catalog.REGISTERED.get(name, Game) if isinstance(name, str) else Game
     defaults = knowledge_class(kind).training
+    planner = knowledge_class(kind).planner
+    if tidy_name(settings.get("learner")) == "search":
+        defaults = _merge(_SEARCH_DEFAULTS, planner.training if planner else {})
     network = settings.get("network")
     if isinstance(network, dict) and not _is_plain(network):
         defaults = _merge(defaults, {"network": {"inputs": "observation"}})
@@ -278,6 +308,9 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
             f"{game.name} offers no choices, so there is nothing to learn. "
             f"Train on {', '.join(others)}"
         )
+    if config.learner != "search" and tidy_name(config.init) == "champion":
+        settings["init"] = network_champion_for(game)
+        config = config.model_copy(update={"init": settings["init"]})
     implied = _implied(config, settings, game)
     config = validate(Config, _merge(_merge(defaults, implied), settings), source)
     return config.model_copy(update={"options": game.json_options()})
@@ -292,9 +325,10 @@ def _implied(config: Config, given: dict[str, Any], game: Game) -> dict[str, Any
     if not seats.keys() & {"snapshots", "snapshot_every"}:
         implied["self_play"] = {"heuristic_share": share, "live_share": 1 - share}
     if SELF_PLAY in config.opponent_weights and not config.evaluation.against:
+        rival = network_champion_for(game)  # a search is slower, and beats nearly every run alike
         judge = full_name(config.evaluation_opponent, game)
-        if _has_champion(game) and judge != full_name("champion", game):
-            implied["evaluation"] = {"rival": "champion"}
+        if fits(champion_file(rival, game), game) and judge != rival:
+            implied["evaluation"] = {"rival": rival}
     if config.init:
         implied["network"] = read_start(config.init, game).network
         named = implied["network"].get("architecture", "perceptron")
@@ -304,13 +338,6 @@ def _implied(config: Config, given: dict[str, Any], game: Game) -> dict[str, Any
                 "if you trust it, give that as network.architecture"
             )
     return implied
-
-
-def _has_champion(game: Game) -> bool:
-    try:
-        return bool(load_policy("champion", game, threads=1))
-    except AddamsError:
-        return False
 
 
 def _is_plain(network: dict[str, Any]) -> bool:

@@ -22,6 +22,8 @@ class Learner:
     Every attribute that is a torch module or optimiser goes into the checkpoint.
     """
 
+    agent_type: type[Agent] = Agent  # which builds the network, and makes a policy of it
+
     def __init__(self, agent: Agent, config: Config, rng: np.random.Generator) -> None:
         self.agent, self.config, self.rng = agent, config, rng
         self.network = agent.network

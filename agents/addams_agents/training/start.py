@@ -6,8 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pydantic
 
-from addams_agents.policies.loader import weights_path, without_spare_actions
-from addams_agents.policies.weights import RECALL_INPUTS, WeightsHeader, load_tensors
+from addams_agents.policies.loader import weights_path
+from addams_agents.policies.stored import without_spare_actions
+from addams_agents.policies.weights import (
+    FEATURE_INPUTS,
+    RECALL_INPUTS,
+    WeightsHeader,
+    load_tensors,
+)
 from addams_env import AddamsError, Game
 from addams_env.files import read_json
 
@@ -41,5 +47,7 @@ def read_start(name: str, game: Game) -> Start:
         raise AddamsError(f"init: {name} is not a network for {game.name}")
     biases = (tensors.get(f"trunk.{layer}.bias") for layer in range(len(tensors)))
     layers = [bias.size for bias in biases if bias is not None]
+    if header.inputs == FEATURE_INPUTS:
+        layers = list(np.shape(tensors.get("hidden.weight", ()))[::-1])
     network = {"inputs": header.inputs, "layers": layers, "architecture": "perceptron", "memory": 0}
     return Start(network, without_spare_actions(tensors, header, game))

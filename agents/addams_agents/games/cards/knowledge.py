@@ -7,7 +7,9 @@ import numpy as np
 from addams_agents.games.cards import clues as kernels
 from addams_agents.games.cards.battles import BATTLE_CLUES, BATTLE_SUMMARY
 from addams_agents.games.cards.pickup import PICKUP_CLUES
-from addams_agents.games.knowledge import Knowledge, Lookahead
+from addams_agents.games.cards.planning.hand import HandPlanner
+from addams_agents.games.cards.planning.pickup import PickupPlanner
+from addams_agents.games.knowledge import Knowledge, Playouts
 from addams_env import Game
 from addams_env.games.cards.state import WILD
 
@@ -22,7 +24,7 @@ class CardKnowledge(Knowledge):
     training: ClassVar[dict[str, Any]] = {}
     clues = PICKUP_CLUES
     summary_size = kernels.SUMMARY
-    lookahead = Lookahead(simulations=1, candidates=1, trust=0)
+    playouts = Playouts(simulations=1, candidates=1, trust=0)
 
     read_position = staticmethod(kernels.read_position)
     measure_clues = staticmethod(kernels.measure_clues)
@@ -30,7 +32,7 @@ class CardKnowledge(Knowledge):
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)
-        self.lookahead = self.lookahead._replace(value=self.card_lead)
+        self.playouts = self.playouts._replace(value=self.card_lead)
 
     @staticmethod
     def free_options(trained: dict[str, Any]) -> set[str]:
@@ -63,7 +65,8 @@ class PickupKnowledge(CardKnowledge):
         "network": {"layers": [64, 32]},
         "ppo": {"final_entropy": 0.0},
     }
-    lookahead = Lookahead(simulations=128, candidates=2, trust=0.1, horizon=24, noise=0.1)
+    playouts = Playouts(simulations=128, candidates=2, trust=0.1, horizon=24, noise=0.1)
+    planner = PickupPlanner
 
 
 class HandKnowledge(CardKnowledge):
@@ -74,4 +77,5 @@ class HandKnowledge(CardKnowledge):
     }
     clues = kernels.HAND_CLUES | BATTLE_CLUES
     summary_size = kernels.SUMMARY + BATTLE_SUMMARY
-    lookahead = Lookahead(simulations=256, candidates=4, trust=0.1, horizon=7, noise=0.2)
+    playouts = Playouts(simulations=256, candidates=4, trust=0.1, horizon=7, noise=0.2)
+    planner = HandPlanner

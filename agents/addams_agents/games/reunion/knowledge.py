@@ -5,11 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from addams_agents.games.knowledge import Knowledge, Lookahead
+from addams_agents.games.knowledge import Knowledge, Playouts
 from addams_agents.games.reunion import clues as kernels
 from addams_agents.games.reunion.luck import categories
 from addams_agents.games.reunion.pace import paces
 from addams_agents.games.reunion.pace_clues import PACE_CLUES, PACE_SUMMARY, measure_more
+from addams_agents.games.reunion.planning.playouts import ReunionPlanner
 from addams_env import Game
 from addams_env.games.reunion.boards import read_board
 
@@ -26,6 +27,7 @@ class ReunionKnowledge(Knowledge):
     clues = kernels.CLUES
     more_clues, more_summary = PACE_CLUES, PACE_SUMMARY
     seat_word, square_word = "left_{}", "to_{}"
+    planner = ReunionPlanner
 
     is_of_game = staticmethod(read_board)
     read_position = staticmethod(kernels.read_position)
@@ -37,7 +39,7 @@ class ReunionKnowledge(Knowledge):
         super().__init__(game)
         self.summary_size = kernels.summary_size(game.players)
         simulations = _SIMULATIONS // 2 if game.players > _CROWDED_ABOVE else _SIMULATIONS
-        self.lookahead = Lookahead(simulations, candidates=4, trust=40)
+        self.playouts = Playouts(simulations, candidates=4, trust=40)
         self.luck_features = functools.partial(categories, game)
 
     def tables(self) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Ways to beat a frozen policy, and finding the best of them."""

@@ -1,0 +1,1 @@
+"""`search-v2` for Family Reunion."""

@@ -1,0 +1,1 @@
+"""What every game's `search-v2` is built from. Each game's own search is in games/."""

@@ -1,0 +1,186 @@
+"""`search-v2` and `champion-v2`: a game's `Planner`, with a learned value and a budget of nodes.
+
+The worlds follow from the observation alone, so its probabilities are exactly how it plays.
+"""
+
+import functools
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+import addams_env
+from addams_agents.games.catalog import planner_of
+from addams_agents.planning.planner import Planner
+from addams_agents.planning.value import FEATURE, Value
+from addams_agents.policies.network import sample_actions
+from addams_agents.policies.weights import FEATURE_INPUTS, Fit, WeightsHeader, save_tensors
+from addams_env import AddamsError, Game
+from addams_env.checks import whole_number
+from addams_env.engine import arrays, moves
+from addams_env.engine.binding import Rows, Setup, bind
+from addams_env.engine.compile import dispatched, inlined
+from addams_env.engine.compile.cache import reach
+from addams_env.engine.contract import WAIT, Play
+from addams_env.engine.seeds import GOLDEN, mix
+from addams_env.engine.threads import checked_threads, share
+from addams_env.files import PathLike
+
+MAX_NODES = 10**6
+NODES = "nodes"  # the tensor that holds a file's own budget
+_STEPS_PER_ROW = 64  # and one more for each node
+
+
+def _planner_class(space: Any) -> type:
+    return next(p for p in Planner.__subclasses__() if p.space_type is space.instance_class)
+
+
+search = dispatched(Planner.search, _planner_class)
+write_lesson = dispatched(Planner.write_lesson, _planner_class)
+
+
+class Findings(NamedTuple):
+    """One row for each decision."""
+
+    chances: ndarray  # of each action
+    values: ndarray  # the reward to expect after each action; NaN outside the mask
+    features: ndarray  # if lessons were asked for: of a position to learn about...
+    targets: ndarray  # ...and its reward
+
+    @property
+    def expected(self) -> ndarray:
+        """The reward, if it plays as it found best."""
+        return np.nansum(self.chances * self.values, axis=1)
+
+
+# fmt: off
+def _search_rows(
+    rows: Rows, setup: Setup, space: Any, world: ndarray, scratch: ndarray, nodes: int, salt: Any,
+    observations: ndarray, masks: ndarray, is_wanted: ndarray, is_valid: ndarray, found: Findings,
+) -> None:
+    play = Play(world[0], *setup)
+    for row in range(rows.start, rows.stop):
+        if not is_wanted[row]:
+            continue
+        seen, chances, values = observations[row], found.chances[row], found.values[row]
+        is_valid[row] = moves.imagine(play, _seed_of(seen, salt), seen, scratch)
+        if is_valid[row] and moves.mask_of(play, 0)[0] != WAIT:
+            search(space, play, seen, nodes, chances, values)
+            expected = _keep_to_mask(masks[row], chances, values)
+            if found.features.shape[1]:
+                found.targets[row] = write_lesson(space, play, expected)
+                for index in range(found.features.shape[1]):
+                    found.features[row, index] = space.value.features[index]
+# fmt: on
+
+
+@inlined
+def _seed_of(observation: ndarray, salt: Any) -> Any:
+    seed = salt
+    for index in range(len(observation)):
+        seed = seed * GOLDEN + np.uint64(observation[index])
+    return mix(seed)
+
+
+@inlined
+def _keep_to_mask(mask: ndarray, chances: ndarray, values: ndarray) -> float:
+    """Makes the chances add up to 1, and returns the reward to expect."""
+    total, best = 0.0, WAIT
+    for action in range(len(mask)):
+        chances[action] *= mask[action] != 0
+        total += chances[action]
+        if mask[action] and (not mask[best] or values[action] > values[best]):
+            best = action
+    if total == 0:  # the caller's mask leaves out all that the search chose
+        chances[best] = total = 1
+    expected = 0.0
+    for action in range(len(mask)):
+        chances[action] /= total
+        expected += chances[action] * values[action]
+    return expected
+
+
+class TreeSearch:
+    """Samples from its solution, unless `deterministic`. Threads can share one."""
+
+    def __init__(
+        self,
+        game: Game,
+        tensors: Mapping[str, ndarray],
+        nodes: int | None = None,
+        *,
+        deterministic: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        self.game, self.deterministic, self.threads = game, deterministic, checked_threads(threads)
+        self._planner = planner_of(game)
+        self._value = Value.of(tensors, self._planner.row_count)
+        if nodes is None:
+            stored = tensors.get(NODES, np.zeros(0))
+            nodes = stored.item() if stored.size == 1 else None
+        self.nodes = whole_number("nodes", nodes, 1, MAX_NODES)
+        self.tensors = {**tensors, NODES: np.array([self.nodes], np.int64)}
+
+    def save(self, path: PathLike, *, replace: bool = False) -> None:
+        fit, version = Fit.of(self.game), addams_env.__version__
+        header = WeightsHeader(fit=fit, inputs=FEATURE_INPUTS, library_version=version)
+        save_tensors(path, self.tensors, header, replace=replace)
+
+    def __call__(
+        self, observations: ndarray, action_masks: ndarray, rng: np.random.Generator
+    ) -> ndarray:
+        chances = self.probabilities(observations, action_masks)
+        return chances.argmax(axis=1) if self.deterministic else sample_actions(chances, rng)
+
+    def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray:
+        """The chance of each action: float32, decisions x actions."""
+        return self.search(observations, action_masks, fewest_actions=2).chances
+
+    def action_values(self, observations: ndarray, action_masks: ndarray) -> ndarray:
+        """The reward to expect after each action: float32, and NaN outside the mask."""
+        return self.search(observations, action_masks).values
+
+    def search(
+        self,
+        observations: ndarray,
+        action_masks: ndarray,
+        *,
+        fewest_actions: int = 1,
+        lesson_seed: int | None = None,
+    ) -> Findings:
+        """Only decisions with `fewest_actions` or more are searched."""
+        game = self.game
+        seen, masks = arrays.decisions(game, observations, action_masks)
+        is_legal = masks != 0
+        is_valid = game.observation_layout.contains(seen)
+        if not is_valid.all():
+            raise AddamsError(f"observation {np.argmin(is_valid)} is outside the space of {game!r}")
+        is_wanted = is_legal[:, WAIT + 1 :].sum(axis=1) >= fewest_actions
+        width = 0 if lesson_seed is None else self._planner.feature_count
+        lessons = np.zeros((len(seen), width), FEATURE), np.zeros(len(seen), np.float32)
+        chances, values = np.zeros((2, *masks.shape), np.float32)
+        found = Findings(chances, values, *lessons)
+        loop = bind(
+            _search_rows, game.code, _sources(self._planner.search, self._planner.write_lesson)
+        )
+        inputs = self.nodes, np.uint64(lesson_seed or 0), seen, masks, is_wanted, is_valid, found
+
+        def run(start: int, stop: int, slot: int) -> None:
+            space = self._planner.workspace(self._value.for_thread(), self.nodes)
+            scratch = np.empty(1, game.state_type), np.empty(seen.shape[1], np.int8)
+            loop(start, stop, slot, game.rules, game.max_cycles, None, space, *scratch, *inputs)
+
+        share(run, len(seen), self.threads, _STEPS_PER_ROW + self.nodes, ())
+        if not is_valid.all():
+            row = np.argmin(is_valid)
+            raise AddamsError(f"observation {row} is not a position of {game!r} in progress")
+        unsearched = np.flatnonzero(~found.chances.any(axis=1))
+        found.chances[unsearched, is_legal[unsearched].argmax(axis=1)] = 1
+        found.values[~is_legal] = found.values[unsearched] = np.nan
+        return found
+
+
+@functools.cache
+def _sources(*kernels: Any) -> tuple[Any, ...]:
+    return reach(kernels)[0]

@@ -1,0 +1,89 @@
+"""Expert iteration with a game's own search: its value learns what searching on it finds."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from addams_agents.games.catalog import planner_of
+from addams_agents.policies.network import sample_actions
+from addams_agents.policies.tree_search import NODES, TreeSearch
+from addams_agents.training.agent import Agent, Frozen, Tensors, load_into, tensors_of
+from addams_agents.training.config import Config
+from addams_agents.training.experience import Decisions, Experience
+from addams_agents.training.learner import Learner
+from addams_agents.training.networks import linear
+
+_FIRST_ROWS_SPREAD = 0.02
+
+
+class ValueNetwork(nn.Module):
+    """What planning/value.py runs. It gives the log-odds of a win."""
+
+    def __init__(self, rows: int, first: int, second: int) -> None:
+        super().__init__()
+        self.rows = nn.EmbeddingBag(rows, first, mode="sum")
+        nn.init.normal_(self.rows.weight, std=_FIRST_ROWS_SPREAD)
+        self.hidden, self.head = linear(first, second), linear(second, 1, gain=0.1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        scores = self.head(self.hidden(self.rows(features).relu()).relu())[:, 0]
+        return 2 * scores.asinh()  # the log-odds of (1 + s / sqrt(1 + s * s)) / 2
+
+
+class SearchAgent(Agent):
+    def __init__(self, config: Config, *args: Any) -> None:
+        super().__init__(config, *args)
+        self._nodes = config.search.playing_nodes
+
+    def searching(self, tensors: Tensors, nodes: int) -> TreeSearch:
+        return TreeSearch(self.game, tensors, nodes, threads=self.threads)
+
+    def freeze(self, tensors: Tensors | None = None) -> Frozen:
+        """Half precision halves the file, and changes a value far less than its own error."""
+        if tensors is None:
+            tensors = {name: t.astype(np.float16) for name, t in tensors_of(self.network).items()}
+        return Frozen(self.searching(tensors, self._nodes), tensors)
+
+    def start_from(self, tensors: Tensors) -> None:
+        load_into(self.network, {name: t for name, t in tensors.items() if name != NODES})
+
+    def _build(self) -> nn.Module:
+        return ValueNetwork(planner_of(self.game).row_count, *self._settings.layers)
+
+
+class SearchLearner(Learner):
+    agent_type = SearchAgent
+    agent: SearchAgent
+    _expert: TreeSearch | None = None  # with the present weights
+
+    def choose(self, decisions: Decisions) -> ndarray:
+        settings, masks = self.config.search, decisions.action_mask
+        if self._expert is None:
+            self._expert = self.agent.searching(tensors_of(self.network), settings.nodes)
+        seed = int(self.rng.integers(2**63))
+        found = self._expert.search(decisions.observation, masks, lesson_seed=seed)
+        decisions.notes["value"] = found.expected
+        decisions.notes["features"], decisions.notes["target"] = found.features, found.targets
+        evenly = masks / masks.sum(axis=1, keepdims=True, dtype=np.float32)
+        chances = found.chances + np.float32(settings.exploration) * (evenly - found.chances)
+        return sample_actions(chances, self.rng)
+
+    def learn(self, experience: Experience) -> Mapping[str, float]:
+        """With `gae_lambda`, a target also takes in what later searches of that game found."""
+        ppo, notes, players = self.config.ppo, experience.notes, self.agent.game.players
+        later = experience.advantages(notes["value"], ppo.gamma, ppo.gae_lambda)
+        rewards = notes["target"] + ppo.gae_lambda * later
+        win_chances = ((rewards * (players - 1) + 1) / players).clip(0, 1)
+        losses = []
+        for _ in range(ppo.epochs):
+            for rows in self.minibatches(experience):
+                odds = self.network(self.agent.tensor(notes["features"][rows].astype(np.int32)))
+                loss = binary_cross_entropy_with_logits(odds, self.agent.tensor(win_chances[rows]))
+                self.descend(loss)
+                losses.append(loss.item())
+        self._expert = None
+        return {"value_loss": float(np.mean(losses))}
