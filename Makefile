@@ -5,7 +5,7 @@ VENV := .venv/installed
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 .PHONY: test demo install lint test-slow test-bounds integrations test-install soak
-.PHONY: bench champions boards leaderboard exact baselines docs pictures playthroughs
+.PHONY: bench boards leaderboard exact baselines docs pictures playthroughs
 
 test: lint
 	$(BIN)/pytest -q -n 2
@@ -48,9 +48,6 @@ soak: $(VENV)
 
 bench: $(VENV) .venv-peers/installed
 	$(BIN)/python -m benchmarks.speed .venv-peers/bin/python
-
-champions: $(VENV)
-	$(BIN)/python benchmarks/champions.py
 
 boards: $(VENV)
 	$(BIN)/python benchmarks/boards.py

@@ -1,19 +1,18 @@
 """`make exact`: measures the ladder of small games, and rewrites its table and plot in the docs."""
 
-import re
 import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
+from pages import DOCS, rewrite, table
 
 import addams_env
 from addams_agents import exploit_exactly, solve
 from addams_agents.training.config import load_config
 from addams_agents.training.trainer import train
-from addams_env.files import atomic_write, write_file
+from addams_env.files import atomic_write
 
-DOCS = Path(__file__).parents[1] / "docs"
 LADDER = {
     "Five": ("card_game_hand", {"deck": "2-1-1-1", "hand_size": 2, "max_cycles": 3}),
     "Pick-up": ("card_game_pickup", {"deck": "2-2-2-1", "max_cycles": 8}),
@@ -21,6 +20,7 @@ LADDER = {
     "Seven": ("card_game_hand", {"deck": "2-2-2-1", "hand_size": 2, "max_cycles": 4}),
 }
 SEARCH_SAMPLES = 32
+BUDGETS = 1, 10, 100, 1000, 10_000
 STEPS = 1_000_000
 UPDATES_A_POINT = 3
 
@@ -42,6 +42,14 @@ def self_play(name, options):
     return [(steps, exploit_exactly(name, each, **options).nash_conv) for steps, each in kept]
 
 
+def budget_table():
+    rows = [["name", *(f"`@{nodes}`" for nodes in BUDGETS)]]
+    for title, (name, options) in LADDER.items():
+        results = (exploit_exactly(name, f"search-v2@{nodes}", **options) for nodes in BUDGETS)
+        rows.append([title, *(f"{result.nash_conv:.3f}" for result in results)])
+    return table(*rows)
+
+
 def draw(curves):
     figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
     axes = figure.subplots()
@@ -56,12 +64,12 @@ def draw(curves):
 
 
 def main():
-    sizes = [["name", "game", "options", "information sets", "histories", "value"], ["---"] * 6]
-    gaps = [["name", "`random`", "`heuristic`", "`search`", "self-play"], ["---"] * 5]
+    sizes = [["name", "game", "options", "information sets", "histories", "value"]]
+    gaps = [["name", "`random`", "`heuristic`", "`search-v1`", "self-play"]]
     curves = {}
     for title, (name, options) in LADDER.items():
         game = addams_env.game(name, **options)
-        names = "random", "heuristic", "search"
+        names = "random", "heuristic", "search-v1"
         results = [exploit_exactly(game, each, samples=SEARCH_SAMPLES) for each in names]
         curves[title] = self_play(name, options)
         flags = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items())
@@ -72,11 +80,7 @@ def main():
         gaps.append([title, *(f"{figure:.3f}" for figure in figures)])
         print(*sizes[-1], *gaps[-1][1:], flush=True)
     draw(curves)
-    page = (DOCS / "exact.md").read_text(encoding="utf-8")
-    for marker, rows in (("ladder", sizes), ("nash_conv", gaps)):
-        table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-        page = re.sub(f"(<!-- {marker} -->\n).*?(?=<!-- end)", rf"\1{table}", page, flags=re.DOTALL)
-    write_file(DOCS / "exact.md", page, replace=True)
+    rewrite("exact.md", ladder=table(*sizes), nash_conv=table(*gaps), budgets=budget_table())
 
 
 if __name__ == "__main__":

@@ -1,70 +1,169 @@
-"""Plays the shipped policies against each other and writes docs/leaderboard.md."""
+"""`make leaderboard`: plays and attacks the shipped policies, and writes docs/leaderboard.md.
 
-import dataclasses
-import os
-import platform
-from pathlib import Path
-
-import addams_env
-from addams_agents import tournament
-from addams_agents.arena import listings, wording
-from addams_env.files import atomic_write
-
-PAGE = Path(__file__).parents[1] / "docs" / "leaderboard.md"
-QUICK = ("random", "heuristic", "champion")
-SEARCH = "search"
-QUICK_GAMES = 20_000
-# Each game, its players, and the games in a match that search can afford.
-SECTIONS = (
-    ("family_reunion", 2, 1000),
-    ("family_reunion", 4, 280),
-    ("card_game_hand", 2, 240),
-    ("card_game_pickup", 2, 600),
-)
-INTRODUCTION = f"""# Leaderboard
-
-The shipped policies against each other. `make leaderboard` plays the matches and writes this page;
-[the arena](arena.md) explains the method. `card_game` is left out, since it offers no choices.
-
-Ratings, and win rates that involve `search`, come from one tournament of all the policies. The
-other win rates come from matches of {QUICK_GAMES:,} games. Times are of batched decisions on one
-core of a {os.cpu_count()}-core {platform.machine()} machine.
+Each finished part is kept in `--out`, so a rerun goes on from there.
 """
 
+import json
+import time
+from pathlib import Path
+from typing import NamedTuple
 
-def markdown(listing):
-    lines = [listing.header, ["---"] * len(listing.header), *listing.rows]
-    return f"{listing.note}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+import click
+import numpy as np
+from pages import rewrite, table
+
+import addams_env
+from addams_agents import evaluate, exploit, load_policy, tournament
+from addams_agents.arena.wording import duration
+from addams_env.files import write_file
+
+ROOT = Path(__file__).parents[1]
+HAND, PICKUP, REUNION = "card_game_hand", "card_game_pickup", "family_reunion"
+SEED = 20270102  # no training or tuning has dealt these games
+QUICK = ["random-v1", "heuristic-v1", "champion-v1", "champion-v2"]
+OLD_SEARCH, SEARCH = "search-v1", "search-v2"
 
 
-def section(name, players, games):
-    game = addams_env.game(name, players=players)
-    everyone = tournament(game, [*QUICK, SEARCH], games=games)
-    closer = tournament(game, QUICK, games=QUICK_GAMES)
-    shown = dataclasses.replace(
-        everyone,
-        win_matrix={
-            a: row | closer.win_matrix.get(a, {}) for a, row in everyone.win_matrix.items()
-        },
-        seconds_per_decision=everyone.seconds_per_decision | closer.seconds_per_decision,
-    )
-    digests = ", ".join(f"{p['source']} `{p['digest']}`" for p in everyone.policies.values())
+class Ladder(NamedTuple):
+    """One tournament of all, and then longer matches where they cost little or matter most."""
+
+    smaller_searches: list[str]
+    games: int
+    longer: dict[tuple[str, str], int]
+
+
+LADDERS = {
+    HAND: Ladder(
+        ["search-v2@1000"],
+        80,
+        {(SEARCH, "champion-v1"): 800, ("search-v2@1000", "champion-v2"): 1000},
+    ),
+    PICKUP: Ladder(
+        ["search-v2@6000"],
+        100,
+        {(SEARCH, "champion-v1"): 600, ("search-v2@6000", "champion-v2"): 600},
+    ),
+    REUNION: Ladder([], 1000, {(SEARCH, "champion-v1"): 20_000}),
+}
+QUICK_GAMES = {HAND: 2000, PICKUP: 2000, REUNION: 20_000}
+# For each larger table, the games of search-v2 against search-v1.
+LARGER_TABLES = {
+    HAND: {3: 90, 4: 80},
+    PICKUP: {3: 90, 4: 80},
+    REUNION: {3: 900, 4: 800, 5: 0, 6: 0},
+}
+# The victim, the minutes that a response is trained for, if it is, and the fresh games.
+ATTACKS = [
+    (HAND, "champion-v1", 0, 400),
+    (HAND, "champion-v2", 10, 400),
+    (PICKUP, "champion-v1", 0, 400),
+    (PICKUP, "champion-v2", 0, 400),
+    (REUNION, "champion-v1", 0, 10_000),
+    (REUNION, "champion-v2", 0, 10_000),
+]
+TIMED_DECISIONS, TIMED_DEEP_DECISIONS = 20_000, 400
+
+
+def cell(rate):
+    return f"{100 * rate[0]:.1f} ± {50 * (rate[2] - rate[1]):.1f}"
+
+
+def seconds_a_decision(game, names):
+    """Processor time, on positions from all through the champion's own games."""
+    batch, rng = addams_env.batch(game, 50, seed=SEED, threads=1), np.random.default_rng(SEED)
+    champion, steps = load_policy("champion-v2", game, threads=1), [batch.reset()]
+    while len(steps) * len(batch) < TIMED_DECISIONS:
+        steps.append(batch.step(champion(*steps[-1][:2], rng)))
+    seen, masks = (np.concatenate([step[part] for step in steps]) for part in range(2))
+    times = {}
+    for name in names:
+        policy = load_policy(name, game, threads=1)
+        rows = rng.permutation(len(seen))[: None if name in QUICK else TIMED_DEEP_DECISIONS]
+        policy(seen[rows[:10]], masks[rows[:10]], rng)
+        start = time.process_time()
+        policy(seen[rows], masks[rows], rng)
+        times[name] = (time.process_time() - start) / len(rows)
+    return times
+
+
+def ladder(name, threads):
+    game, settings = addams_env.game(name, players=2), LADDERS[name]
+    names = [*QUICK, OLD_SEARCH, *settings.smaller_searches, SEARCH]
+    everyone = tournament(game, names, games=settings.games, seed=SEED, threads=threads)
+    wins, truncated = everyone.win_matrix, everyone.truncated
+    for pair, games in [(QUICK, QUICK_GAMES[name]), *settings.longer.items()]:
+        longer = tournament(game, pair, games=games, seed=SEED, threads=threads)
+        wins = {a: row | longer.win_matrix.get(a, {}) for a, row in wins.items()}
+        truncated += longer.truncated
+    ranked, times = list(everyone.ratings), seconds_a_decision(game, names)
+    rows = [["", "policy", "Elo", "a decision", *range(1, len(ranked) + 1)]]
+    for place, a in enumerate(ranked, 1):
+        elo, low, high = everyone.ratings[a]
+        rates = ("" if a == b else cell(wins[a][b]) for b in ranked)
+        rows.append(
+            [place, f"`{a}`", f"{elo:+.0f} ± {(high - low) / 2:.0f}", duration(times[a]), *rates]
+        )
+    return f"### `{name}`\n\n{table(*rows)}\nTruncated games: {truncated:,}.\n"
+
+
+def larger_table(name, players, threads):
+    def wins(policy, against, games):
+        shared = {"seed": SEED, "threads": threads, "players": players}
+        return (
+            cell(evaluate(name, policy, against, games=games, **shared).estimate) if games else ""
+        )
+
+    pairs = [*zip(QUICK[1:], QUICK, strict=False), ("champion-v2", "heuristic-v1")]
+    quick = [wins(*pair, QUICK_GAMES[name] // 2) for pair in pairs]
+    searches = wins(SEARCH, OLD_SEARCH, LARGER_TABLES[name][players])
+    return [f"`{name}`", players, f"{100 / players:.1f}", *quick, searches]
+
+
+def attack(name, victim, minutes, games, threads):
+    training = {"minutes": minutes} if minutes else {"attackers": ["search", "lookahead"]}
+    shared = {"options": {"players": 2}, "seed": SEED, "threads": threads}
+    return exploit(name, victim, games=games, **training, **shared).to_dict()
+
+
+def attack_row(name, found):
+    trials = (f"{who} {cell([*rate.values()])}" for who, rate in found["trials"].items())
+    best = cell([found[key] for key in ("win_rate", "low", "high")])
     return [
-        f"## `{name}`, {players} players\n",
-        markdown(listings.ratings(shown)),
-        markdown(listings.win_matrix(shown)),
-        f"Truncated games: {everyone.truncated + closer.truncated:,}. Policies: {digests}. "
-        f"Settings: `{wording.settings_line(everyone.settings)}`.\n",
+        f"`{name}`",
+        f"`{found['against']}`",
+        found["attacker"],
+        f"**{best}**",
+        ", ".join(trials),
     ]
 
 
-def main():
-    parts = [INTRODUCTION]
-    for name, players, games in SECTIONS:
-        print(f"{name}, {players} players", flush=True)
-        parts += section(name, players, games)
-    with atomic_write(PAGE, replace=True) as scratch:
-        scratch.write_text("\n".join(parts), encoding="utf-8")
+@click.command(help=__doc__)
+@click.option("--out", type=Path, default=ROOT / "runs" / "leaderboard")
+@click.option("--threads", type=int)
+@click.option("--only", default="", help="Play just the parts whose names hold this text.")
+def main(out, threads, only):
+    def kept(part, *arguments):
+        path = out / f"{'-'.join(map(str, (part.__name__, *arguments)))}.json"
+        if not path.exists() and only in path.name:
+            print(path.stem, flush=True)
+            write_file(path, json.dumps(part(*arguments, threads)))
+        return json.loads(path.read_text(encoding="utf-8")) if path.exists() else None
+
+    out.mkdir(parents=True, exist_ok=True)
+    ladders = [kept(ladder, name) for name in LADDERS]
+    larger = [kept(larger_table, name, n) for name, sizes in LARGER_TABLES.items() for n in sizes]
+    attacks = [(each[0], kept(attack, *each)) for each in ATTACKS]
+    if only:
+        return
+    pairs = "heuristic / random", "champion-v1 / heuristic", "champion-v2 / champion-v1"
+    columns = *pairs, "champion-v2 / heuristic", "search-v2 / search-v1"
+    header = ["game", "victim", "strongest attack", "it wins", "in the trial games"]
+    rewrite(
+        "leaderboard.md",
+        ladders="\n".join(ladders),
+        larger=table(["game", "players", "even", *columns], *larger),
+        attacks=table(header, *(attack_row(*each) for each in attacks)),
+    )
 
 
 if __name__ == "__main__":

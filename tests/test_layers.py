@@ -25,10 +25,12 @@ LAYERS = {
         "",
     ],
     "addams_agents": [
+        "errors planning",
         "games",
-        "sb3 local_ray play policies",
+        "sb3 local_ray play policies opinions",
         "arena",
         "training solving stats recording terminal analysis",
+        "attacks",
         "",
         "cli",
     ],

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from addams_agents.policies.weights import NotFiniteError
+from addams_agents.errors import NotFiniteError
 from addams_env import AddamsError
 from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.compile.vectors import LANES, sum_rows

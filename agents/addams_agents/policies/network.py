@@ -11,8 +11,9 @@ import numpy as np
 from numpy import ndarray
 
 import addams_env
+from addams_agents.errors import NotFiniteError
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
-from addams_agents.policies.weights import Fit, Inputs, NotFiniteError, WeightsHeader, save_tensors
+from addams_agents.policies.weights import Fit, Inputs, WeightsHeader, save_tensors
 from addams_env import AddamsError, Game
 from addams_env.engine import arrays
 from addams_env.engine.compile import compiled, inlined, kernel, separate

@@ -28,10 +28,6 @@ _SIGNS_OF_DAMAGE = (
 )
 
 
-class NotFiniteError(AddamsError):
-    """A network's weights, or its outputs, are infinite or not numbers."""
-
-
 class Fit(Schema):
     """The game that weights were trained for. `max_cycles` doesn't matter to them."""
 

@@ -14,9 +14,10 @@ import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
+from addams_agents.errors import NotFiniteError
 from addams_agents.policies.clues import ClueReader
 from addams_agents.policies.loader import import_named, load_policy
-from addams_agents.policies.network import Network, NotFiniteError
+from addams_agents.policies.network import Network
 from addams_agents.policies.scoring import scored_policy
 from addams_agents.training.config import ARCHITECTURES, Config
 from addams_agents.training.experience import Experience

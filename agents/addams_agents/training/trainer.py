@@ -17,9 +17,9 @@ import torch
 
 from addams_agents.arena.evaluation import Evaluation, evaluate
 from addams_agents.arena.plan import QUICK_CHUNK_GAMES
+from addams_agents.errors import NotFiniteError
 from addams_agents.play import named
 from addams_agents.policies.loader import import_named, is_imported
-from addams_agents.policies.network import NotFiniteError
 from addams_agents.training.agent import Frozen
 from addams_agents.training.building import build_learner, require_trainable
 from addams_agents.training.config import Config

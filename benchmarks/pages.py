@@ -1,0 +1,22 @@
+"""Putting measured tables into the docs."""
+
+import re
+from pathlib import Path
+
+from addams_env.files import write_file
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def table(header, *rows):
+    lines = header, ["---"] * len(header), *rows
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def rewrite(page, **parts):
+    """Replace what stands between each `<!-- name -->` and the next `<!-- end -->`."""
+    text = (DOCS / page).read_text(encoding="utf-8")
+    for name, part in parts.items():
+        before, rest = re.split(f"(?<=<!-- {name} -->\n)", text)
+        text = before + part + rest[rest.index("<!-- end -->") :]
+    write_file(DOCS / page, text, replace=True)
