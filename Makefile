@@ -63,6 +63,7 @@ exact: $(VENV)
 
 docs: $(VENV)
 	$(BIN)/python docs/generate.py
+	$(BIN)/python docs/reference.py
 
 pictures: $(VENV)
 	$(BIN)/python docs/images/draw.py

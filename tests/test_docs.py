@@ -1,6 +1,7 @@
 """The Python code blocks of each page run, top to bottom, in an empty folder."""
 
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -43,6 +44,12 @@ def run(markdown, folder, name):
 def test_a_pages_code_runs(page, tmp_path):
     result = run(page.read_text(encoding="utf-8"), tmp_path, page.stem)
     assert result.returncode == 0, result.stderr
+
+
+def test_the_reference_is_up_to_date():
+    """`make docs` rewrites it."""
+    written = runpy.run_path(str(ROOT / "docs" / "reference.py"))["page"]()
+    assert (ROOT / "docs" / "reference.md").read_text(encoding="utf-8") == written
 
 
 def test_blocks_share_their_names_and_a_fault_is_reported_at_its_line(tmp_path):

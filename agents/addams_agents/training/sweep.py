@@ -79,7 +79,7 @@ def results_folder(out: PathLike, seeds: int) -> Path:
 
 
 def _claim(folder: Path, config: Config) -> None:
-    """A folder holds runs of one recipe. Until the first has begun, that can still be mended."""
+    """A folder holds runs of one recipe. Until the first has begun, that can still be changed."""
     path = folder / _RECIPE
     if not path.exists():
         refuse_used(folder)
