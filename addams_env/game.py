@@ -59,7 +59,10 @@ class Code:
 
 
 class Game(Frozen, abc.ABC):
-    """A subclass also defines kernels, named as in engine/contract.py. See docs/variants.md."""
+    """One game with its options settled: its actions, layouts and views.
+
+    A subclass also defines kernels, named as in engine/contract.py. See docs/variants.md.
+    """
 
     name: ClassVar[str]
     version: ClassVar[int] = 0  # the -vN of its ids: raise it if a seed could play out differently

@@ -103,6 +103,8 @@ class Turns:
 
 
 class MemoryPolicy(Protocol):
+    """A policy with `act(turns, rng)`, which keeps a memory for each of `turns.slot`."""
+
     def act(self, turns: Turns, rng: np.random.Generator) -> np.ndarray: ...
 
 

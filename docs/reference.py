@@ -20,7 +20,14 @@ say more. [Adding a variant](variants.md) has the names for writing rules.
 """
 MODULES = {
     "addams_env": addams_env.__all__,
-    "addams_env.records": "Record read_records write_records replay verify verify_all".split(),
+    "addams_env.records": [
+        "Record",
+        "read_records",
+        "write_records",
+        "replay",
+        "verify",
+        "verify_all",
+    ],
     "addams_env.transitions": ["TransitionCollector", "Transitions"],
     "addams_env.offline": ["export_minari"],
     "addams_env.openspiel": ["load_game", "as_bot"],
@@ -40,6 +47,7 @@ VALUES = {  # they have no docstring of their own
 }
 # Classes whose methods users call. The others are made for them, or are described by their pages.
 WITH_MEMBERS = {"Batch", "Table", "Node", "Turns", "Record", "Learner", "Experience"}
+FOR_ADAPTERS = {"dealt_by", "is_action", "latest_events", "observe_all", "observe_as"}
 
 
 def summary(item):
@@ -58,7 +66,7 @@ def call(name, function):
 def members(owner, kind):
     for name, member in vars(kind).items():
         member = getattr(member, "__func__", member)
-        if name.startswith("_"):
+        if name.startswith("_") or name in FOR_ADAPTERS or not member.__doc__:
             continue
         if inspect.isfunction(member):
             yield call(f"{owner}.{name}", member), summary(member)

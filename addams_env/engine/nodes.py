@@ -45,6 +45,7 @@ class Node:
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has been won or truncated."""
         return not (self.is_chance or self._table.is_playing)
 
     @property
@@ -75,12 +76,14 @@ class Node:
         return f"{topic.name}: {topic.labels[move] if topic.labels else move}"
 
     def child(self, move: int) -> "Node":
+        """Where an action, or an outcome of chance, leads."""
         history = *self.history, self._checked(move)
         if self.is_chance:
             return self._reach(self._table, self._earlier, history, self._start)
         return self._reach(self._table, self, history, len(history))
 
     def rewards(self) -> list[float]:
+        """Each seat's reward, which is 0 until the end."""
         return self._table.rewards() if self.is_over else [0.0] * self.game.players
 
     def observe(self, seat: int) -> tuple[np.ndarray, np.ndarray]:

@@ -110,6 +110,7 @@ class Table:
 
     @property
     def winner(self) -> int | None:
+        """The seat that has won, if one has."""
         return int(self._states["winner"][0]) if self.terminated else None
 
     @property
@@ -256,6 +257,7 @@ class Table:
         return [self.game_on_board.describe_event(event, viewer) for event in events]
 
     def text(self, viewer: int | None, *, since_deal: bool = False) -> str:
+        """The news, and then the view."""
         news = self.news(viewer, since_deal=since_deal)
         return "\n".join([*news, "", str(self.view(viewer))]).strip()
 

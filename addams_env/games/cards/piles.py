@@ -66,10 +66,6 @@ def take_top(state: State, seat: int) -> int:
 
 
 @inlined
-def write_pile(
-    out: np.ndarray, at: int, state: State, seat: int, hidden: int, is_compact: bool
-) -> None:
-    """A one-hot for each place, or else a name. It is all zeros for the `hidden` cards on top."""
 def _places_of(word: int, kind: int) -> int:
     """The set of the lowest bits of the places that hold that kind."""
     differences = word ^ _EACH_PLACE * (kind + 1)
@@ -98,8 +94,10 @@ def top_cards(state: State, seat: int, count: int) -> int:
 
 
 @inlined
-def write_pile(out: np.ndarray, at: int, state: State, seat: int, hidden: int) -> None:
-    """A one-hot for each place, which is all zeros for the `hidden` cards on top."""
+def write_pile(
+    out: np.ndarray, at: int, state: State, seat: int, hidden: int, is_compact: bool
+) -> None:
+    """A one-hot for each place, or else a name. It is all zeros for the `hidden` cards on top."""
     upper, lower = state.pile[seat, 0] & _BELOW[hidden, 0], state.pile[seat, 1] & _BELOW[hidden, 1]
     for block in range(0, CARDS, _PER_BLOCK):
         depth = min(block, CARDS - _PER_BLOCK)
