@@ -52,10 +52,10 @@ LARGER_TABLES = {
     PICKUP: {3: 90, 4: 80},
     REUNION: {3: 900, 4: 800, 5: 0, 6: 0},
 }
-# The victim, the minutes that a response is trained for, if it is, and the fresh games.
+# The victim, the steps that a response is trained for, if it is, and the fresh games.
 ATTACKS = [
     (HAND, "champion-v1", 0, 400),
-    (HAND, "champion-v2", 10, 400),
+    (HAND, "champion-v2", 16_000_000, 600),
     (PICKUP, "champion-v1", 0, 400),
     (PICKUP, "champion-v2", 0, 400),
     (REUNION, "champion-v1", 0, 10_000),
@@ -119,8 +119,8 @@ def larger_table(name, players, threads):
     return [f"`{name}`", players, f"{100 / players:.1f}", *quick, searches]
 
 
-def attack(name, victim, minutes, games, threads):
-    training = {"minutes": minutes} if minutes else {"attackers": ["search", "lookahead"]}
+def attack(name, victim, steps, games, threads):
+    training = {"steps": steps} if steps else {"attackers": ["search", "lookahead"]}
     shared = {"options": {"players": 2}, "seed": SEED, "threads": threads}
     return exploit(name, victim, games=games, **training, **shared).to_dict()
 
