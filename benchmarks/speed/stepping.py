@@ -184,7 +184,7 @@ def evaluation(game: Game) -> float:
 
 def search(game: Game) -> float:
     """Real choices a second, asked one at a time, in games that `search` plays."""
-    policy, env = load_policy("search", game), addams_env.Table(game)
+    policy, env = load_policy("search-v2", game), addams_env.Table(game)
 
     def next_choice() -> tuple[np.ndarray, np.ndarray]:
         while True:

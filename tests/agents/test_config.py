@@ -20,7 +20,7 @@ def test_each_champion_has_a_recipe_that_counts_steps():
     configs = {path.stem: load_config(path) for path in RECIPES.iterdir()}
     for name, config in configs.items():
         assert config.steps and name.startswith(f"{config.game}-{config.options['players']}p")
-    made = {f"{name}-v1.safetensors" for name in configs}
+    made = {f"{n if n.endswith('-v2') else n + '-v1'}.safetensors" for n in configs}
     assert made == {path.name for path in CHAMPIONS.iterdir()}
 
 

@@ -37,7 +37,7 @@ def test_champion_means_it_wherever_the_specialist_does_not_fit():
     renamed = addams_env.load_edition().to_dict() | {"name": "mine"}
     for game in reunion(), reunion(renamed, players=6, max_cycles=50):
         assert result_name("champion", game) == "champion-v1"
-    for game in reunion(random_edition(1)), reunion(observation="general", players=3):
+    for game in reunion(random_edition(1)), reunion("test-v1:2", observation="general", players=3):
         assert result_name("champion", game) == "general-v1"
         with pytest.raises(AddamsError, match="champion-v1 was trained for"):
             load_policy("champion-v1", game)

@@ -270,7 +270,7 @@ def test_init_starts_from_the_champion_even_on_another_board(tmp_path):
     still = {"steps": 1, "init": "champion", "ppo": {**SMALL["ppo"], "learning_rate": 1e-9}}
     run = train(small(**still), tmp_path / "same")
     seen = positions("card_game_hand")
-    ours, theirs = (load_policy(name, "card_game_hand") for name in (run.latest, "champion"))
+    ours, theirs = (load_policy(name, "card_game_hand") for name in (run.latest, "champion-v1"))
     np.testing.assert_allclose(ours.probabilities(*seen), theirs.probabilities(*seen), atol=1e-4)
     board = {"players": 2, "edition": ROOT / "configs" / "midnight_crypt.toml"}
     config = small(game="family_reunion", options=board, **still)
@@ -293,7 +293,7 @@ def test_the_first_weights_stay_best_if_training_spoils_them(tmp_path):
     seen = positions("card_game_hand")
     best, latest, first = (
         load_policy(name, "card_game_hand").probabilities(*seen)
-        for name in (run.best, run.latest, "champion")
+        for name in (run.best, run.latest, "champion-v1")
     )
     assert np.allclose(best, first, atol=1e-4) and not np.allclose(latest, first, atol=0.1)
 
@@ -355,7 +355,7 @@ def test_a_mix_of_opponents_plays_by_its_weights(tmp_path, monkeypatch):
     assert 3.4 < asked["often"] / asked["seldom"] < 4.7
 
 
-@pytest.mark.parametrize(("other", "rival"), [("random", "champion"), ("champion", None)])
+@pytest.mark.parametrize(("other", "rival"), [("random", "champion-v1"), ("champion-v1", None)])
 def test_a_mix_with_self_play_is_also_judged_by_the_champion_once(other, rival):
     assert small(opponents=["self-play", other], evaluation={}).evaluation.rival == rival
 
@@ -363,7 +363,7 @@ def test_a_mix_with_self_play_is_also_judged_by_the_champion_once(other, rival):
 def test_the_champion_helps_to_choose_the_best(tmp_path, monkeypatch):
     rates, seen = iter([(0.93, 0.14), (0.90, 0.45), (0.94, 0.2)]), []
     config = small(steps=768, evaluation={"times": 3})
-    assert config.evaluation.rival == "champion"
+    assert config.evaluation.rival == "champion-v1"
 
     def judge(trainer, frozen):
         rate, rival = next(rates)

@@ -21,6 +21,7 @@ TABLES = [
     for name in WITH_CHOICES
     for players in range(2, 7 if name == "family_reunion" else 5)
 ]
+VERSIONS = *NEWEST.values(), "search-v1", "champion-v1"
 PINNED = Path(__file__).parents[1] / "data" / "policies"
 
 
@@ -32,7 +33,9 @@ def positions(name, count=64, steps=12, **options):
     return games, step
 
 
-@pytest.mark.parametrize("policy", ["random", "heuristic", "search@16", "champion"])
+@pytest.mark.parametrize(
+    "policy", ["random", "heuristic", "search-v1@16", "champion-v1", "champion"]
+)
 @pytest.mark.parametrize(("name", "players"), [("card_game", 3), *TABLES])
 def test_plays_only_legal_actions(policy, name, players):
     games, step = positions(name, 16, players=players)
@@ -42,7 +45,7 @@ def test_plays_only_legal_actions(policy, name, players):
     assert games.is_sound().all()
 
 
-@pytest.mark.parametrize("policy", NEWEST)
+@pytest.mark.parametrize("policy", VERSIONS)
 @pytest.mark.parametrize("name", WITH_CHOICES)
 def test_waits_when_it_is_not_asked_and_takes_no_rows(policy, name):
     games, step = positions(name, 4, players=4)
@@ -54,7 +57,7 @@ def test_waits_when_it_is_not_asked_and_takes_no_rows(policy, name):
     assert choose(seen.observation[:0], seen.action_mask[:0], rng).shape == (0,)
 
 
-@pytest.mark.parametrize("policy", ["heuristic", "search@64", "champion"])
+@pytest.mark.parametrize("policy", ["heuristic", "search-v1@64", "champion-v1", "champion"])
 @pytest.mark.parametrize("name", WITH_CHOICES)
 def test_threads_and_pickling_change_nothing(policy, name):
     _, step = positions(name, 40 if "search" in policy else 1500)
@@ -64,7 +67,7 @@ def test_threads_and_pickling_change_nothing(policy, name):
     assert all(np.array_equal(first, other) for other in others)
 
 
-@pytest.mark.parametrize("policy", ["heuristic", "search", "champion"])
+@pytest.mark.parametrize("policy", ["heuristic", "search-v1", "champion-v1", "champion"])
 def test_refuses_rows_of_another_game_or_outside_the_space(policy):
     choose, rng = load_policy(policy, "family_reunion"), np.random.default_rng(0)
     with pytest.raises(AddamsError, match=r"observations must have shape \(games, 312\)"):
@@ -75,7 +78,7 @@ def test_refuses_rows_of_another_game_or_outside_the_space(policy):
         choose(observation, mask, rng)
 
 
-@pytest.mark.parametrize("policy", ["heuristic", "champion"])
+@pytest.mark.parametrize("policy", ["heuristic", "champion-v1"])
 @pytest.mark.parametrize("name", WITH_CHOICES)
 def test_nonsense_inside_the_space_still_gets_a_legal_action(policy, name):
     _, step = positions(name, 2000)
@@ -104,14 +107,14 @@ def test_the_heuristic_beats_random_play(name, players, floor):
 def test_each_champion_beats_the_heuristic(name, players):
     games = 40_000 if name == "family_reunion" else 400
     result = evaluate(
-        name, "champion", "heuristic", games=games, players=players, adjust_luck=False
+        name, "champion-v1", "heuristic", games=games, players=players, adjust_luck=False
     )
     assert result.low > 1 / players
 
 
 @pytest.mark.parametrize("name", ["card_game_hand", "card_game_pickup"])
 def test_even_a_small_search_beats_the_heuristic_at_cards(name):
-    assert evaluate(name, "search@32", "heuristic", games=60).low > 0.5
+    assert evaluate(name, "search-v1@32", "heuristic", games=60).low > 0.5
 
 
 def test_the_heuristic_follows_morticias_memos():
@@ -136,7 +139,7 @@ def test_the_heuristic_follows_morticias_memos():
     assert (copies[np.arange(len(taken)), taken] == copies.min(axis=1)).all()
 
 
-@pytest.mark.parametrize("policy", NEWEST.values())
+@pytest.mark.parametrize("policy", VERSIONS)
 def test_a_versioned_policy_plays_as_it_always_has(policy):
     """A change that fails this needs a new version. PIN_POLICIES=1 stores one that is new."""
     lines = []
@@ -147,7 +150,7 @@ def test_a_versioned_policy_plays_as_it_always_has(policy):
         )
         choose = load_policy(policy, table.game)
         table.reset(2027)
-        while table.is_playing and len(table.actions) < 40:
+        while table.is_playing and len(table.actions) < (120 if "v2" in policy else 40):
             observation, mask = table.observe(table.player)
             table.step(choose(observation[None], mask[None], rng)[0])
         played = " ".join(table.game.action_names[action] for action in table.actions)
@@ -170,7 +173,9 @@ def test_champions_are_small_and_run_without_torch():
 
 def test_a_champion_samples_unless_told_otherwise():
     _, step = positions("card_game_hand", 500)
-    sampling, greedy = (load_policy("champion", "card_game_hand", deterministic=d) for d in (0, 1))
+    sampling, greedy = (
+        load_policy("champion-v1", "card_game_hand", deterministic=d) for d in (0, 1)
+    )
     chances = sampling.probabilities(*step[:2])
     draws = np.array([sampling(*step[:2], np.random.default_rng(seed)) for seed in range(400)])
     shares = (draws[..., None] == np.arange(chances.shape[1])).mean(axis=0)
@@ -188,7 +193,7 @@ def test_a_policy_can_be_any_importable_callable():
     [
         ("heuristc", "Did you mean 'heuristic'"),
         ("heuristic-v9", "unknown policy"),
-        ("search@0", "simulations must be a whole number"),
+        ("search-v1@0", "simulations must be a whole number"),
         ("no_such_module:policy", "No module named 'no_such_module'"),
         ("math:nothing", "has no attribute 'nothing'"),
         ("math:pi", "must be a callable"),

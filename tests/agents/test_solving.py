@@ -183,7 +183,7 @@ def test_a_tabular_policy_refuses_a_node_of_another_game():
         (("exploit", *FLAGS, "random", "--exact", "--minutes", 1), "takes no --minutes"),
         (("exploit", *FLAGS, "random", "--samples", 9), "goes with --exact"),
         (("exploit", *FLAGS, "search", "--exact", "--samples", 0), "samples must be"),
-        (("exploit", *FLAGS, "champion", "--exact"), "trained for deck"),
+        (("exploit", *FLAGS, "champion-v1", "--exact"), "trained for deck"),
     ],
 )
 def test_a_question_without_an_exact_answer_is_refused(arguments, cause):

@@ -191,7 +191,7 @@ def interrupt(*_):
 def test_a_resumed_run_meets_the_opponents_that_it_began_with(recipe, tmp_path, monkeypatch):
     rival, judge = tmp_path / "rival.safetensors", tmp_path / "judge.safetensors"
     for path in (rival, judge):
-        load_policy("champion", "card_game_hand").save(path)
+        load_policy("champion-v1", "card_game_hand").save(path)
     config = load_config(recipe, opponents=str(rival), evaluation={"against": str(judge)})
     folder = stopped_halfway(config, tmp_path / "run", monkeypatch)
     undisturbed = resume(shutil.copytree(folder, tmp_path / "copy"))
@@ -209,7 +209,7 @@ def test_win_rates_against_code_that_has_changed_are_set_apart(recipe, tmp_path,
     config = load_config(recipe, opponents="mine:policy", evaluation={"games": 100})
     folder = stopped_halfway(config, tmp_path / "run", monkeypatch)
     (early,) = Run.open(folder).load_checkpoint()[0].scores
-    mine.policy = load_policy("champion", "card_game_hand")
+    mine.policy = load_policy("champion-v1", "card_game_hand")
     assert "opponent has changed" in addams("train", "--resume", folder).stderr
     assert all(later.high < early.low for later in Run.open(folder).load_checkpoint()[0].scores)
     assert str(early.win_rate) in (folder / "evaluations-until-2048.csv").read_text()
@@ -259,6 +259,7 @@ def test_running_out_of_memory_gets_a_message(recipe, tmp_path, monkeypatch):
 
 def test_exploit_reports_a_lower_bound(recipe):
     arguments = "exploit", "card_game_hand", "random", "--config", recipe, "--games", 200
+    arguments += "--attacker", "response"
     assert "lower bound on exploitability" in addams(*arguments).stdout
     found = json.loads(addams(*arguments, "--json").stdout)
     assert found["low"] < found["win_rate"] < found["high"]

@@ -46,7 +46,7 @@ def test_weights_for_something_else_are_refused(file, name, options, cause):
 
 def test_a_champion_refuses_options_that_it_was_not_trained_on():
     with pytest.raises(AddamsError, match="champion-v1 was trained for hand_size 3, not 4"):
-        load_policy("champion", "card_game_hand", hand_size=4)
+        load_policy("champion-v1", "card_game_hand", hand_size=4)
 
 
 def test_any_damage_is_refused_by_name(file):

@@ -56,12 +56,12 @@ def test_clues_are_those_of_the_observations_own_board(board):
 
 def test_a_policy_that_reads_clues_refuses_a_board_that_its_game_lacks():
     *_, step = random_steps(addams_env.batch(general(random_edition(99)), 2), 1)
-    for name in ("heuristic", "search@8"):
+    for name in ("heuristic", "search-v1@8"):
         with pytest.raises(AddamsError, match="observation 0 is not one of family_reunion"):
             load_policy(name, general())(step.observation, step.action_mask, None)
 
 
-@pytest.mark.parametrize("name", ["heuristic", "search@8"])
+@pytest.mark.parametrize("name", ["heuristic", "search-v1@8"])
 def test_a_loaded_policy_that_reads_clues_is_refused_before_it_meets_another_board(name):
     policy = load_policy(name, general(players=2, max_cycles=20))
     for edition in MIXED[1:], MIXED[2]:
@@ -99,7 +99,7 @@ def test_general_weights_fit_every_edition_and_table_size(tmp_path):
 
 
 def test_weights_move_to_another_edition_of_their_shape_only_on_request(tmp_path):
-    load_policy("champion", "family_reunion").save(ours := tmp_path / "ours.safetensors")
+    load_policy("champion-v1", "family_reunion").save(ours := tmp_path / "ours.safetensors")
     alike, smaller = (random_edition(1, spaces=spaces) for spaces in (32, 31))
     with pytest.raises(AddamsError, match="was trained for edition"):
         load_policy(ours, "family_reunion", edition=alike)

@@ -37,7 +37,7 @@ def test_a_sweep_rates_its_seeds_as_one_method_and_goes_on_from_finished_runs(sw
 
 
 def test_every_seed_meets_the_opponent_that_the_first_met(sweep, tmp_path):
-    load_policy("champion", "family_reunion", players=2).save(tmp_path / "rival")
+    load_policy("champion-v1", "family_reunion", players=2).save(tmp_path / "rival")
     weights = (tmp_path / "rival").read_bytes()
     assert sweep("--seeds 1 --opponents rival").exit_code == 0
     shutil.copy(tmp_path / "out/seed-0/best.safetensors", tmp_path / "rival")

@@ -68,7 +68,7 @@ def test_policies_that_count_cards_count_this_deck():
     assert result.low > 0.55
     assert evaluate("card_game_hand", "search@8", deck="3-3-0-1", games=20, max_cycles=9).games
     with pytest.raises(AddamsError, match="trained for deck 11-11-11-6, not 2-2-2-1"):
-        load_policy("champion", "card_game_hand", deck="2-2-2-1")
+        load_policy("champion-v1", "card_game_hand", deck="2-2-2-1")
 
 
 def test_the_command_line_records_a_deck_and_replays_it(tmp_path):

@@ -74,6 +74,7 @@ def test_a_hint_leads_with_the_champions_likeliest_choice():
     chances = load_policy("champion", table.game).probabilities(observation[None], mask[None])[0]
     assert "player_1: champion" in output
     assert f"preference:\n  {chances.max():4.0%}  {chances.argmax()}) play as" in output
+    assert "(then you win about 2" in output
 
 
 def test_on_another_board_the_general_champion_plays_and_hints():
@@ -82,7 +83,8 @@ def test_on_another_board_the_general_champion_plays_and_hints():
     assert "player_1: general-v1" in output and "The champion's preference" in output
 
 
-def test_where_no_champion_fits_the_heuristic_stands_in():
+def test_where_no_champion_fits_the_heuristic_stands_in(monkeypatch, tmp_path):
+    monkeypatch.setattr("addams_agents.policies.champions.CHAMPIONS", tmp_path)
     output = addams("play card_game_hand --hand-size 2 --seed 1", "hint\nquit\n\n")
     assert "so you face the heuristic" in output
     assert "The heuristic would choose" in output

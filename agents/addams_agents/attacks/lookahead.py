@@ -25,6 +25,8 @@ _RARE = 0.01  # a reply with less chance is left out
 
 
 class Lookahead:
+    knows_rules = True
+
     def __init__(self, search: TreeSearch, victim: Any) -> None:
         self.game, self._victim = search.game, victim
         self._judge = TreeSearch(self.game, search.tensors, _NODES, threads=search.threads)

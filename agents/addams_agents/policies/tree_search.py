@@ -104,6 +104,8 @@ def _keep_to_mask(mask: ndarray, chances: ndarray, values: ndarray) -> float:
 class TreeSearch:
     """Samples from its solution, unless `deterministic`. Threads can share one."""
 
+    knows_rules = True
+
     def __init__(
         self,
         game: Game,
