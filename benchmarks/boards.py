@@ -1,8 +1,9 @@
-"""Prints the figures of docs/boards.md. Name some of sets, champion, specialists and curve."""
+"""Prints the figures of docs/boards.md. For just some, name their functions."""
 
 import itertools
 import math
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -128,7 +129,23 @@ def curve() -> None:
         row(f"{count:,}", *map(cell, rates))
 
 
+def speed() -> None:
+    """The batches take turns, so that they meet the same load. Choosing actions isn't timed."""
+    many = {"edition": "train-v1", "observation": "general"}
+    batches = [addams_env.batch("family_reunion", 4096, seed=0, threads=1, **o) for o in ({}, many)]
+    rng, seconds = np.random.default_rng(0), [list[float]() for _ in batches]
+    for games, times in [*zip(batches, seconds, strict=True)] * 5:
+        step = games.reset()
+        for _ in range(120):
+            actions = addams_env.random_policy(step.observation, step.action_mask, rng)
+            start = time.perf_counter()
+            step = games.step(actions)
+            times.append(time.perf_counter() - start)
+    heading("our board", "1,000 boards")
+    row(*(f"{4096 / np.median(times) / 1e6:.1f}M steps a second" for times in seconds))
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sets, champion, specialists, curve)}
+    parts = {part.__name__: part for part in (sets, champion, specialists, curve, speed)}
     for name in sys.argv[1:] or parts:
         parts[name]()
