@@ -36,7 +36,7 @@ def decisions(game, games=32, steps=12):
 def test_champion_means_it_wherever_the_specialist_does_not_fit():
     renamed = addams_env.load_edition().to_dict() | {"name": "mine"}
     for game in reunion(), reunion(renamed, players=6, max_cycles=50):
-        assert result_name("champion", game) == "champion-v1"
+        assert result_name("champion", game) == "champion-v2"
     for game in reunion(random_edition(1)), reunion("test-v1:2", observation="general", players=3):
         assert result_name("champion", game) == "general-v1"
         with pytest.raises(AddamsError, match="champion-v1 was trained for"):
