@@ -80,7 +80,8 @@ def load_policy(
     if weights is None:
         return _import_policy(name, described)
     if name in ENDINGS and not weights.is_file():
-        raise AddamsError(f"there is no {name.partition('-')[0]} for {described!r} called {name}")
+        kind = "search" if name.startswith("search") else "champion"
+        raise AddamsError(f"there is no {kind} for {described!r} called {name}")
     if name == "search-v2" and budget is None:
         budget = planner_of(described).default_nodes
     if is_onnx(weights):
