@@ -1,109 +1,144 @@
-"""`make baselines`: trains each recipe in configs/baselines, and rewrites docs/baselines.md.
+"""`make baselines`: trains the runs that docs/baselines.md shows, and rewrites its figures.
 
-A rerun goes on from the runs in `--out`, and the page shows all that are finished there.
+A rerun keeps the finished runs in `--out`. It starts a stopped one again, so as to time it whole.
 """
 
 import itertools
+import json
 import re
-from collections import defaultdict
+import shutil
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 import click
+import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from addams_agents import evaluate
 from addams_agents.training.config import load_config
-from addams_agents.training.run import Run
-from addams_agents.training.trainer import resume, train
-from addams_env.files import atomic_write, write_file
+from addams_agents.training.trainer import train
+from addams_env.files import atomic_write, read_json, write_file
 
 ROOT = Path(__file__).parents[1]
 RECIPES = {path.stem: path for path in sorted((ROOT / "configs" / "baselines").glob("*.toml"))}
-TABLES = {  # the game, its players, and how many fresh games rate a run
-    "hand-2": ("card_game_hand", 2, 4_000),
-    "reunion-2": ("family_reunion", 2, 40_000),
-    "reunion-4": ("family_reunion", 4, 40_000),
+SEEDS, CHECKUPS, FRESH_DEALS = range(3), 5, 99
+
+
+class Study(NamedTuple):
+    title: str
+    game: str
+    players: int
+    recipes: list[str]
+    steps: int
+    checkup_games: int
+    rating_games: int
+
+
+HAND = ["ppo-fields-hand", "ppo-fields-hand-meets-heuristic"]
+FIELDS, MILLION = ["ppo-fields"], 10**6
+ANY_GAME = [recipe for recipe in RECIPES if recipe not in HAND]
+STUDIES = {
+    "hand-2": Study("Hand, 2", "card_game_hand", 2, HAND, 5 * MILLION, 300, 4000),
+    "reunion-4": Study("Reunion, 4", "family_reunion", 4, FIELDS, 5 * MILLION, 4000, 50_000),
+    "reunion-2": Study("Reunion, 2", "family_reunion", 2, FIELDS, 2 * MILLION, 4000, 20_000),
+    "short": Study("Reunion, 2", "family_reunion", 2, ANY_GAME, MILLION, 4000, 20_000),
 }
-FRESH_DEALS = 99
 
 
-def finished_runs(out):
-    """By table and recipe: each run with its counters."""
-    found = defaultdict(lambda: defaultdict(list))
-    for path in sorted(out.glob("*/*/seed-*/run.json")):
-        run = Run.open(path.parent)
-        if run.share_done(counters := run.load_checkpoint()[0]) == 1:
-            found[path.parts[-4]][path.parts[-3]].append((run, counters))
-    return found
+def result_file(out, name, recipe, seed):
+    return out / name / recipe / f"seed-{seed}" / "result.json"
 
 
-def rating(run, games):
-    """Of the last weights, since choosing the best would flatter them."""
-    note = run.folder / "rating.txt"
-    if not note.exists():
-        game = run.config.build_game()
-        result = evaluate(
-            game, run.latest, "heuristic-v1", games=games, seed=FRESH_DEALS, chunk_games=4096
-        )
-        write_file(note, f"{100 * result.win_rate:.1f} ± {50 * (result.high - result.low):.1f}")
-    return note.read_text(encoding="utf-8")
+def measure(study, recipe, seed, folder):
+    """It rates the last weights, since choosing the best would flatter them."""
+    config = load_config(
+        RECIPES[recipe],
+        game=study.game,
+        options={"players": study.players},
+        seed=seed,
+        steps=study.steps,
+        threads=1,
+        evaluation={"times": CHECKUPS, "games": study.checkup_games},
+    )
+    start = time.process_time()
+    run = train(config, folder, show_progress=True)
+    minutes = (time.process_time() - start) / 60
+    fresh = {"games": study.rating_games, "seed": FRESH_DEALS, "chunk_games": 4096, "threads": 1}
+    rating = evaluate(config.build_game(), run.latest, config.evaluation.against, **fresh)
+    return {
+        "minutes": minutes,
+        "curve": [checkup.win_rate for checkup in run.load_checkpoint()[0].scores],
+        "win_rate": rating.win_rate,
+        "margin": (rating.high - rating.low) / 2,
+    }
 
 
-def table_of(found):
-    rows = [["table", "recipe", "million steps", "wins, for each seed (%)"], ["---"] * 4]
-    for table, recipes in found.items():
-        for recipe, runs in recipes.items():
-            steps = dict.fromkeys(f"{counters.steps / 1e6:.1f}" for _, counters in runs)
-            rates = (rating(run, TABLES[table][2]) for run, _ in runs)
-            rows.append([table, f"`{recipe}`", ", ".join(steps), ", ".join(rates)])
+def table_of(results):
+    heads = [
+        "game, players",
+        "recipe",
+        "million steps",
+        "CPU minutes",
+        "wins of each seed (%)",
+        "±",
+    ]
+    rows = [heads, ["---"] * len(heads)]
+    for (name, recipe), runs in results.items():
+        minutes = np.median([run["minutes"] for run in runs])
+        rates = ", ".join(f"{100 * run['win_rate']:.1f}" for run in runs)
+        margin = 100 * max(run["margin"] for run in runs)
+        study = STUDIES[name]
+        length = f"{study.steps / 1e6:g}", f"{minutes:.1f}"
+        rows.append([study.title, f"`{recipe}`", *length, rates, f"{margin:.1f}"])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def draw(found):
-    figure = Figure(figsize=(4 * len(found), 4), dpi=110, layout="constrained")
+def draw(results):
+    """Each line is the mean of the seeds, and its band is their range."""
+    figure = Figure(figsize=(13, 4.4), dpi=110, layout="constrained")
+    panels = figure.subplots(1, len(STUDIES), width_ratios=[1, 1, 1, 2])
     lines = {}
-    for axes, table in zip(figure.subplots(1, len(found), squeeze=False)[0], found, strict=True):
-        for recipe, runs in found[table].items():
-            for _, counters in runs:
-                points = zip(*((c.steps, c.win_rate) for c in counters.scores), strict=True)
-                colour = f"C{list(RECIPES).index(recipe)}"
-                (lines[recipe],) = axes.plot(*points, "o-", ms=3, color=colour)
-        axes.axhline(1 / TABLES[table][1], color="grey", ls="--", lw=1)
-        axes.set(title=table, xlabel="steps", xlim=(0, None))
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    for axes, (name, study) in zip(panels, STUDIES.items(), strict=True):
+        for recipe in study.recipes:
+            runs, colour = results[name, recipe], f"C{list(RECIPES).index(recipe)}"
+            rates = np.array([run["curve"] for run in runs])
+            minutes = np.linspace(0, np.median([run["minutes"] for run in runs]), CHECKUPS + 1)[1:]
+            (lines[recipe],) = axes.plot(minutes, rates.mean(0), "o-", ms=3, color=colour)
+            axes.fill_between(minutes, rates.min(0), rates.max(0), color=colour, alpha=0.15, lw=0)
+        axes.axhline(1 / study.players, color="grey", ls="--", lw=1)
+        title = f"{study.title} players, {study.steps // MILLION}M steps"
+        axes.set(title=title, xlabel="CPU minutes", xlim=(0, None))
+        axes.yaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
         axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(lines.values(), lines, loc="outside lower center", ncols=4, frameon=False)
+    panels[0].set_ylabel("wins against heuristic-v1")
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=5, frameon=False)
     with atomic_write(ROOT / "docs" / "images" / "baselines.png", replace=True) as scratch:
         figure.savefig(scratch)
 
 
 @click.command(help=__doc__)
 @click.option("--out", type=Path, default=ROOT / "runs" / "baselines")
-@click.option("--table", "tables", type=click.Choice(TABLES), multiple=True, default=list(TABLES))
-@click.option(
-    "--recipe", "recipes", type=click.Choice(RECIPES), multiple=True, default=list(RECIPES)
-)
-@click.option("--seeds", default=3, help="With 0, only write the page.")
-@click.option("--steps", type=int, help="For each run, in place of ten minutes.")
-@click.option("--threads", type=int)
-def main(out, tables, recipes, seeds, **settings):
-    settings = {key: value for key, value in settings.items() if value}
-    for table, recipe, seed in itertools.product(tables, recipes, range(seeds)):
-        game, players, _ = TABLES[table]
-        folder = out / table / recipe / f"seed-{seed}"
-        if folder.exists():
-            resume(folder, show_progress=True)
-        else:
-            own = {"game": game, "options": {"players": players}, "seed": seed}
-            train(load_config(RECIPES[recipe], **own, **settings), folder, show_progress=True)
-    if not (found := finished_runs(out)):
-        raise click.ClickException(f"{out} holds no finished runs")
-    draw(found)
+@click.option("--study", "names", type=click.Choice(STUDIES), multiple=True, help="Only these.")
+@click.option("--recipe", "recipes", type=click.Choice(RECIPES), multiple=True, help="Likewise.")
+@click.option("--seed", "seeds", type=click.Choice(SEEDS), multiple=True, help="Likewise.")
+def main(out, names, recipes, seeds):
+    rows = [(name, recipe) for name, study in STUDIES.items() for recipe in study.recipes]
+    files = {row: [result_file(out, *row, seed) for seed in SEEDS] for row in rows}
+    for (name, recipe), seed in itertools.product(rows, seeds or SEEDS):
+        path = files[name, recipe][seed]
+        if name in (names or STUDIES) and recipe in (recipes or RECIPES) and not path.exists():
+            shutil.rmtree(path.parent, ignore_errors=True)
+            write_file(path, json.dumps(measure(STUDIES[name], recipe, seed, path.parent)))
+    results = {row: [read_json(p) for p in paths if p.exists()] for row, paths in files.items()}
+    if missing := sum(not runs for runs in results.values()):
+        click.echo(f"The page stays as it is, since {missing} rows have no run yet.")
+        return
+    draw(results)
     page = ROOT / "docs" / "baselines.md"
     measured = re.compile(r"(?<=<!-- measured -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    write_file(page, measured.sub(table_of(found), page.read_text(encoding="utf-8")), replace=True)
+    text = measured.sub(table_of(results), page.read_text(encoding="utf-8"))
+    write_file(page, text, replace=True)
 
 
 if __name__ == "__main__":
