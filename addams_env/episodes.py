@@ -6,9 +6,11 @@ nothing. h5py's low-level calls are used since most of the time goes on making s
 
 import functools
 import io
+import itertools
 import math
 import zlib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import h5py
@@ -35,21 +37,53 @@ class Episode(NamedTuple):
     terminated: bool  # or else it was truncated
 
 
-class Written(NamedTuple):
-    content: memoryview
-    episodes: int
-    steps: int
+def write_episodes(path: Path, episodes: Iterable[Episode]) -> tuple[int, int]:
+    """Returns how many episodes and steps it wrote."""
+    count = steps = 0
+    with _PatientFile(path, "w+") as disk:
+        with h5py.File(disk, "w", libver=_HDF5_FORMAT, track_order=True) as file:
+            writer = _Writer()
+            for episode in itertools.takewhile(lambda _: not disk.error, episodes):
+                writer.add_episode(file.id, count, episode)
+                count, steps = count + 1, steps + len(episode.actions)
+        if disk.error:
+            raise disk.error
+    return count, steps
 
 
-def hdf5_of(episodes: Iterable[Episode]) -> Written:
-    """The file is made in memory, since HDF5 crashes the process when a write to disk fails."""
-    memory, count, steps = io.BytesIO(), 0, 0
-    with h5py.File(memory, "w", libver=_HDF5_FORMAT, track_order=True) as file:
-        writer = _Writer()
-        for episode in episodes:
-            writer.add_episode(file.id, count, episode)
-            count, steps = count + 1, steps + len(episode.actions)
-    return Written(memory.getbuffer(), count, steps)
+class _PatientFile(io.FileIO):
+    """HDF5 crashes the process when a write fails, so from then on this keeps writes in memory."""
+
+    error: OSError | None = None
+    _kept: tuple[tuple[int, bytes], ...] = ()  # each with its place in the file
+
+    def write(self, data: Any, /) -> int:
+        start, content, done = self.tell(), bytes(data), 0
+        try:
+            while done < len(content) and not self.error:
+                done += super().write(content[done:])
+        except OSError as error:
+            self.error = error
+        if self.error:
+            self._kept += ((start, content),)
+            self.seek(start + len(content))
+        return len(content)
+
+    def readinto(self, buffer: Any, /) -> int:
+        start, view = self.tell(), memoryview(buffer).cast("B")
+        size = super().readinto(view)
+        for place, content in self._kept:
+            first, stop = max(start, place), min(start + len(view), place + len(content))
+            if first < stop:
+                view[first - start : stop - start] = content[first - place : stop - place]
+        return len(view) if self.error else size
+
+    def truncate(self, size: int | None = None, /) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = self.error or error
+            return self.tell()
 
 
 class _Writer:

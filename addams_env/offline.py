@@ -37,7 +37,7 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
     from minari.namespace import create_namespace, list_local_namespaces
     from minari.storage import get_dataset_path
 
-    from addams_env.episodes import FILE_NAME, hdf5_of
+    from addams_env.episodes import FILE_NAME, write_episodes
 
     records = list(records)
     game = common_game(records)
@@ -50,9 +50,6 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
         raise AddamsError(f"a dataset's id must be {form}, not {quoted(dataset_id)}") from None
     folder = get_dataset_path(dataset_id)
     refuse_existing(folder)
-    written = hdf5_of(_episodes(records, kept))
-    if not written.episodes:
-        raise AddamsError("those seats made no decision in these records")
 
     # Minari's own create_dataset_from_buffers leaves half a dataset behind if it is interrupted.
     with (
@@ -62,7 +59,9 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
         draft = Path(scratch, "dataset").absolute()  # Minari can't measure a relative one
         draft.mkdir()
         storage = MinariStorage.new(draft / "data", env_spec=_env_spec(game), data_format="hdf5")
-        (storage.data_path / FILE_NAME).write_bytes(written.content)
+        episodes, steps = write_episodes(storage.data_path / FILE_NAME, _episodes(records, kept))
+        if not episodes:
+            raise AddamsError("those seats made no decision in these records")
         storage.update_metadata(
             {
                 "dataset_id": dataset_id,
@@ -70,8 +69,8 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
                 "algorithm_name": ", ".join(kept),
                 "description": f"{game!r}: one episode for each seat of each game.",
                 "requirements": [f"addams-env>={importlib.metadata.version('addams-env')}"],
-                "total_episodes": written.episodes,
-                "total_steps": written.steps,
+                "total_episodes": episodes,
+                "total_steps": steps,
                 "dataset_size": storage.get_size(),
             }
         )

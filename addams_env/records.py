@@ -118,9 +118,9 @@ def verify(record: Record) -> Table:
     return table
 
 
-def verify_all(records: Sequence[Record]) -> None:
+def verify_all(records: Iterable[Record]) -> None:
     """As `verify` of each, but many times quicker. They must share one game and options."""
-    for _ in verified_groups(records):
+    for _ in verified_groups(list(records)):
         pass
 
 

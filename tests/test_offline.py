@@ -104,6 +104,20 @@ def test_a_write_that_fails_names_the_dataset_and_keeps_no_part_of_it(datasets):
     assert not list(datasets.iterdir())
 
 
+@pytest.mark.slow
+def test_a_limit_that_strikes_late_in_a_large_export_is_a_plain_error(datasets):
+    """By then HDF5 is reading back what it has written."""
+    records = list(record_games("family_reunion", ["random"], games=2500))
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (15_000_000, before[1]))
+    try:
+        with pytest.raises((AddamsError, OSError), match="File too large"):
+            export_minari(records, "late-v0")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(datasets.iterdir())
+
+
 def test_minari_can_combine_and_extend_a_dataset_in_a_relative_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", "relative")

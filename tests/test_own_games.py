@@ -287,7 +287,7 @@ def test_a_declaration_that_would_play_otherwise_than_it_says_is_refused(attribu
 def test_a_variant_cannot_pass_for_its_parent():
     with pytest.raises(AddamsError, match="give Mine a name of its own"):
         type(Vote)("Mine", (CardGameHand,), {})()
-    with pytest.raises(AddamsError, match="no champion for wild_battles"):
+    with pytest.raises(AddamsError, match="no champion-v1 for wild_battles"):
         addams_agents.load_policy("champion", "wild_battles")
 
 

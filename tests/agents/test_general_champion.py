@@ -41,7 +41,7 @@ def test_champion_means_it_wherever_the_specialist_does_not_fit():
         assert result_name("champion", game) == "general-v1"
         with pytest.raises(AddamsError, match="champion-v1 was trained for"):
             load_policy("champion-v1", game)
-    with pytest.raises(AddamsError, match="no champion for card_game_hand"):
+    with pytest.raises(AddamsError, match="no general-v1 for card_game_hand"):
         load_policy("general-v1", "card_game_hand")
 
 

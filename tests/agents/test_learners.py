@@ -395,3 +395,9 @@ def test_a_mistake_is_named_and_leaves_no_folder(tmp_path, settings, cause):
     with pytest.raises(AddamsError, match=cause):
         train(small(**settings), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_the_field_network_refuses_piles_that_it_would_misread():
+    settings = {"options": {"observation": "compact"}, "network": {"architecture": "fields"}}
+    with pytest.raises(AddamsError, match="needs one-hot piles"):
+        build_learner(small(**settings), np.random.default_rng(0))

@@ -252,7 +252,7 @@ def test_commands_and_recipes_take_several_files_or_a_benchmark_set(tmp_path, mo
     found = json.loads(run(f"{both} --json"))
     assert found["unseen"]["by_board"] == files and len(found["by_board"]) == 3
     assert f"gap      {100 * found['gap']['value']:+z.1f} (" in run(both)
-    assert "needs several boards" in CliRunner().invoke(main, command.split()).output
+    assert "needs a game on several boards" in CliRunner().invoke(main, command.split()).output
     assert "Guest pile" in run(f"play {options} --edition test-v1:2 heuristic", "rules\nquit\n")
     run(f"record {options} heuristic --edition test-v1:2 --games 3 --out games.jsonl")
     assert "lands on" in run("replay games.jsonl --game 2")

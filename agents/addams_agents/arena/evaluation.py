@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -139,13 +140,18 @@ def generalisation_gap(seen: Score, unseen: Score) -> Estimate:
     if isinstance(seen, Evaluation) and isinstance(unseen, Evaluation):
         _require_alike("policy", seen.policy, unseen.policy)
         _require_alike("opponent", seen.against, unseen.against)
-    seen_digests = {board.split()[-1] for board in seen.by_board}
-    if shared := [board for board in unseen.by_board if board.split()[-1] in seen_digests]:
-        raise AddamsError(f"{shared[0]} is among both the seen and the unseen boards")
+    require_unseen(seen.by_board, unseen.by_board)
     gap = first.value - second.value
     below = math.hypot(first.value - first.low, second.high - second.value)
     above = math.hypot(first.high - first.value, second.value - second.low)
     return Estimate(gap, gap - below, gap + above)
+
+
+def require_unseen(seen: Iterable[str], unseen: Iterable[str]) -> None:
+    """Each board is its name, and then its digest."""
+    digests = {board.split()[-1] for board in seen}
+    if shared := [board for board in unseen if board.split()[-1] in digests]:
+        raise AddamsError(f"{shared[0]} is among both the seen and the unseen boards")
 
 
 def _require_alike(role: str, first: dict[str, Any], second: dict[str, Any]) -> None:

@@ -51,9 +51,16 @@ def evaluate(
 
 
 def _on_boards(game: Any, boards: str | list[str]) -> Any:
+    """The same game, with these in the option that lists its boards."""
     import addams_env
+    from addams_agents.arena.evaluation import require_unseen
 
-    for option, value in game.options.items():
-        if value is game.boards and (other := addams_env.game(game, **{option: boards})).boards:
-            return other
-    raise addams_env.AddamsError("--unseen needs several boards, and a game that has several too")
+    if not game.boards:
+        example = "--observation general --edition train-v1:50 --unseen test-v1"
+        raise addams_env.AddamsError(f"--unseen needs a game on several boards, as in {example}")
+    option = next(name for name, value in game.options.items() if value is game.boards)
+    other = addams_env.game(game, **{option: boards})
+    if not other.boards:
+        raise addams_env.AddamsError("--unseen needs several boards, and names only one")
+    require_unseen(map(str, game.boards), map(str, other.boards))
+    return other

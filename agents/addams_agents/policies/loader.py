@@ -79,9 +79,6 @@ def load_policy(
     weights = weights_path(name, described)
     if weights is None:
         return _import_policy(name, described)
-    if name in ENDINGS and not weights.is_file():
-        kind = "search" if name.startswith("search") else "champion"
-        raise AddamsError(f"there is no {kind} for {described!r} called {name}")
     if name == "search-v2" and budget is None:
         budget = planner_of(described).default_nodes
     if is_onnx(weights):
@@ -164,7 +161,9 @@ def weights_path(name: PathLike, game: Game) -> Path | None:
     """The file that it is loaded from, if any."""
     name = _versioned(name, game)[0]
     if name in ENDINGS:
-        return champion_file(name, game)
+        if not (path := champion_file(name, game)).is_file() and game.properties.has_choices:
+            raise AddamsError(f"there is no {name} for {game!r}")
+        return path
     if name in VERSIONED or not exists(name):
         return None
     if not Path(name).is_dir():

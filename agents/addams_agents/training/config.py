@@ -192,7 +192,8 @@ class Config(Schema):
         else:
             raise ValueError('give a name, or a list of names such as ["self-play=3", "random"]')
         for name, weight in given:
-            if type(weight) not in (int, float) or not 0 < weight <= _MAX_NUMBER:
+            is_number = isinstance(weight, int | float) and not isinstance(weight, bool)
+            if not (is_number and 0 < weight <= _MAX_NUMBER):
                 raise ValueError(f"the weight of {name} must be above 0, up to {_MAX_NUMBER:,}")
         weights = {_tidy_opponent(name): weight for name, weight in given}
         if not 1 <= len(weights) == len(given) <= MAX_OPPONENTS:

@@ -20,7 +20,7 @@ import numpy as np
 from numpy import ndarray
 
 from addams_agents.games.catalog import knowledge_class
-from addams_env import Game
+from addams_env import AddamsError, Game
 from addams_env.engine.layout import Field
 
 _LONG = 9  # from here up, an axis is a row of squares or of places in a pile
@@ -43,6 +43,8 @@ class Pile(NamedTuple):
 class Survey:
     def __init__(self, game: Game) -> None:
         self._game, layout = game, game.observation_layout
+        if any(f.encoding == "names" and f.shape[1:] for f in layout.fields.values()):
+            raise AddamsError("the fields network needs one-hot piles, not piles of card numbers")
         self._knowledge = knowledge_class(type(game))
         self._fields = [  # the labels of "names" are of its values, and not of an axis
             replace(f, labels=()) if f.encoding == "names" else f for f in layout.fields.values()

@@ -34,9 +34,9 @@ _FINDS_GUEST = 0.6  # how often a steal finds a needed guest
 def paces(game: Game) -> ndarray:
     """A `PACE` for each of the game's boards."""
     found = np.zeros(len(game.rules), PACE)
-    compiled(_solve, game.code.sources, game.code.label)(
-        game.rules, found, np.zeros(_TURNS, np.float32)
-    )
+    solve = compiled(_solve, game.code.sources, game.code.label)
+    for board in range(len(found)):  # one at a time, so that Ctrl-C is seen
+        solve(game.rules[board : board + 1], found[board : board + 1], np.zeros(_TURNS, np.float32))
     return found
 
 
