@@ -121,7 +121,7 @@ def larger_table(name, players, threads):
 
 def attack(name, victim, steps, games, threads):
     training = {"steps": steps} if steps else {"attackers": ["search", "lookahead"]}
-    shared = {"options": {"players": 2}, "seed": SEED, "threads": threads}
+    shared = {"players": 2, "seed": SEED, "threads": threads}
     return exploit(name, victim, games=games, **training, **shared).to_dict()
 
 

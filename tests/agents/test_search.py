@@ -15,7 +15,7 @@ from addams_agents.attacks.lookahead import Lookahead
 from addams_agents.cli import main
 from addams_agents.games.catalog import planner_of
 from addams_agents.planning.matrix_game import MatrixGame, solve
-from addams_agents.planning.value import FEATURE, Value, estimate
+from addams_agents.planning.value import FEATURE, Value, win_chance
 from addams_agents.policies.loader import result_name
 from addams_agents.policies.tree_search import TreeSearch
 from addams_agents.training.agent import tensors_of
@@ -44,8 +44,8 @@ def solved(game, replies, actions):
     return solve(game, replies, actions)
 
 
-def estimated(value, count, players):
-    return estimate(value, count, players)
+def estimated(value, count):
+    return win_chance(value, count)
 
 
 def test_a_matrix_game_is_solved_as_scipy_solves_it():
@@ -79,8 +79,8 @@ def test_the_compiled_value_is_the_network_that_was_trained(layers):
     run = compiled(estimated, (ROOT / "agents" / "addams_agents" / "planning",))
     for features in rng.integers(0, 50, (20, 9)):
         value.features[:9] = features.astype(FEATURE)
-        win_chance = network(torch.tensor(features[None])).sigmoid().item()
-        assert run(value, 9, 3) == pytest.approx(win_chance - (1 - win_chance) / 2, abs=1e-5)
+        wanted = network(torch.tensor(features[None])).sigmoid().item()
+        assert run(value, 9) == pytest.approx(wanted, abs=1e-5)
 
 
 @pytest.mark.parametrize("policy", ["champion-v2", "search-v2@300"])
@@ -166,6 +166,21 @@ def test_the_second_champion_beats_the_first(name, games):
     assert evaluate(name, "champion-v2", "champion-v1", games=games, players=2).low > 0.5
 
 
+@pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.parametrize("name", GAMES)
+def test_at_the_deal_it_expects_about_an_even_share(name, players):
+    games, step = after_random_play(name, 400, 0, players=players)
+    assert abs(load_policy("champion-v2", games.game).search(*step[:2]).expected.mean()) < 0.15
+
+
+@pytest.mark.parametrize("name", [HAND, PICKUP])
+def test_being_put_out_is_a_loss_though_the_others_play_on(name):
+    games, step = after_random_play(name, 3000, 60, players=3)
+    values = load_policy("champion-v2", games.game).action_values(*step[:2])
+    assert (np.nanmin(values, axis=1) == -0.5).sum() > 3
+    assert np.nanmin(values) > -0.501
+
+
 def test_short_names_mean_the_newest_that_fits():
     crypt = addams_env.game(REUNION, edition=ROOT / "configs" / "midnight_crypt.toml")
     assert result_name("search@50", addams_env.game(REUNION)) == "search-v2@50"
@@ -216,6 +231,9 @@ def test_a_lesson_has_as_many_features_as_its_planner_says(name, players):
     found = load_policy("champion-v2", games.game).search(*step[:2], lesson_seed=1)
     assert found.features.max() < planner_of(games.game).row_count
     assert (found.features[:, -1] > 0).all()
+    wider = load_policy("champion-v2", games.game)
+    wider._planner.feature_count += 1
+    assert not wider.search(*step[:2], lesson_seed=1).features[:, -1].any()
     assert np.abs(found.targets).max() < 1.002
 
 
@@ -235,7 +253,7 @@ def test_the_search_learner_learns_what_cards_are_worth(tmp_path):
 def test_init_champion_is_one_that_the_learner_can_train():
     assert load_config(game=HAND, init="champion").pinned().init == "champion-v1"
     assert load_config(game=HAND, init="champion", learner="search").pinned().init == "champion-v2"
-    with pytest.raises(AddamsError, match="no other learner can"):
+    with pytest.raises(AddamsError, match="ppo can't train a network on features-v1"):
         load_config(game=HAND, init="champion-v2")
 
 
@@ -246,12 +264,19 @@ def test_the_lookahead_beats_a_predictable_policy_by_more_than_the_search_does()
     assert evaluate(HAND, search, "heuristic", games=200).win_rate < 0.95
 
 
-def test_exploit_picks_on_some_games_and_reports_on_others():
-    settings = {"attackers": ["search", "lookahead"], "options": FIVE.json_options(), "games": 1000}
-    result = exploit(HAND, "heuristic", **settings)
+def test_exploit_picks_on_some_games_and_reports_on_others(monkeypatch):
+    played = []
+
+    def spy(*arguments, **settings):
+        played.append((settings["games"], settings.get("seed")))
+        return evaluate(*arguments, **settings)
+
+    monkeypatch.setattr("addams_agents.attacks.exploit.evaluate", spy)
+    result = exploit(FIVE, "heuristic", attackers=["search", "lookahead"], games=1000)
+    *_, first_trial, second_trial, (games, seed) = played
+    assert first_trial == second_trial != (200, seed) and (first_trial[0], games) == (200, 1000)
     assert result.attacker == max(result.trials, key=lambda name: result.trials[name].value)
     assert (result.games, result.steps, result.against) == (1000, 0, "heuristic-v1")
-    assert result.win_rate != result.trials[result.attacker].value
     best = exploit_exactly(FIVE, "heuristic").best_response
     assert result.low < evaluate(FIVE, best, "heuristic", games=1000).high
 

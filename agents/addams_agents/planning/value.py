@@ -1,4 +1,4 @@
-"""A learned value: a small network that estimates a seat's reward in one world.
+"""A learned value: a small network that estimates a seat's chance to win in one world.
 
 A position's features are row numbers. The first layer is the sum of those rows, and a second layer
 follows; both have a ReLU. No step depends on the processor or on its maths library.
@@ -80,8 +80,8 @@ def put_feature(out: ndarray, at: int, row: int) -> int:
 
 
 @kernel
-def estimate(value: Value, count: int, players: int) -> float:
-    """The reward, for the first `count` of `value.features`."""
+def win_chance(value: Value, count: int) -> float:
+    """For the first `count` of `value.features`."""
     first, second, zero = value.first_units, value.second_units, np.float32(0)
     for block in range(len(value.rows)):
         sum_rows(first, block * LANES, value.rows[block], value.features[:count])
@@ -92,5 +92,10 @@ def estimate(value: Value, count: int, players: int) -> float:
     score = value.head[len(second)]
     for unit in range(len(second)):
         score += max(second[unit], zero) * value.head[unit]
-    win_chance = (1 + score / np.sqrt(1.0 + score * score)) / 2
-    return (win_chance * players - 1) / (players - 1)
+    return (1 + score / np.sqrt(1.0 + score * score)) / 2
+
+
+@inlined
+def reward_for(chance: float, players: int) -> float:
+    """The reward to expect, with that chance to win."""
+    return (chance * players - 1) / (players - 1)

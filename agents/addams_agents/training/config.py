@@ -209,8 +209,10 @@ class Config(Schema):
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
         if (self.learner == "search") != (self.network.inputs == FEATURE_INPUTS):
-            cause = f"a search's weights, whose inputs are {FEATURE_INPUTS}"
-            raise ValueError(f"the learner search trains {cause}, and no other learner can")
+            raise ValueError(
+                f"the learner {self.learner} can't train a network on {self.network.inputs}: "
+                f"{FEATURE_INPUTS} and the learner search go only with each other"
+            )
         if self.learner == "search" and len(self.network.layers) != 2:
             raise ValueError("the network of the learner search has two layers")
         return self

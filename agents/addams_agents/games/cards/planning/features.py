@@ -1,4 +1,4 @@
-"""What the learned value sees of a card game, for seat 0. The choice of features is hand-made.
+"""What the learned value sees of a card game. The choice of features is hand-made.
 
 Gomez, Morticia and Children take each other in a ring, so the ring is turned to start at the kind
 that matters most, and positions that differ only by a turn share their features.
@@ -8,7 +8,7 @@ import numpy as np
 
 from addams_agents.planning.value import number_rows, put_feature
 from addams_env.engine.compile import inlined, kernel
-from addams_env.engine.contract import NONE, Play, State, left_of
+from addams_env.engine.contract import NONE, Play, State, left_of, places_left
 from addams_env.games.cards.piles import FAR_DOWN, card_at, copies_in_pile, depth_of
 from addams_env.games.cards.rules import is_live
 from addams_env.games.cards.state import CARDS, COPIES, KINDS, MAX_PLAYERS, WILD
@@ -52,18 +52,20 @@ def copies_held(state: State, seat: int, kind: int) -> int:
 
 
 @kernel
-def write_holdings(play: Play, turn: int, out: np.ndarray) -> int:
+def write_holdings(play: Play, viewer: int, turn: int, out: np.ndarray) -> int:
     """Who duels, and the cards that each seat has. Returns the number of features."""
     state = play.state
-    at = put_feature(out, 0, _DUELLISTS[state.first, state.second])
-    for seat in range(play.rules.players):
+    first, second = places_left(play, viewer, state.first), places_left(play, viewer, state.second)
+    at = put_feature(out, 0, _DUELLISTS[first, second])
+    for places in range(play.rules.players):
+        seat = left_of(play, viewer, places)
         cards = wilds = copies_held(state, seat, WILD)
         for place in range(_RING):
             copies = copies_held(state, seat, _TURNED[turn, place])
-            at = put_feature(out, at, _COPIES[seat, place, copies])
+            at = put_feature(out, at, _COPIES[places, place, copies])
             cards += copies
-        at = put_feature(out, at, _CARDS[seat, cards])
-        at = put_feature(out, at, _WILDS[seat, cards // _CARDS_IN_BAND, wilds])
+        at = put_feature(out, at, _CARDS[places, cards])
+        at = put_feature(out, at, _WILDS[places, cards // _CARDS_IN_BAND, wilds])
     return at
 
 
@@ -73,7 +75,7 @@ def write_hand_features(play: Play, out: np.ndarray) -> int:
     state, opponent = play.state, opponent_of_first_seat(play)
     is_fighting = int(state.battle != NONE and (state.first == 0 or state.second == 0))
     turn = _leading_kind(state, opponent)
-    at = write_holdings(play, turn, out)
+    at = write_holdings(play, 0, turn, out)
     battle = int(state.battle != NONE) + int(state.battle == WILD)
     pairs, wilds = min(state.table_size // 2, _MOST_PAIRS), min(state.on_table[WILD], _MOST_WILDS)
     at = put_feature(out, at, _STAKE[battle, pairs, wilds])

@@ -14,7 +14,7 @@ from addams_agents.games.cards.planning import features
 from addams_agents.games.cards.planning.worlds import enter_world, world_count
 from addams_agents.planning.matrix_game import MatrixGame, solve
 from addams_agents.planning.planner import Planner
-from addams_agents.planning.value import Value, estimate
+from addams_agents.planning.value import Value, reward_for, win_chance
 from addams_env import Game
 from addams_env.engine import bits, contract, moves
 from addams_env.engine.compile import inlined, kernel
@@ -24,6 +24,7 @@ from addams_env.engine.seeds import mix
 from addams_env.games.cards import counts
 from addams_env.games.cards.actions import FIRST_CHOICE
 from addams_env.games.cards.piles import copies_in_pile, top_cards
+from addams_env.games.cards.rules import is_live
 from addams_env.games.cards.state import KINDS, WILD
 
 _HANDS = 1 << KINDS  # as sets of kinds
@@ -100,7 +101,8 @@ def _sides(state: State) -> tuple[int, int]:
 
 @inlined
 def _kinds_of(state: State, seat: int) -> int:
-    return counts.kinds_in(state.hand[seat]) if state.status == PLAYING else 0
+    """That a seat may play. There are none once the game is over for seat 0."""
+    return counts.kinds_in(state.hand[seat]) if state.status == PLAYING and is_live(state, 0) else 0
 
 
 @inlined
@@ -177,9 +179,11 @@ def _solve_back(play: Play, space: Space, leaves: int, stop: int, linked: int) -
         here = Play(space.states[node], play.rules, play.max_cycles, None, None)
         if here.state.status != PLAYING:
             reward = moves.reward_of(here, 0)
+        elif not is_live(here.state, 0):
+            reward = reward_for(0.0, play.rules.players)
         elif node >= leaves:
             count = features.write_hand_features(here, value.features)
-            reward = estimate(value, count, play.rules.players)
+            reward = reward_for(win_chance(value, count), play.rules.players)
         else:
             seat, opponent = _sides(here.state)
             actions = bits.count(_kinds_of(here.state, seat))

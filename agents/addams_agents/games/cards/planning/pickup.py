@@ -8,12 +8,12 @@ from numpy import ndarray
 from addams_agents.games.cards.planning import features
 from addams_agents.games.cards.planning.worlds import enter_world, world_count
 from addams_agents.planning.planner import Planner
-from addams_agents.planning.value import Value, estimate
+from addams_agents.planning.value import Value, reward_for, win_chance
 from addams_env import Game
 from addams_env.engine import contract, moves
 from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.compile.intrinsics import copy_record
-from addams_env.engine.contract import PLAYING, Play
+from addams_env.engine.contract import PLAYING, Play, State
 from addams_env.games.cards.rules import is_live
 from addams_env.games.cards.state import CARDS, LOSER_FIRST, WINNER_FIRST
 
@@ -119,7 +119,7 @@ def _play_out_piles(play: Play) -> int:
     """Until a pile has come round, no order changes a duel, so one line stands for them all."""
     state, shortest, live, takings = play.state, CARDS, 0, 0
     for seat in range(play.rules.players):
-        if is_live(state, seat):
+        if _has_cards(state, seat):
             shortest, live = min(shortest, state.pile_size[seat]), live + 1
     cards = shortest * live
     while cards > 0 and state.status == PLAYING:
@@ -133,12 +133,22 @@ def _play_out_piles(play: Play) -> int:
 def _value(play: Play, value: Value) -> float:
     if play.state.status != PLAYING:
         return moves.reward_of(play, 0) * (1 + _HASTE / (1 + play.state.cycles))
-    return estimate(value, features.write_holdings(play, 0, value.features), play.rules.players)
+    own = total = 0.0  # a search leans to its own seat, and would drift unless these add up to 1
+    for seat in range(play.rules.players):
+        if _has_cards(play.state, seat):
+            total += win_chance(value, features.write_holdings(play, seat, 0, value.features))
+        own = total if seat == 0 else own
+    return reward_for(own / total, play.rules.players)
+
+
+@inlined
+def _has_cards(state: State, seat: int) -> bool:
+    return is_live(state, seat) or seat == state.taker
 
 
 @kernel
 def write_lesson(space: Space, play: Play, found: float) -> float:
-    features.write_holdings(play, 0, space.value.features)
+    features.write_holdings(play, 0, 0, space.value.features)
     return found
 
 

@@ -1,6 +1,6 @@
 """Family Reunion: the rest of the spin is played out in many worlds, and then valued.
 
-A glance is the value right after an option, before any chance. In a playout, each further choice
+A glance is the value right after an option, before its space. In a playout, each further choice
 takes the option that is best at a glance. Options that fall far behind are dropped, so the budget
 goes to the close ones. Playing on into later spins adds more luck than it adds knowledge.
 """
@@ -12,7 +12,7 @@ from numpy import ndarray
 
 from addams_agents.games.reunion.planning import features
 from addams_agents.planning.planner import Planner, next_world
-from addams_agents.planning.value import Value, estimate
+from addams_agents.planning.value import Value, reward_for, win_chance
 from addams_env import Game
 from addams_env.engine import bits, moves
 from addams_env.engine.chance import RANDOM_PLAY_STREAM, next_below, reseed
@@ -25,7 +25,7 @@ from addams_env.games.reunion.actions import FIRST_ACTION
 from addams_env.games.reunion.boards import on_board
 
 _PLAYOUT, _GLANCE = range(2)  # the scratch states
-_GLANCE_WORTH = 4  # in worlds: a glance is free of luck, but rougher than a playout
+_GLANCE_WORTH = 4  # in worlds: a glance has hardly any luck, but rougher than a playout
 _FAR_BEHIND = 0.5  # in reward after one world; the margin shrinks as the noise does
 _LESSON_PLAYOUTS, _LESSON_SPINS = 4, 4
 
@@ -69,12 +69,8 @@ def search(
         if bits.has(running, option):
             values[first + option] = totals[option] / worlds
         elif bits.has(options, option):
-            values[first + option] = max(totals[best] / worlds - totals[option], _loss(play))
-
-
-@inlined
-def _loss(play: Play) -> float:
-    return -1 / (play.rules.players - 1)
+            loss = reward_for(0.0, play.rules.players)
+            values[first + option] = max(totals[best] / worlds - totals[option], loss)
 
 
 def _in(play: Play, state: Any) -> Play:
@@ -86,7 +82,7 @@ _in = kernel(_in, inline="always")  # Numba can't return records in a tuple
 
 @kernel
 def _choose(play: Play, option: int) -> None:
-    """It stops before the space is followed, so that trying an option shows no hidden card."""
+    """It stops before the space is followed, so that a glance can't pick a square by its luck."""
     choice, play.state.choice = play.state.choice, NONE
     rules.carry_out(on_board(play), choice, option)
 
@@ -126,7 +122,7 @@ def _value(play: Play, viewer: int, value: Value) -> float:
     if play.state.status == WON:
         return moves.reward_of(play, viewer)
     count = features.write_features(on_board(play), viewer, value.features)
-    return estimate(value, count, play.rules.players)
+    return reward_for(win_chance(value, count), play.rules.players)
 
 
 @kernel
