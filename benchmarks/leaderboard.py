@@ -48,18 +48,21 @@ LADDERS = {
 QUICK_GAMES = {HAND: 2000, PICKUP: 2000, REUNION: 20_000}
 # For each larger table, the games of search-v2 against search-v1.
 LARGER_TABLES = {
-    HAND: {3: 90, 4: 80},
-    PICKUP: {3: 90, 4: 80},
-    REUNION: {3: 900, 4: 800, 5: 0, 6: 0},
+    HAND: {3: 60, 4: 60},
+    PICKUP: {3: 60, 4: 60},
+    REUNION: {3: 900, 4: 600, 5: 0, 6: 0},
 }
 # The victim, the steps that a response is trained for, if it is, and the fresh games.
 ATTACKS = [
     (HAND, "champion-v1", 0, 400),
     (HAND, "champion-v2", 16_000_000, 600),
+    (HAND, SEARCH, 0, 60),
     (PICKUP, "champion-v1", 0, 400),
     (PICKUP, "champion-v2", 0, 400),
+    (PICKUP, SEARCH, 0, 30),
     (REUNION, "champion-v1", 0, 10_000),
     (REUNION, "champion-v2", 0, 10_000),
+    (REUNION, SEARCH, 0, 2000),
 ]
 TIMED_DECISIONS, TIMED_DEEP_DECISIONS = 20_000, 400
 
@@ -120,7 +123,8 @@ def larger_table(name, players, threads):
 
 
 def attack(name, victim, steps, games, threads):
-    training = {"steps": steps} if steps else {"attackers": ["search", "lookahead"]}
+    searchers = ["lookahead"] if victim == SEARCH else ["search", "lookahead"]
+    training = {"steps": steps} if steps else {"attackers": searchers}
     shared = {"players": 2, "seed": SEED, "threads": threads}
     return exploit(name, victim, games=games, **training, **shared).to_dict()
 

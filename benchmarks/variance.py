@@ -18,7 +18,7 @@ GAMES = (
 
 
 @click.command()
-@click.argument("name", default="champion")
+@click.argument("name", default="champion-v1")
 @click.option("--against", default="heuristic")
 @click.option("--games", default=20_000)
 def main(name, against, games):
