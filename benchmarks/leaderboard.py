@@ -64,6 +64,8 @@ ATTACKS = [
     (REUNION, "champion-v2", 0, 10_000),
     (REUNION, SEARCH, 0, 2000),
 ]
+# Attacks on the search are slow, so it meets only the likeliest.
+SEARCH_ATTACKERS = {HAND: "lookahead", PICKUP: "search", REUNION: "search"}
 TIMED_DECISIONS, TIMED_DEEP_DECISIONS = 20_000, 400
 
 
@@ -123,7 +125,7 @@ def larger_table(name, players, threads):
 
 
 def attack(name, victim, steps, games, threads):
-    searchers = ["lookahead"] if victim == SEARCH else ["search", "lookahead"]
+    searchers = [SEARCH_ATTACKERS[name]] if victim == SEARCH else ["search", "lookahead"]
     training = {"steps": steps} if steps else {"attackers": searchers}
     shared = {"players": 2, "seed": SEED, "threads": threads}
     return exploit(name, victim, games=games, **training, **shared).to_dict()

@@ -51,6 +51,16 @@ def copies_held(state: State, seat: int, kind: int) -> int:
     return state.hand[seat, kind] + copies_in_pile(state, seat, kind) + taken
 
 
+@inlined
+def holdings_key(play: Play) -> int:
+    """Never 0. While a table is being taken, it settles all that `write_holdings` writes."""
+    key = play.state.first * MAX_PLAYERS + play.state.second
+    for seat in range(play.rules.players - 1):  # the last seat has the rest
+        for kind in range(KINDS):
+            key = key * (COPIES[kind] + 1) + copies_held(play.state, seat, kind)
+    return key
+
+
 @kernel
 def write_holdings(play: Play, viewer: int, turn: int, out: np.ndarray) -> int:
     """Who duels, and the cards that each seat has. Returns the number of features."""

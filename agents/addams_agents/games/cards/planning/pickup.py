@@ -14,6 +14,7 @@ from addams_env.engine import contract, moves
 from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.compile.intrinsics import copy_record
 from addams_env.engine.contract import PLAYING, Play, State
+from addams_env.engine.seeds import mix
 from addams_env.games.cards.rules import is_live
 from addams_env.games.cards.state import CARDS, LOSER_FIRST, WINNER_FIRST
 
@@ -21,6 +22,8 @@ _MAX_DEPTH = 64  # takings
 _GROWTH = (1.6, 2.5, 4.0)  # of the nodes, if the next round looks 1, 2 or 3 takings further
 _HASTE = 1e-3  # makes an early win better than a late one
 _EITHER_ORDER = WINNER_FIRST + LOSER_FIRST
+_REMEMBERED = 2**13
+_KNOWN = np.dtype([("key", np.int64), ("value", np.float64)])
 _FRAME = np.dtype(
     [
         ("low", np.float64),  # the reward that seat 0 is sure of
@@ -36,6 +39,7 @@ class PickupSpace(NamedTuple):
     value: Value
     states: ndarray  # these two along the line being searched
     frames: ndarray
+    recent: ndarray
 
 
 Space = PickupSpace  # compiled code is cached under the longer name
@@ -96,7 +100,7 @@ def _alpha_beta(play: Play, space: Space, order: int, horizon: int) -> tuple[flo
                 below.low, below.high, below.tried = frame.low, frame.high, 0
                 continue
             nodes += _play_out_piles(after)
-            value = _value(after, space.value)
+            value = _value(after, space)
         elif depth == 0:
             return frame.low, nodes
         else:
@@ -130,10 +134,21 @@ def _play_out_piles(play: Play) -> int:
 
 
 @inlined
-def _value(play: Play, value: Value) -> float:
+def _value(play: Play, space: Space) -> float:
+    """Many lines end with the same cards in each seat, so recent values are remembered."""
     if play.state.status != PLAYING:
         return moves.reward_of(play, 0) * (1 + _HASTE / (1 + play.state.cycles))
-    own = total = 0.0  # a search leans to its own seat, and would drift unless these add up to 1
+    key = features.holdings_key(play)
+    known = space.recent[mix(np.uint64(key)) % np.uint64(_REMEMBERED)]
+    if known.key != key:
+        known.key, known.value = key, _learned_value(play, space.value)
+    return known.value
+
+
+@kernel
+def _learned_value(play: Play, value: Value) -> float:
+    """A search leans to its own seat, so in training it would drift unless the chances made 1."""
+    own = total = 0.0
     for seat in range(play.rules.players):
         if _has_cards(play.state, seat):
             total += win_chance(value, features.write_holdings(play, seat, 0, value.features))
@@ -170,4 +185,4 @@ class PickupPlanner(Planner):
 
     def workspace(self, value: Value, nodes: int) -> Space:
         states = np.empty(_MAX_DEPTH + 1, self.game.state_type)
-        return Space(value, states, np.empty(_MAX_DEPTH, _FRAME))
+        return Space(value, states, np.empty(_MAX_DEPTH, _FRAME), np.zeros(_REMEMBERED, _KNOWN))
