@@ -33,7 +33,7 @@ test-slow: $(VENV)
 test-bounds: $(VENV)
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q \
 		tests/rules tests/test_editions.py tests/test_boards.py tests/agents/test_policies.py \
-		tests/agents/test_general_champion.py \
+		tests/agents/test_general_champion.py tests/agents/test_search.py \
 		$(addprefix tests/engine/test_,batch.py large_batches.py playing_others.py) -k "not beats"
 
 integrations: $(VENV)
