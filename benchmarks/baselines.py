@@ -5,7 +5,6 @@ A rerun keeps the finished runs in `--out`. It starts a stopped one again, so as
 
 import itertools
 import json
-import re
 import shutil
 import time
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import NamedTuple
 import click
 import numpy as np
 from matplotlib.figure import Figure
+from pages import rewrite, table
 
 from addams_agents import evaluate
 from addams_agents.training.config import load_config
@@ -83,7 +83,7 @@ def table_of(results):
         "wins of each seed (%)",
         "±",
     ]
-    rows = [heads, ["---"] * len(heads)]
+    rows = [heads]
     for (name, recipe), runs in results.items():
         minutes = np.median([run["minutes"] for run in runs])
         rates = ", ".join(f"{100 * run['win_rate']:.1f}" for run in runs)
@@ -91,7 +91,7 @@ def table_of(results):
         study = STUDIES[name]
         length = f"{study.steps / 1e6:g}", f"{minutes:.1f}"
         rows.append([study.title, f"`{recipe}`", *length, rates, f"{margin:.1f}"])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return table(*rows)
 
 
 def draw(results):
@@ -135,10 +135,7 @@ def main(out, names, recipes, seeds):
         click.echo(f"The page stays as it is, since {missing} rows have no run yet.")
         return
     draw(results)
-    page = ROOT / "docs" / "baselines.md"
-    measured = re.compile(r"(?<=<!-- measured -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    text = measured.sub(table_of(results), page.read_text(encoding="utf-8"))
-    write_file(page, text, replace=True)
+    rewrite("baselines.md", measured=table_of(results))
 
 
 if __name__ == "__main__":

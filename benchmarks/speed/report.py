@@ -96,7 +96,7 @@ def _rows() -> Iterator[tuple[str, Callable[[Results], Any], Callable[[Any], str
     yield from sized("SB3 VecEnv", "sb3")
     yield from sized("clones/s", "clone")
     yield "evaluation, games/s", lambda game: game["evaluation"], _short
-    yield "`search`, ms a choice", lambda game: game["search"], lambda s: f"{1000 / s:.1f}"
+    yield "`search-v1`, ms a choice", lambda game: game["search"], lambda s: f"{1000 / s:.1f}"
     yield "`addams train`, learner's steps/s", lambda game: game["train"], _short
     yield "VecEnv's share of stock PPO", lambda game: game["share"], lambda s: f"{s[1]:.0%}"
 

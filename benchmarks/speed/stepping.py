@@ -183,8 +183,8 @@ def evaluation(game: Game) -> float:
 
 
 def search(game: Game) -> float:
-    """Real choices a second, asked one at a time, in games that `search` plays."""
-    policy, env = load_policy("search-v2", game), addams_env.Table(game)
+    """Real choices a second, asked one at a time, in games that `search-v1` plays."""
+    policy, env = load_policy("search-v1", game), addams_env.Table(game)
 
     def next_choice() -> tuple[np.ndarray, np.ndarray]:
         while True:

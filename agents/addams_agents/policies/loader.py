@@ -19,9 +19,7 @@ from addams_agents.policies.champions import (
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.search import Search
 from addams_agents.policies.stored import load_weights
-from addams_agents.policies.weights import (
-    is_onnx,
-)
+from addams_agents.policies.weights import is_onnx
 from addams_env import AddamsError, Game, Policy
 from addams_env.checks import quoted, unknown
 from addams_env.extras import import_extra
