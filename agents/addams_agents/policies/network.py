@@ -10,10 +10,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy import ndarray
 
-import addams_env
 from addams_agents.errors import NotFiniteError
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
-from addams_agents.policies.weights import Fit, Inputs, WeightsHeader, save_tensors
+from addams_agents.policies.weights import Inputs, save_weights
 from addams_env import AddamsError, Game
 from addams_env.engine import arrays
 from addams_env.engine.compile import compiled, inlined, kernel, separate
@@ -168,9 +167,7 @@ class Network:
         self._sizes, self._parameters = np.array(sizes, np.int64), np.concatenate(blocks)
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
-        version = addams_env.__version__
-        header = WeightsHeader(fit=Fit.of(self.game), inputs=self.inputs, library_version=version)
-        save_tensors(path, self.tensors, header, replace=replace)
+        save_weights(path, self.game, self.inputs, self.tensors, replace)
 
     def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray:
         """The chance of each action: float32, decisions x actions."""

@@ -12,12 +12,11 @@ from addams_agents.policies.tree_search import TreeSearch
 from addams_agents.policies.weights import (
     FEATURE_INPUTS,
     RECALL_INPUTS,
+    Tensors,
     WeightsHeader,
     load_tensors,
 )
 from addams_env import AddamsError, Game
-
-Tensors = dict[str, np.ndarray]
 
 
 def load_weights(

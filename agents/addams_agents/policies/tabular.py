@@ -5,10 +5,9 @@ from typing import Any, Self
 import numpy as np
 from numpy import ndarray
 
-import addams_env
 from addams_agents.policies import recall
 from addams_agents.policies.network import sample_actions
-from addams_agents.policies.weights import RECALL_INPUTS, Fit, WeightsHeader, save_tensors
+from addams_agents.policies.weights import RECALL_INPUTS, Tensors, save_weights
 from addams_env import AddamsError, Game, Node, Turns
 from addams_env.engine.events import EVENT
 from addams_env.files import PathLike
@@ -38,7 +37,7 @@ class Tabular:
         self._memory: dict[int, int] = {}  # each slot's recall
 
     @classmethod
-    def from_tensors(cls, game: Game, tensors: dict[str, ndarray]) -> Self:
+    def from_tensors(cls, game: Game, tensors: Tensors) -> Self:
         kinds = {name: (tensor.dtype, tensor.shape) for name, tensor in tensors.items()}
         rows = tensors.get("recalls", np.zeros(0)).size
         if kinds != {
@@ -53,14 +52,12 @@ class Tabular:
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
         """The file's path is then a policy's name."""
-        fit, version = Fit.of(self.game), addams_env.__version__
-        header = WeightsHeader(fit=fit, inputs=RECALL_INPUTS, library_version=version)
         tensors = {
             "recalls": self._recalls,
             "probabilities": self._probabilities,
             "max_cycles": np.array(self.game.max_cycles, np.int64),
         }
-        save_tensors(path, tensors, header, replace=replace)
+        save_weights(path, self.game, RECALL_INPUTS, tensors, replace)
 
     def act(self, turns: Turns, rng: np.random.Generator) -> ndarray:
         rows, slots = np.arange(len(turns)), turns.slot.tolist()

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-import addams_env
 from addams_agents.games.catalog import planner_of
 from addams_agents.planning.planner import Planner
 from addams_agents.planning.value import FEATURE, Value
 from addams_agents.policies.network import sample_actions
-from addams_agents.policies.weights import FEATURE_INPUTS, Fit, WeightsHeader, save_tensors
+from addams_agents.policies.weights import FEATURE_INPUTS, save_weights
 from addams_env import AddamsError, Game
 from addams_env.checks import whole_number
 from addams_env.engine import arrays, moves
@@ -125,9 +124,7 @@ class TreeSearch:
         self.tensors = {**tensors, NODES: np.array([self.nodes], np.int64)}
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
-        fit, version = Fit.of(self.game), addams_env.__version__
-        header = WeightsHeader(fit=fit, inputs=FEATURE_INPUTS, library_version=version)
-        save_tensors(path, self.tensors, header, replace=replace)
+        save_weights(path, self.game, FEATURE_INPUTS, self.tensors, replace)
 
     def __call__(
         self, observations: ndarray, action_masks: ndarray, rng: np.random.Generator

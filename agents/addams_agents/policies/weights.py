@@ -10,6 +10,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+import addams_env
 from addams_env import AddamsError, Game
 from addams_env.files import Model, PathLike, Schema, validate, write_file
 
@@ -18,6 +19,8 @@ MAX_BYTES = 2**30
 Inputs = Literal["clues-v1", "clues-v2", "observation", "features-v1"]  # of a network
 FEATURE_INPUTS: Final = "features-v1"  # of a search's learned value
 RECALL_INPUTS: Final = "recall-v1"  # of a tabular policy
+StoredInputs = Inputs | Literal["recall-v1"]
+Tensors = dict[str, np.ndarray]
 _SIGNS_OF_DAMAGE = (
     safetensors.SafetensorError,
     AttributeError,  # how safetensors reports a type of number that NumPy lacks
@@ -53,7 +56,7 @@ class Fit(Schema):
 
 class WeightsHeader(Schema):
     fit: Fit
-    inputs: Inputs | Literal["recall-v1"]
+    inputs: StoredInputs
     library_version: str
 
 
@@ -64,6 +67,14 @@ def is_onnx(path: PathLike) -> bool:
 def refuse_onnx_name(path: PathLike) -> None:
     if is_onnx(path):
         raise AddamsError(f"{path} would be read as ONNX, which it isn't; end it in .safetensors")
+
+
+def save_weights(
+    path: PathLike, game: Game, inputs: StoredInputs, tensors: Tensors, replace: bool
+) -> None:
+    """A policy's tensors, with a header that says what they fit."""
+    header = WeightsHeader(fit=Fit.of(game), inputs=inputs, library_version=addams_env.__version__)
+    save_tensors(path, tensors, header, replace=replace)
 
 
 def save_tensors(
@@ -82,7 +93,7 @@ def save_tensors(
 
 def load_tensors(
     path: PathLike, header_type: type[Model], *, any_size: bool = False
-) -> tuple[dict[str, np.ndarray], Model]:
+) -> tuple[Tensors, Model]:
     """The tensors of a file, and its header as a `header_type`."""
     try:
         if not any_size and Path(path).stat().st_size > MAX_BYTES:

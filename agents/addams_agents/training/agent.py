@@ -19,6 +19,7 @@ from addams_agents.policies.clues import ClueReader
 from addams_agents.policies.loader import import_named, load_policy
 from addams_agents.policies.network import Network
 from addams_agents.policies.scoring import scored_policy
+from addams_agents.policies.weights import Tensors
 from addams_agents.training.config import ARCHITECTURES, Config
 from addams_agents.training.experience import Experience
 from addams_agents.training.networks import CLUE_GAIN, ClueNetwork, FieldNetwork, Perceptron
@@ -27,8 +28,6 @@ from addams_env import AddamsError, Batch, random_policy
 from addams_env.engine.threads import checked_threads
 from addams_env.extras import import_extra
 from addams_env.files import write_file
-
-Tensors = dict[str, ndarray]
 
 _MAX_DEFAULT_THREADS = 4  # networks this small gain nothing from more
 _MIN_ROWS_PER_THREAD = 512

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from addams_agents.policies.loader import import_named
-from addams_agents.training.agent import Tensors
+from addams_agents.policies.weights import Tensors
 from addams_agents.training.config import LEARNERS, Config
 from addams_agents.training.learner import Learner
 from addams_agents.training.start import read_start

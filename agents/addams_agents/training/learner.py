@@ -8,7 +8,8 @@ from numpy import ndarray
 from torch import Tensor, nn
 
 from addams_agents.errors import NotFiniteError
-from addams_agents.training.agent import Agent, Tensors, load_into, tensors_of
+from addams_agents.policies.weights import Tensors
+from addams_agents.training.agent import Agent, load_into, tensors_of
 from addams_agents.training.config import Config
 from addams_agents.training.experience import Decisions, Experience
 from addams_env.engine.compile import compiled

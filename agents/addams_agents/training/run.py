@@ -8,11 +8,10 @@ import platform
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 
 from addams_agents.policies.loader import is_shipped, load_policy, weights_path
-from addams_agents.policies.weights import load_tensors, save_tensors
+from addams_agents.policies.weights import Tensors, load_tensors, save_tensors
 from addams_agents.training.config import Config
 from addams_agents.training.start import read_start
 from addams_env import AddamsError
@@ -22,8 +21,6 @@ FORMAT = 2
 OPPONENTS = "opponents"
 START = f"{OPPONENTS}/init.safetensors"
 _LIBRARIES = ("addams-env", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
-
-Tensors = dict[str, np.ndarray]
 
 
 class Checkup(Schema):

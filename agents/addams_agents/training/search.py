@@ -11,7 +11,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from addams_agents.games.catalog import planner_of
 from addams_agents.policies.network import sample_actions
 from addams_agents.policies.tree_search import NODES, TreeSearch
-from addams_agents.training.agent import Agent, Frozen, Tensors, load_into, tensors_of
+from addams_agents.policies.weights import Tensors
+from addams_agents.training.agent import Agent, Frozen, load_into, tensors_of
 from addams_agents.training.config import Config
 from addams_agents.training.experience import Decisions, Experience
 from addams_agents.training.learner import Learner

@@ -11,6 +11,7 @@ from addams_agents.policies.stored import without_spare_actions
 from addams_agents.policies.weights import (
     FEATURE_INPUTS,
     RECALL_INPUTS,
+    Tensors,
     WeightsHeader,
     load_tensors,
 )
@@ -20,7 +21,7 @@ from addams_env.files import read_json
 
 class Start(NamedTuple):
     network: dict[str, Any]  # as in a recipe
-    tensors: dict[str, np.ndarray]
+    tensors: Tensors
 
 
 class _Ignored(pydantic.BaseModel):
