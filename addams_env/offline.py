@@ -12,7 +12,7 @@ import gymnasium
 import numpy as np
 
 from addams_env.checks import one_of, quoted
-from addams_env.engine.contract import WAIT
+from addams_env.engine.contract import WAIT, losers_reward
 from addams_env.errors import AddamsError
 from addams_env.extras import import_extra
 from addams_env.files import refuse_existing, writing
@@ -100,6 +100,7 @@ def _episodes(records: list[Record], policies: list[str]) -> Iterator["Episode"]
         last_views = [again.ends.observe(seat) for seat in range(players)]
         for row, (record, stop) in enumerate(zip(group, again.lengths.cumsum(), strict=True)):
             start, is_won = stop - len(record.actions), record.result == "won"
+            others_reward = losers_reward(players) if is_won else 0.0
             for seat, name in enumerate(record.policies):
                 steps = start + (again.seats[start:stop] == seat).nonzero()[0]
                 # An abandoned game has no result to deliver to a seat that never acted.
@@ -112,5 +113,5 @@ def _episodes(records: list[Record], policies: list[str]) -> Iterator["Episode"]
                     [again.observations[steps], last_views[seat].observation[last]]
                 )
                 masks = np.concatenate([again.masks[steps], last_views[seat].action_mask[last]])
-                reward = 1.0 if seat == record.winner else -is_won / (players - 1)
+                reward = 1.0 if seat == record.winner else others_reward
                 yield Episode(record.seed, seat, name, seen, masks, actions, reward, is_won)

@@ -12,6 +12,7 @@ import numpy as np
 from addams_env import catalog
 from addams_env.adapters.opponents import Opponents
 from addams_env.checks import quoted, whole_number
+from addams_env.engine.contract import losers_reward
 from addams_env.engine.nodes import Node
 from addams_env.engine.scripts import MAX_OUTCOMES
 from addams_env.engine.seeds import checked_seed
@@ -62,7 +63,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[name-defined]
             num_distinct_actions=len(game.action_names),
             max_chance_outcomes=MAX_OUTCOMES,
             num_players=game.players,
-            min_utility=-1 / (game.players - 1),
+            min_utility=losers_reward(game.players),
             max_utility=1.0,
             utility_sum=0.0,
             max_game_length=_MOVES_PER_CYCLE * (game.max_cycles + _CYCLES_FOR_THE_DEAL),

@@ -28,6 +28,11 @@ def agent_name(seat: int) -> str:
     return f"player_{seat}"
 
 
+def losers_reward(players: int) -> float:
+    """The winner gets 1 and the others share -1."""
+    return -1.0 / (players - 1)
+
+
 def state_type(*fields: tuple[Any, ...]) -> np.dtype:
     """The record that holds one position: the engine's fields, and then the game's own."""
     common = [

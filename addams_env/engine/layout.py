@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from addams_env.checks import one_of
+from addams_env.engine.compile import compiled, inlined
 from addams_env.engine.fields import NONE
 from addams_env.errors import AddamsError
 from addams_env.frozen import Frozen, FrozenDict
@@ -64,7 +65,9 @@ class Layout(Frozen):
 
     def contains(self, rows: np.ndarray) -> np.ndarray:
         """Whether each int8 row lies in the space."""
-        return np.asarray((rows.view(np.uint8) <= self.high.view(np.uint8)).all(axis=1))
+        inside = np.empty(len(rows), np.bool_)
+        compiled(_mark_inside)(rows.reshape(len(rows), self.size), self.high, inside)
+        return inside
 
     def read(self, rows: np.ndarray, name: str) -> np.ndarray:
         """One field of any number of rows, as numbers.
@@ -87,6 +90,19 @@ class Layout(Frozen):
         if np.ndim(row) != 1:
             raise AddamsError(f"decode takes one row, not shape {np.shape(row)}; see read()")
         return {name: _readable(f, self.read(row, name)) for name, f in self.fields.items()}
+
+
+@inlined
+def is_in_space(row: np.ndarray, high: np.ndarray) -> bool:
+    outside = False
+    for index in range(len(row)):
+        outside |= (row[index] < 0) | (row[index] > high[index])
+    return not outside
+
+
+def _mark_inside(rows: np.ndarray, high: np.ndarray, inside: np.ndarray) -> None:
+    for row in range(len(rows)):
+        inside[row] = is_in_space(rows[row], high)
 
 
 def _readable(field: Field, values: np.ndarray) -> Any:

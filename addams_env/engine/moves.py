@@ -13,6 +13,7 @@ from addams_env.engine.events import DEAL, note
 from addams_env.engine.fields import write_flags, write_zeros
 
 _ONLY_WAIT = WAIT, 1
+_losers_reward = inlined(contract.losers_reward)
 
 
 @inlined
@@ -112,7 +113,6 @@ def imagine(play: Play, seed: Any, observation: np.ndarray, scratch: np.ndarray)
 
 @inlined
 def reward_of(play: Play, seat: int) -> float:
-    """The winner gets 1 and the others share -1."""
     if play.state.status != WON:
         return 0.0
-    return 1.0 if seat == play.state.winner else -1.0 / (play.rules.players - 1)
+    return 1.0 if seat == play.state.winner else _losers_reward(play.rules.players)

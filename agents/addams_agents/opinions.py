@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from addams_agents.planning.value import chances_for
 from addams_agents.policies.network import Network
 from addams_agents.policies.tree_search import TreeSearch
 from addams_env import Table
@@ -26,7 +27,7 @@ def opinions_of(policy: AnyPolicy, table: Table) -> list[Opinion]:
     if isinstance(policy, TreeSearch):
         found = policy.search(observation[None], mask[None])
         chances, rewards = found.chances[0], found.values[0, legal]
-        wins = ((rewards * (game.players - 1) + 1) / game.players).clip(0, 1).tolist()
+        wins = chances_for(rewards, game.players).tolist()
     elif isinstance(policy, Network):
         chances, wins = policy.probabilities(observation[None], mask[None])[0], [None] * len(legal)
     else:

@@ -14,7 +14,7 @@ from addams_agents.policies.tabular import checked_probabilities
 from addams_agents.policies.tree_search import TreeSearch
 from addams_env import Batch, Step
 from addams_env.engine import arrays
-from addams_env.engine.contract import WAIT
+from addams_env.engine.contract import WAIT, losers_reward
 
 _CANDIDATES = 4
 _WORLDS = 2
@@ -62,7 +62,7 @@ class Lookahead:
         rewards[is_asked] = self._judge.search(seen[is_asked], masks[is_asked]).expected
         waiting = np.flatnonzero(going & ~is_asked)
         if replies == _MAX_REPLIES:
-            rewards[waiting] = -1 / (self.game.players - 1)
+            rewards[waiting] = losers_reward(self.game.players)
         elif len(waiting):
             chances = self._chances(*games.observe(games=waiting), replies, rng)
             rows, actions = chances.nonzero()

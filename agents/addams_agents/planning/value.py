@@ -99,3 +99,8 @@ def win_chance(value: Value, count: int) -> float:
 def reward_for(chance: float, players: int) -> float:
     """The reward to expect, with that chance to win."""
     return (chance * players - 1) / (players - 1)
+
+
+def chances_for(rewards: ndarray, players: int) -> ndarray:
+    """The chances to win that give those rewards: `reward_for`, backwards."""
+    return ((rewards * (players - 1) + 1) / players).clip(0, 1)

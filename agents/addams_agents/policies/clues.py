@@ -15,6 +15,7 @@ from addams_env.engine.compile import dispatched, inlined
 from addams_env.engine.compile.cache import source_of
 from addams_env.engine.compile.intrinsics import erase
 from addams_env.engine.contract import Play, class_of
+from addams_env.engine.layout import is_in_space
 from addams_env.engine.threads import scratch, share
 
 FEATURE_UNIT = 50  # features are stored as int8, in fiftieths
@@ -49,14 +50,6 @@ class Workspace(NamedTuple):
         moves.observe_with_mask(play, play.state.player, seen, mask)
         imagined = Play(space.states[slot], play.rules, play.max_cycles, None, None)
         return _best_action(imagined, space, slot, seen, mask, None)
-
-
-@inlined
-def _is_in_space(observation: ndarray, high: ndarray) -> bool:
-    outside = False
-    for index in range(len(observation)):
-        outside |= (observation[index] < 0) | (observation[index] > high[index])
-    return not outside
 
 
 @inlined
@@ -103,7 +96,7 @@ def _score(
     play = Play(space.states[rows.slot], *setup)
     for row in range(rows.start, rows.stop):
         seen, mask = observations[row], masks[row]
-        is_valid[row] = _is_in_space(seen, high) and is_of_game(play, seen)
+        is_valid[row] = is_in_space(seen, high) and is_of_game(play, seen)
         if is_valid[row]:
             best[row] = _best_action(play, space, rows.slot, seen, mask, scores[row])
 
@@ -117,7 +110,7 @@ def _write_features(
     for row in range(rows.start, rows.stop):
         moves.fill_zeros(out[row])
         seen = observations[row]
-        is_valid[row] = _is_in_space(seen, high) and is_of_game(play, seen)
+        is_valid[row] = is_in_space(seen, high) and is_of_game(play, seen)
         if not (is_valid[row] and _read(play, seen, masks[row], clues)):
             continue
         moves.fill_zeros(summary)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from addams_agents.games.catalog import planner_of
+from addams_agents.planning.value import chances_for
 from addams_agents.policies.network import sample_actions
 from addams_agents.policies.tree_search import NODES, TreeSearch
 from addams_agents.policies.weights import Tensors
@@ -78,7 +79,7 @@ class SearchLearner(Learner):
         ppo, notes, players = self.config.ppo, experience.notes, self.agent.game.players
         later = experience.advantages(notes["value"], ppo.gamma, ppo.gae_lambda)
         rewards = notes["target"] + ppo.gae_lambda * later
-        win_chances = ((rewards * (players - 1) + 1) / players).clip(0, 1)
+        win_chances = chances_for(rewards, players)
         losses = []
         for _ in range(ppo.epochs):
             for rows in self.minibatches(experience):
