@@ -72,6 +72,7 @@ class Game(Frozen, abc.ABC):
     setting_fields: ClassVar[Sequence[tuple[Any, ...]]] = ()  # of `play.rules`
     event_names: ClassVar[tuple[str, ...]] = events.COMMON_EVENTS
     counted_events: ClassVar[tuple[str, ...]] = ()  # what `statistics` reads, besides `win`
+    deal_sentence: ClassVar[str] = "The game begins."  # of every game's first event
     cycle_name: ClassVar[str] = "turns"  # what `max_cycles` counts
     drawing_module: ClassVar[str | None] = None  # has draw(canvas, scene) and moments(view, events)
     position_type: ClassVar[type[Position] | None] = None  # its positions, as plain data
@@ -218,7 +219,8 @@ class Game(Frozen, abc.ABC):
         """A sentence for an event, as a seat (or for None a spectator) witnessed it."""
         _, kind, seat, value, detail, seen_by = event.item()
         if kind < len(events.COMMON_EVENTS):
-            return events.COMMON_SENTENCES[kind].format(who=agent_name(seat))
+            sentence = events.COMMON_SENTENCES[kind]
+            return sentence.format(who=agent_name(seat), deal_sentence=self.deal_sentence)
         is_seen = viewer is None or seen_by >> viewer & 1
         return self.describe_own_event(kind, agent_name(seat), value if is_seen else None, detail)
 

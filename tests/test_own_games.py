@@ -121,6 +121,14 @@ def test_a_language_model_is_told_a_games_own_rules_and_never_its_parents():
     addams_agents.text_policy(list, Unexplained(), rules="The higher kind wins.")
 
 
+@pytest.mark.parametrize(
+    ("name", "sentence"), [("pig", "The game begins."), ("wild_battles", "The cards are dealt.")]
+)
+def test_only_a_game_with_cards_says_that_they_are_dealt(name, sentence):
+    games = addams_env.batch(name, 1, seed=0, events=True)
+    assert games.game.describe_event(games.reset().events[0]) == sentence
+
+
 def test_a_game_without_clues_or_pictures_says_so():
     with pytest.raises(AddamsError, match="pig has no hand-made clues"):
         addams_agents.load_policy("heuristic", "pig")

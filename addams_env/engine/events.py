@@ -22,11 +22,7 @@ UNSEEN = -1  # the `value` of an event, for a seat that didn't see it
 
 # Every game's kinds start with these.
 COMMON_EVENTS = ("deal", "win", "truncate")
-COMMON_SENTENCES = (
-    "The cards are dealt.",
-    "{who} wins!",
-    "The game reaches max_cycles with no winner.",
-)
+COMMON_SENTENCES = ("{deal_sentence}", "{who} wins!", "The game reaches max_cycles with no winner.")
 DEAL, WIN, TRUNCATE = range(len(COMMON_EVENTS))
 
 

@@ -65,6 +65,7 @@ class Cards(Game):
     setting_fields = state.SETTINGS
     event_names = events.EVENT_NAMES
     counted_events = ("flip", "battle", "take", "out")
+    deal_sentence = "The cards are dealt."
     cycle_name = "duels"
     drawing_module = "addams_env.games.cards.drawing"
     position_type = position.CardPosition

@@ -83,6 +83,7 @@ class FamilyReunion(Game):
     setting_fields = state.SETTINGS
     event_names = events.EVENT_NAMES
     counted_events = ("mover", "spin", "land", "race")
+    deal_sentence = "The cards are dealt."
     cycle_name = "spins"
     drawing_module = "addams_env.games.reunion.drawing"
     position_type = position.ReunionPosition
