@@ -17,6 +17,7 @@ from addams_env.game import Game, Properties, Statistic, Topic
 from addams_env.games.reunion import (
     actions,
     events,
+    gaps,
     invariants,
     observation,
     position,
@@ -89,7 +90,7 @@ class FamilyReunion(Game):
     position_type = position.ReunionPosition
 
     deal, act = staticmethod(rules.deal), staticmethod(rules.act)
-    deal_rest = staticmethod(position.deal_rest)
+    deal_rest = staticmethod(gaps.deal_rest)
     legal_actions = staticmethod(actions.legal_actions)
     write_observation = staticmethod(observation.write_observation)
     write_secrets = staticmethod(observation.write_secrets)

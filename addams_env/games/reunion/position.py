@@ -1,4 +1,4 @@
-"""A position of Family Reunion as plain data, and dealing the cards that one leaves unstated."""
+"""A position of Family Reunion as plain data."""
 
 import collections
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,12 +9,9 @@ import pydantic
 from pydantic import BeforeValidator, PlainSerializer, StrictBool, StrictInt, ValidationInfo
 
 from addams_env.checks import tidy_name, unknown
-from addams_env.engine import bits, chance
-from addams_env.engine.compile import kernel
-from addams_env.engine.contract import NOBODY, NONE, Play, agent_name
+from addams_env.engine.contract import NOBODY, NONE, agent_name
 from addams_env.engine.events import EVERYONE
 from addams_env.files import Schema
-from addams_env.games.reunion.actions import options_of
 from addams_env.games.reunion.edition import Guest, Invitation, name_reader
 from addams_env.games.reunion.observation import SPIN_FLAGS
 from addams_env.games.reunion.state import (
@@ -24,7 +21,6 @@ from addams_env.games.reunion.state import (
     MAX_CARDS,
     MAX_PLAYERS,
     MOVER_NAMES,
-    PICK_MOVER,
     STATE,
 )
 from addams_env.position import ANY, Position, Seat, game_of, pieces, read_seat, require
@@ -317,47 +313,3 @@ def _filled(
         require(named[name] <= most, key, f"{named[name]} are {name}, and the pile has {most}")
     rest = (collections.Counter(copies) - named).elements()
     return [~kinds.index(next(rest)) if name == ANY else kinds.index(name) for name in names]
-
-
-@kernel
-def deal_rest(play: Play) -> None:
-    """Deal the Invitations, movers and cards that the position doesn't name."""
-    state, rules = play.state, play.rules
-    deal_invitations(play)
-    for seat in range(state.player if state.choice == PICK_MOVER else rules.players):
-        if state.mover[seat] == NONE:
-            state.mover[seat] = chance.pick(play, options_of(play, PICK_MOVER))
-    shuffle_gaps(play, state.guest_pile, state.guests_left)
-    shuffle_gaps(play, state.thing_pile, rules.thing_count)
-    for depth in range(state.things_unread):
-        state.unread[state.thing_pile[depth]] += 1
-    if state.choice != NONE:
-        state.options = options_of(play, state.choice)
-
-
-@kernel
-def deal_invitations(play: Play) -> None:
-    state, rules = play.state, play.rules
-    undealt = bits.below(rules.invitation_count)
-    for seat in range(rules.players):
-        for card in range(rules.invitation_count):
-            if bits.has(undealt, card) and rules.invitations[card] == state.invitation[seat]:
-                undealt = bits.without(undealt, card)
-                break
-    for seat in range(rules.players):
-        if not state.invitation[seat]:
-            card = chance.pick(play, undealt)
-            undealt = bits.without(undealt, card)
-            state.invitation[seat] = rules.invitations[card]
-
-
-@kernel
-def shuffle_gaps(play: Play, pile: np.ndarray, size: int) -> None:
-    """Shuffle the cards that `_filled` marked among their own places, and unmark them."""
-    gaps = 0
-    for place in range(size):
-        gaps |= (pile[place] < 0) << place
-    while gaps:
-        place, other = bits.lowest(gaps), chance.pick(play, gaps)
-        card, pile[other] = ~pile[other], pile[place]
-        pile[place], gaps = card, bits.without_lowest(gaps)
