@@ -63,6 +63,11 @@ class Knowledge:
         return set()
 
     @staticmethod
+    def fits_many_boards(trained: dict[str, Any]) -> bool:
+        """Whether that network has outputs for the actions of the largest board."""
+        return False
+
+    @staticmethod
     def is_of_game(play: Play, observation: np.ndarray) -> bool:
         """Whether an observation in the space is of this game. It may write to the state."""
         return True

@@ -69,8 +69,7 @@ def _free_options(game: Game, header: WeightsHeader, move: bool) -> set[str]:
 def without_spare_actions(tensors: Tensors, header: WeightsHeader, game: Game) -> Tensors:
     """A network on clues that fits many boards has outputs for the actions of the largest."""
     knowledge, actions = knowledge_class(type(game)), len(game.action_names)
-    fits_others = knowledge.free_options(header.fit.options) - {"observation"}
-    if not (header.inputs.startswith("clues") and fits_others):
+    if not (header.inputs.startswith("clues") and knowledge.fits_many_boards(header.fit.options)):
         return tensors
     clues = len(knowledge.clues) + len(knowledge.more_clues) * (header.inputs == "clues-v2")
     head = {name: t for name, t in tensors.items() if name.startswith("head.") and t.ndim}

@@ -48,4 +48,8 @@ class ReunionKnowledge(Knowledge):
     @staticmethod
     def free_options(trained: dict[str, Any]) -> set[str]:
         """Both observations give the same clues, and a small board only lacks the last actions."""
-        return {"edition", "observation"} if trained.get("observation") == "general" else set()
+        return {"edition", "observation"} if ReunionKnowledge.fits_many_boards(trained) else set()
+
+    @staticmethod
+    def fits_many_boards(trained: dict[str, Any]) -> bool:
+        return trained.get("observation") == "general"
