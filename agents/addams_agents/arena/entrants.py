@@ -79,11 +79,11 @@ def enter(name: str, source: Source, game: Game, deterministic: bool = False) ->
         require_fit(source, game, name)
         described = f"<{default_name(source)}>"
         return Entrant(name, described, _object_digest(source, described), source)
-    digest = name_digest(source, game)
-    policy = load_policy(source, game, deterministic=deterministic, threads=1)
-    if name_digest(source, game) != digest:  # a run that is still training saved meanwhile
-        return enter(name, source, game, deterministic)
     described = result_name(source, game)
+    digest = name_digest(described, game)
+    policy = load_policy(described, game, deterministic=deterministic, threads=1)
+    if name_digest(described, game) != digest:  # a run that is still training saved meanwhile
+        return enter(name, source, game, deterministic)
     entrant = Entrant(name, described, digest or _object_digest(policy, described), policy)
     entrant.warm_up(game)
     return entrant

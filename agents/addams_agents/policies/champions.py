@@ -1,8 +1,10 @@
 """The shipped weights, and which of them `champion` and `search` mean for a game."""
 
+import functools
 from pathlib import Path
 
 from addams_agents.policies.stored import fits
+from addams_agents.policies.weights import WeightsHeader, load_tensors
 from addams_env import Game
 
 CHAMPIONS = Path(__file__).with_name("champions")
@@ -29,5 +31,16 @@ def search_for(game: Game) -> str:
     return _first_that_fits(game, "search-v2") or "search-v1"
 
 
+def has_champion(name: str, game: Game) -> bool:
+    """Whether weights of that name were shipped, and trained for this game."""
+    path = champion_file(name, game)
+    return path.is_file() and fits(_header(path), game)
+
+
 def _first_that_fits(game: Game, *names: str) -> str | None:
-    return next((name for name in names if fits(champion_file(name, game), game)), None)
+    return next((name for name in names if has_champion(name, game)), None)
+
+
+@functools.cache  # shipped files never change
+def _header(path: Path) -> WeightsHeader:
+    return load_tensors(path, WeightsHeader)[1]

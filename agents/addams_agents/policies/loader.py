@@ -95,7 +95,8 @@ def policy_of(source: Source, game: Game, **settings: Any) -> tuple[str, AnyPoli
     if is_policy(source):
         require_fit(source, game, default_name(source))
         return default_name(source), source
-    return result_name(source, game), load_policy(source, game, **settings)
+    name = result_name(source, game)
+    return name, load_policy(name, game, **settings)
 
 
 def default_name(source: Source) -> str:
@@ -127,13 +128,16 @@ def is_imported(name: str) -> bool:
 
 def name_digest(name: PathLike, game: Game) -> str | None:
     """Of all that decides how it plays. None for module:attribute, whose code may read anything."""
+    name = result_name(name, game)
     weights = weights_path(name, game)
     if weights is not None and weights.is_file():
-        has_own_budget = _versioned(name, game)[0] == "search-v2"
-        budget = result_name(name, game).encode() * has_own_budget
-        return hashlib.sha256(weights.read_bytes() + budget).hexdigest()[:16]
-    digest = hashlib.sha256(result_name(name, game).encode()).hexdigest()[:16]
-    return digest if is_shipped(name) else None
+        has_own_budget = _versioned(name)[0] == "search-v2"
+        content = weights.read_bytes() + name.encode() * has_own_budget
+    elif is_shipped(name):
+        content = name.encode()
+    else:
+        return None
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _versioned(name: PathLike, game: Game | None = None) -> tuple[str, int | None]:

@@ -40,13 +40,10 @@ def load_weights(
         raise AddamsError(f"{path}: {error}") from None
 
 
-def fits(path: Path, game: Game) -> bool:
-    """Whether there is such a file, and it was trained for this game."""
-    if not path.is_file():
-        return False
-    header = load_tensors(path, WeightsHeader)[1]
+def fits(header: WeightsHeader, game: Game) -> bool:
+    """Whether its weights were trained for this game."""
     try:
-        header.fit.require(game, path, _free_options(game, header, move=False))
+        header.fit.require(game, "it", _free_options(game, header, move=False))
     except AddamsError:
         return False
     return True

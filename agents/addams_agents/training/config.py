@@ -7,9 +7,8 @@ from pydantic import AfterValidator, StrictInt, field_validator, model_validator
 
 import addams_env
 from addams_agents.games.catalog import default_policy, knowledge_class
-from addams_agents.policies.champions import champion_file, network_champion_for
+from addams_agents.policies.champions import has_champion, network_champion_for
 from addams_agents.policies.loader import full_name, is_imported
-from addams_agents.policies.stored import fits
 from addams_agents.policies.tree_search import MAX_NODES
 from addams_agents.policies.weights import FEATURE_INPUTS, Inputs
 from addams_agents.training.start import read_start
@@ -330,7 +329,7 @@ def _implied(config: Config, given: dict[str, Any], game: Game) -> dict[str, Any
     if SELF_PLAY in config.opponent_weights and not config.evaluation.against:
         rival = network_champion_for(game)  # a search is slower, and beats nearly every run alike
         judge = full_name(config.evaluation_opponent, game)
-        if fits(champion_file(rival, game), game) and judge != rival:
+        if has_champion(rival, game) and judge != rival:
             implied["evaluation"] = {"rival": rival}
     if config.init:
         implied["network"] = read_start(config.init, game).network
