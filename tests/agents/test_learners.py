@@ -287,6 +287,15 @@ def test_init_takes_a_runs_network_and_weights(tmp_path):
         np.testing.assert_allclose(second.load_checkpoint()[1]["best"][name], weights, atol=1e-6)
 
 
+def test_a_run_folder_called_champion_with_a_capital_is_the_start(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert load_config(game="card_game_hand", init="Champion").pinned().init == "champion-v1"
+    Path("Champion").mkdir()
+    load_policy("champion-v1", "card_game_hand").save("Champion/best.safetensors")
+    start = load_config(game="card_game_hand", init="Champion").pinned().init
+    assert start == str(tmp_path / "Champion")
+
+
 def test_the_first_weights_stay_best_if_training_spoils_them(tmp_path):
     rough = {"ppo": {**SMALL["ppo"], "learning_rate": 0.05, "entropy": 9.0}, "options": {}}
     run = train(small(init="champion", **rough), tmp_path / "run")

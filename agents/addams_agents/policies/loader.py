@@ -14,6 +14,7 @@ from addams_agents.policies.champions import (
     ENDINGS,
     champion_file,
     champion_for,
+    network_champion_for,
     search_for,
 )
 from addams_agents.policies.heuristic import Heuristic
@@ -117,6 +118,11 @@ def full_name(name: PathLike, game: Game) -> str:
     return str(Path(name).absolute()) if is_path else result_name(name, game)
 
 
+def network_name(name: str, game: Game) -> str:
+    """The same name, unless it is `champion`: then the shipped network that doesn't search."""
+    return network_champion_for(game) if _as_shipped(name) == "champion" else name
+
+
 def is_shipped(name: PathLike) -> bool:
     return _versioned(name)[0] in VERSIONED
 
@@ -150,13 +156,17 @@ def _versioned(name: PathLike, game: Game | None = None) -> tuple[str, int | Non
         raise AddamsError(f"{type(name).__name__} is no policy; for an SB3 model, use sb3_policy")
     if not isinstance(name, str):
         raise AddamsError(f"a policy's name must be text or a path, not {quoted(name)}")
-    if name.lower() in NEWEST and not exists(name):
-        name = name.lower()
+    name = _as_shipped(name)
     budgeted = _SEARCH_BUDGET.fullmatch(name)
     short, budget = (budgeted[1], int(budgeted[2])) if budgeted else (name, None)
     if game and short in _NEWEST_THAT_FITS:
         return _NEWEST_THAT_FITS[short](game), budget
     return NEWEST.get(short, short), budget
+
+
+def _as_shipped(name: str) -> str:
+    """A short name may be typed with capitals, unless a file or folder is called that."""
+    return name.lower() if name.lower() in NEWEST and not exists(name) else name
 
 
 def weights_path(name: PathLike, game: Game) -> Path | None:

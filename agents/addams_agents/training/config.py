@@ -8,7 +8,7 @@ from pydantic import AfterValidator, StrictInt, field_validator, model_validator
 import addams_env
 from addams_agents.games.catalog import default_policy, knowledge_class
 from addams_agents.policies.champions import has_champion, network_champion_for
-from addams_agents.policies.loader import full_name, is_imported
+from addams_agents.policies.loader import full_name, is_imported, network_name
 from addams_agents.policies.tree_search import MAX_NODES
 from addams_agents.policies.weights import FEATURE_INPUTS, Inputs
 from addams_agents.training.start import read_start
@@ -310,8 +310,8 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
             f"{game.name} offers no choices, so there is nothing to learn. "
             f"Train on {', '.join(others)}"
         )
-    if config.learner != "search" and tidy_name(config.init) == "champion":
-        settings["init"] = network_champion_for(game)
+    if config.learner != "search" and config.init:
+        settings["init"] = network_name(config.init, game)
         config = config.model_copy(update={"init": settings["init"]})
     implied = _implied(config, settings, game)
     config = validate(Config, _merge(_merge(defaults, implied), settings), source)
