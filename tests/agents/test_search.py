@@ -185,6 +185,8 @@ def test_short_names_mean_the_newest_that_fits():
     crypt = addams_env.game(REUNION, edition=ROOT / "configs" / "midnight_crypt.toml")
     assert result_name("search@50", addams_env.game(REUNION)) == "search-v2@50"
     assert result_name("search@50", crypt) == "search-v1@50"
+    for typed in "search@10,000", "search@10_000":
+        assert result_name(typed, FIVE) == "search-v2@10000"
     assert result_name("champion", FIVE) == "champion-v2"
     with pytest.raises(AddamsError, match="search-v2 was trained for edition"):
         load_policy("search-v2", crypt)
@@ -199,6 +201,8 @@ def test_each_budget_has_its_own_digest():
     ("name", "nodes", "cause"),
     [
         ("search-v2@1000001", None, "nodes must be a whole number from 1 to 1,000,000"),
+        ("search@10k", None, "the budget in 'search@10k' must be a whole number"),
+        ("search-v1@1,5", None, "the budget in 'search-v1@1,5' must be a whole number"),
         ("champion-v2", 0.5, "nodes must be a whole number"),
         ("champion-v1", 5, "only a search's weights take a budget"),
         ("heuristic", 5, "nodes is for weights that search"),

@@ -40,7 +40,8 @@ NEWEST = {
 VERSIONED = {*NEWEST.values(), "search-v1", *ENDINGS}
 RUN_WEIGHTS = "best.safetensors", "best.onnx"  # a run folder has one of them
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
-_SEARCH_BUDGET = re.compile(r"(search(?:-v\d+)?)@(\d{1,12})")
+_SEARCH_AT = re.compile(r"(search(?:-v\d+)?)@")
+_SEARCH_BUDGET = re.compile(_SEARCH_AT.pattern + r"(\d{1,12}|\d{1,3}(?:[,_]\d{3}){1,3})")
 _NEWEST_THAT_FITS = {"champion": champion_for, "search": search_for}
 
 
@@ -158,7 +159,7 @@ def _versioned(name: PathLike, game: Game | None = None) -> tuple[str, int | Non
         raise AddamsError(f"a policy's name must be text or a path, not {quoted(name)}")
     name = _as_shipped(name)
     budgeted = _SEARCH_BUDGET.fullmatch(name)
-    short, budget = (budgeted[1], int(budgeted[2])) if budgeted else (name, None)
+    short, budget = (budgeted[1], int(budgeted[2].replace(",", ""))) if budgeted else (name, None)
     if game and short in _NEWEST_THAT_FITS:
         return _NEWEST_THAT_FITS[short](game), budget
     return NEWEST.get(short, short), budget
@@ -202,6 +203,8 @@ def import_named(what: str, name: str) -> Any:
 
 
 def _import_policy(name: str, game: Game) -> Any:
+    if _SEARCH_AT.match(name):
+        raise AddamsError(f"the budget in {quoted(name)} must be a whole number, as in search@5000")
     if not _IMPORT_PATH.fullmatch(name):
         choices = [*NEWEST, "a run folder", "a weights or ONNX file", "module:attribute"]
         raise AddamsError(unknown("policy", name, choices))
