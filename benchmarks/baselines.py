@@ -51,7 +51,7 @@ def result_file(out, name, recipe, seed):
 
 
 def measure(study, recipe, seed, folder):
-    """It rates the last weights, since choosing the best would flatter them."""
+    """It rates the last weights, since the best of several noisy scores is too high."""
     config = load_config(
         RECIPES[recipe],
         game=study.game,

@@ -3,7 +3,6 @@
 import itertools
 import math
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -95,12 +94,12 @@ def heading(*cells: str) -> None:
 
 
 def champion() -> None:
-    heading("players", "even share", "`test-v1`", "boards like them", "our edition")
+    heading("players", "even share", "`test-v1`", "± for boards like them", "our edition")
     for players in TABLE_SIZES:
         test, ours = (measure("general-v1", e, 60_000, players) for e in ("test-v1", None))
         assert test.across_boards
-        rates = test.estimate, test.across_boards, ours.estimate
-        row(players, f"{100 / players:.1f}", *map(cell, rates))
+        wider = f"{100 * test.across_boards.margin:.1f}"
+        row(players, f"{100 / players:.1f}", cell(test.estimate), wider, cell(ours.estimate))
 
 
 def specialists() -> None:
@@ -129,23 +128,7 @@ def curve() -> None:
         row(f"{count:,}", *map(cell, rates))
 
 
-def speed() -> None:
-    """The batches take turns, so that they meet the same load. Choosing actions isn't timed."""
-    many = {"edition": "train-v1", "observation": "general"}
-    batches = [addams_env.batch("family_reunion", 4096, seed=0, threads=1, **o) for o in ({}, many)]
-    rng, seconds = np.random.default_rng(0), [list[float]() for _ in batches]
-    for games, times in [*zip(batches, seconds, strict=True)] * 5:
-        step = games.reset()
-        for _ in range(120):
-            actions = addams_env.random_policy(step.observation, step.action_mask, rng)
-            start = time.perf_counter()
-            step = games.step(actions)
-            times.append(time.perf_counter() - start)
-    heading("our board", "1,000 boards")
-    row(*(f"{4096 / np.median(times) / 1e6:.1f}M steps a second" for times in seconds))
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sets, champion, specialists, curve, speed)}
+    parts = {part.__name__: part for part in (sets, champion, specialists, curve)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -132,7 +132,8 @@ def attack(name, victim, steps, games, threads):
 
 
 def attack_row(name, found):
-    trials = (f"{who} {cell([*rate.values()])}" for who, rate in found["trials"].items())
+    others = {who: rate for who, rate in found["trials"].items() if who != found["attacker"]}
+    trials = (f"{who} {cell([*rate.values()])}" for who, rate in others.items())
     best = cell([found[key] for key in ("win_rate", "low", "high")])
     return [
         f"`{name}`",
@@ -163,7 +164,7 @@ def main(out, threads, only):
         return
     pairs = "heuristic / random", "champion-v1 / heuristic", "champion-v2 / champion-v1"
     columns = *pairs, "champion-v2 / heuristic", "search-v2 / search-v1"
-    header = ["game", "victim", "strongest attack", "it wins", "in the trial games"]
+    header = ["game", "victim", "strongest attack", "it wins", "the others, in trial games"]
     rewrite(
         "leaderboard.md",
         ladders="\n".join(ladders),

@@ -22,17 +22,16 @@ GAMES = (
 @click.option("--against", default="heuristic")
 @click.option("--games", default=20_000)
 def main(name, against, games):
-    print("| game | players | plain | luck-adjusted | duplicate play | with luck subtracted |")
-    print("|---|---|---|---|---|---|")
+    print("| game | players | duplicate play | with luck subtracted |")
+    print("|---|---|---|---|")
     for game_name, players in GAMES:
         game = addams_env.game(game_name, players=players)
         full = evaluate(game, name, against, games=games, adjust_luck=True, chunk_games=8192)
         plain = evaluate(game, name, against, games=games, adjust_luck=False, chunk_games=8192)
-        rates, ratios = ["", ""], ["", ""]
+        ratios = ["", ""]
         for column, result in enumerate([plain, full] if full.luck_adjusted else [plain]):
-            rates[column] = f"{result.win_rate:.2%} ± {100 * result.estimate.margin:.2f}"
             ratios[column] = f"{result.variance_ratio:.2f}" if result.variance_ratio else "no noise"
-        print(f"| `{game_name}` | {players} | {' | '.join(rates + ratios)} |", flush=True)
+        print(f"| `{game_name}` | {players} | {' | '.join(ratios)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -45,9 +45,14 @@ def options(games: Games) -> str:
     declared = [game.options_type.model_fields for game in games]
     rows = []
     for name, option in {k: v for each in declared for k, v in each.items()}.items():
-        values = (describe_values(each[name]) if name in each else "" for each in declared)
-        rows.append([f"`{name}`", option.description, *values])
-    return table(["option", "meaning", *titles(games, "values")], rows)
+        owners = {
+            g.name: each[name] for g, each in zip(games, declared, strict=True) if name in each
+        }
+        [values] = set(map(describe_values, owners.values()))  # a page's games agree on them
+        only = f" Only in {' and '.join(f'`{owner}`' for owner in owners)}."
+        meaning = option.description + (only if len(owners) < len(games) else "")
+        rows.append([f"`{name}`", meaning, values])
+    return table(["option", "meaning", "values"], rows)
 
 
 def sizes(games: Games) -> str:
@@ -104,18 +109,6 @@ def events(games: Games) -> str:
     return table(["`kind`", "name", "with `seat` 0, `value` 2 and `detail` 1"], rows)
 
 
-def rewards(games: Games) -> str:
-    rows = []
-    for players in table_sizes(games[0]):
-        played = addams_env.Table(addams_env.game(games[0], players=players))
-        played.reset(0)
-        while played.is_playing:
-            played.step(played.random_action())
-        results = played.rewards()
-        rows.append([players, f"{max(results):+.3g}", f"{min(results):+.3g}"])
-    return table(["players", "the winner", "each other seat"], rows)
-
-
 TABLES: dict[str, Callable[[Games], str]] = {
     "options": options,
     "sizes": sizes,
@@ -125,7 +118,6 @@ TABLES: dict[str, Callable[[Games], str]] = {
     "card_actions": card_actions,
     "reunion_actions": reunion_actions,
     "events": events,
-    "rewards": rewards,
 }
 PAGES = [FOLDER / "card_game.md", FOLDER / "family_reunion.md", FOLDER / "boards.md"]
 

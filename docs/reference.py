@@ -1,5 +1,6 @@
 """Writes docs/reference.md from the code's own signatures and docstrings. `make docs` runs it."""
 
+import functools
 import importlib
 import inspect
 import typing
@@ -16,12 +17,13 @@ PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = """# Reference
 
 The public names, as `make docs` writes them from the code. `help(name)` and `addams COMMAND --help`
-say more. [Adding a variant](variants.md) has the names for writing rules.
+say more. [Your own game](variants.md) has the names for writing rules.
 """
 MODULES = {
     "addams_env": addams_env.__all__,
     "addams_env.records": [
         "Record",
+        "RecordError",
         "read_records",
         "write_records",
         "replay",
@@ -34,7 +36,7 @@ MODULES = {
     "addams_agents": addams_agents.__all__,
     "addams_agents.sb3": ["AddamsVecEnv"],
     "addams_agents.recording": ["record_games"],
-    "addams_agents.solving.openspiel": ["from_openspiel"],
+    "addams_agents.solving.openspiel": ["from_openspiel", "to_openspiel"],
     "addams_agents.local_ray": ["local_ray"],
     "addams_agents.training.config": ["load_config"],
     "addams_agents.training.trainer": ["train", "resume", "load_learner"],
@@ -70,7 +72,7 @@ def members(owner, kind):
             continue
         if inspect.isfunction(member):
             yield call(f"{owner}.{name}", member), summary(member)
-        elif isinstance(member, property):
+        elif isinstance(member, property | functools.cached_property):
             yield f"`{owner}.{name}`", summary(member)
 
 
