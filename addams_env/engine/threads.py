@@ -51,10 +51,10 @@ def share(loop: Loop, rows: int, threads: int, cost: int, args: tuple[Any, ...])
 
 def _share_much(loop: Loop, rows: int, threads: int, cost: int, args: tuple[Any, ...]) -> None:
     at_once = MAX_STEPS_PER_CALL // cost + 1
-    abandoned: list[bool] = []
+    work = [(loop, args)]  # emptied to stop the helpers, and so that the pool keeps no array alive
     if threads == 1 or rows <= 1:
-        return _run(loop, args, at_once, abandoned, 0, rows, 0)
-    run = functools.partial(_run, loop, args, at_once, abandoned)
+        return _run(work, at_once, 0, rows, 0)
+    run = functools.partial(_run, work, at_once)
     threads, lead = min(threads, rows, rows * cost // MIN_STEPS_PER_THREAD), _HEAD_START // cost
     edges = [lead + (rows - lead) * part // threads for part in range(threads + 1)]
     helpers: dict[Future[None], tuple[int, int, int]] = {}
@@ -69,15 +69,15 @@ def _share_much(loop: Loop, rows: int, threads: int, cost: int, args: tuple[Any,
             else:
                 helper.result()
     except BaseException:
-        abandoned.append(True)
+        work.clear()
         _pool.cache_clear()  # Ctrl-C may have struck inside it
         wait([helper for helper in helpers if not helper.cancel()], timeout=1)
         raise
+    work.clear()
 
 
-def _run(
-    loop: Loop, args: Any, at_once: int, abandoned: list[bool], start: int, stop: int, slot: int
-) -> None:
-    while start < stop and not abandoned:
-        end = stop if stop - start <= at_once else start + at_once
-        start = loop(start, end, slot, *args) or end
+def _run(work: list[tuple[Loop, Any]], at_once: int, start: int, stop: int, slot: int) -> None:
+    for loop, args in work:
+        while start < stop and work:
+            end = stop if stop - start <= at_once else start + at_once
+            start = loop(start, end, slot, *args) or end

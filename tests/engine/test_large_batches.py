@@ -2,7 +2,10 @@
 
 import io
 import os
+import threading
 import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -72,6 +75,16 @@ def test_a_second_thread_does_a_share_of_the_work():
     games.playouts(1000)
     own, everyone = time.thread_time() - own, time.process_time() - everyone
     assert own < 0.7 * everyone
+
+
+def test_a_job_that_no_thread_has_got_to_keeps_no_arrays_alive(monkeypatch):
+    games, may_go_on = addams_env.batch("card_game_hand", 4096, threads=2), threading.Event()
+    with ThreadPoolExecutor(1) as busy:
+        busy.submit(may_go_on.wait, 60)
+        monkeypatch.setattr("addams_env.engine.threads._pool", lambda: busy)
+        is_kept = weakref.ref(games.reset().observation)() is not None
+        may_go_on.set()
+    assert not is_kept
 
 
 def test_the_default_number_of_threads_follows_a_containers_quota(monkeypatch):
