@@ -38,6 +38,7 @@ def main(decisions: int = 10**9) -> None:
     batches = [addams_env.batch(n, GAMES_AT_ONCE, seed=0, players=p) for n, p in TABLES]
     for games in batches:
         games.reset()
+        soak(games, 1, rng)  # loads its code, or the first round would peak with only part of it
     steps = -(-decisions // (ROUNDS * len(batches) * GAMES_AT_ONCE))
     peaks, finished = [], 0
     for number in range(1, ROUNDS + 1):
