@@ -259,6 +259,10 @@ def test_init_champion_is_one_that_the_learner_can_train():
     assert load_config(game=HAND, init="champion", learner="search").pinned().init == "champion-v2"
     with pytest.raises(AddamsError, match="ppo can't train a network on features-v1"):
         load_config(game=HAND, init="champion-v2")
+    with pytest.raises(AddamsError, match="search needs 2 layers"):
+        load_config(game=HAND, learner="Search", network={"layers": [8]})
+    with pytest.raises(AddamsError, match="learner"):
+        load_config(game=HAND, learner=["search"])
 
 
 def test_the_lookahead_beats_a_predictable_policy_by_more_than_the_search_does():

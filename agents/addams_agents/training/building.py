@@ -6,7 +6,8 @@ import numpy as np
 
 from addams_agents.policies.loader import import_named
 from addams_agents.policies.weights import Tensors
-from addams_agents.training.config import LEARNERS, Config
+from addams_agents.training.catalog import learner_kind
+from addams_agents.training.config import Config
 from addams_agents.training.learner import Learner
 from addams_agents.training.start import read_start
 from addams_env import AddamsError
@@ -19,7 +20,7 @@ def build_learner(
     sources: Mapping[str, str] | None = None,
 ) -> Learner:
     """`start` is its first weights, and `sources` is what to load each policy's name as."""
-    kind = import_named("learner", LEARNERS.get(config.learner, config.learner))
+    kind = import_named("learner", learner_kind(config.learner).code)
     if not (isinstance(kind, type) and issubclass(kind, Learner)):
         raise AddamsError(f"{config.learner} must be a subclass of {Learner.__module__}.Learner")
     agent = kind.agent_type(config, sources)

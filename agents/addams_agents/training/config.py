@@ -1,5 +1,6 @@
 """What a training run does. Defaults live here; a TOML file or the command line overrides them."""
 
+import functools
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import pydantic
@@ -11,6 +12,7 @@ from addams_agents.policies.champions import has_champion, network_champion_for
 from addams_agents.policies.loader import full_name, is_imported, network_name
 from addams_agents.policies.tree_search import MAX_NODES
 from addams_agents.policies.weights import FEATURE_INPUTS, Inputs
+from addams_agents.training.catalog import LEARNERS, learner_kind
 from addams_agents.training.start import read_start
 from addams_env import AddamsError, Game, catalog
 from addams_env.checks import quoted, tidy_name, unknown
@@ -25,18 +27,6 @@ MAX_OPPONENTS = 100
 _MAX_NUMBER = 10**6
 # A live seat adds decisions to learn from, so with less, few of them would face the heuristic.
 _HEURISTIC_SHARE_BESIDE_LIVE_SEATS = 0.5
-LEARNERS = {
-    "ppo": "addams_agents.training.ppo:PPO",
-    "imitation": "addams_agents.training.imitation:Imitation",
-    "expert-iteration": "addams_agents.training.expert_iteration:ExpertIteration",
-    "search": "addams_agents.training.search:SearchLearner",
-}
-_SEARCH_DEFAULTS = {
-    "network": {"inputs": FEATURE_INPUTS},
-    "ppo": {"games": 1024},
-    "self_play": {"heuristic_share": 0.0},
-    "evaluation": {"times": 5, "games": 512},  # searching takes longer than a network does
-}
 ARCHITECTURES = ("perceptron", "fields")
 
 Count = Annotated[StrictInt, pydantic.Field(ge=1, le=10**15)]
@@ -207,13 +197,15 @@ class Config(Schema):
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
-        if (self.learner == "search") != (self.network.inputs == FEATURE_INPUTS):
+        kind, inputs = learner_kind(self.learner), self.network.inputs
+        if inputs not in kind.inputs:
+            able = ", ".join(name for name, other in LEARNERS.items() if inputs in other.inputs)
             raise ValueError(
-                f"the learner {self.learner} can't train a network on {self.network.inputs}: "
-                f"{FEATURE_INPUTS} and the learner search go only with each other"
+                f"the learner {self.learner} can't train a network on {inputs}: "
+                f"it takes {', '.join(kind.inputs)}, and {inputs} is for {able}"
             )
-        if self.learner == "search" and len(self.network.layers) != 2:
-            raise ValueError("the network of the learner search has two layers")
+        if kind.layer_count not in (None, len(self.network.layers)):
+            raise ValueError(f"the learner {self.learner} needs {kind.layer_count} layers")
         return self
 
     def build_game(self) -> Game:
@@ -292,10 +284,8 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
         settings.setdefault("minutes", DEFAULT_MINUTES)
     name = settings.get("game")
     kind = catalog.REGISTERED.get(name, Game) if isinstance(name, str) else Game
-    defaults = knowledge_class(kind).training
-    planner = knowledge_class(kind).planner
-    if tidy_name(settings.get("learner")) == "search":
-        defaults = _merge(_SEARCH_DEFAULTS, planner.training if planner else {})
+    learner = learner_kind(settings.get("learner"))
+    defaults = functools.reduce(_merge, learner.defaults(knowledge_class(kind)))
     network = settings.get("network")
     if isinstance(network, dict) and not _is_plain(network):
         defaults = _merge(defaults, {"network": {"inputs": "observation"}})
@@ -310,7 +300,7 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
             f"{game.name} offers no choices, so there is nothing to learn. "
             f"Train on {', '.join(others)}"
         )
-    if config.learner != "search" and config.init:
+    if config.init and FEATURE_INPUTS not in learner.inputs:
         settings["init"] = network_name(config.init, game)
         config = config.model_copy(update={"init": settings["init"]})
     implied = _implied(config, settings, game)
