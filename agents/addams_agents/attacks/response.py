@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from addams_agents.policies.loader import load_policy
-from addams_agents.training.config import Config
 from addams_agents.training.run import keep_opponents
+from addams_agents.training.schema import Config
 from addams_agents.training.trainer import train
 from addams_env.files import PathLike
 

@@ -20,9 +20,9 @@ from addams_agents.policies.loader import import_named, load_policy
 from addams_agents.policies.network import Network
 from addams_agents.policies.scoring import scored_policy
 from addams_agents.policies.weights import Tensors
-from addams_agents.training.config import ARCHITECTURES, Config
 from addams_agents.training.experience import Experience
 from addams_agents.training.networks import CLUE_GAIN, ClueNetwork, FieldNetwork, Perceptron
+from addams_agents.training.schema import ARCHITECTURES, Config
 from addams_agents.training.sharing import Rows, in_parts
 from addams_env import AddamsError, Batch, random_policy
 from addams_env.engine.threads import checked_threads

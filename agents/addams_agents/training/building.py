@@ -7,8 +7,8 @@ import numpy as np
 from addams_agents.policies.loader import import_named
 from addams_agents.policies.weights import Tensors
 from addams_agents.training.catalog import learner_kind
-from addams_agents.training.config import Config
 from addams_agents.training.learner import Learner
+from addams_agents.training.schema import Config
 from addams_agents.training.start import read_start
 from addams_env import AddamsError
 

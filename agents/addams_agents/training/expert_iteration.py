@@ -6,10 +6,10 @@ from numpy import ndarray
 
 from addams_agents.play import Seated, play
 from addams_agents.training.agent import Agent
-from addams_agents.training.config import Config
 from addams_agents.training.imitation import Taught
 from addams_agents.training.learner import draw
 from addams_agents.training.networks import MASKED
+from addams_agents.training.schema import Config
 from addams_env import AddamsError, Batch, Step
 
 _TRIALS_AT_ONCE = 8192

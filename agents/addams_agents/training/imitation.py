@@ -7,10 +7,10 @@ from numpy import ndarray
 from torch.nn.functional import mse_loss
 
 from addams_agents.training.agent import Agent
-from addams_agents.training.config import Config
 from addams_agents.training.experience import Experience
 from addams_agents.training.learner import Learner
 from addams_agents.training.networks import log_chances
+from addams_agents.training.schema import Config
 from addams_env import AddamsError, IllegalActionError
 from addams_env.engine import arrays
 from addams_env.turns import has_memory

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from addams_agents.errors import NotFiniteError
 from addams_agents.policies.weights import Tensors
 from addams_agents.training.agent import Agent, load_into, tensors_of
-from addams_agents.training.config import Config
 from addams_agents.training.experience import Decisions, Experience
+from addams_agents.training.schema import Config
 from addams_env.engine.compile import compiled
 
 MAX_GRADIENT_NORM = 0.5

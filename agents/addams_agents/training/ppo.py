@@ -14,10 +14,10 @@ from torch import Tensor
 
 from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.agent import Agent
-from addams_agents.training.config import Config
 from addams_agents.training.experience import Experience
 from addams_agents.training.learner import MAX_GRADIENT_NORM, Learner
 from addams_agents.training.networks import log_chances
+from addams_agents.training.schema import Config
 from addams_env import AddamsError
 from addams_env.engine import arrays
 

@@ -12,7 +12,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt
 
 from addams_agents.policies.loader import is_shipped, load_policy, weights_path
 from addams_agents.policies.weights import Tensors, load_tensors, save_tensors
-from addams_agents.training.config import Config
+from addams_agents.training.schema import Config
 from addams_agents.training.start import read_start
 from addams_env import AddamsError
 from addams_env.files import PathLike, Schema, require_writable, validate, write_file

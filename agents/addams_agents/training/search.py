@@ -14,10 +14,10 @@ from addams_agents.policies.network import sample_actions
 from addams_agents.policies.tree_search import NODES, TreeSearch
 from addams_agents.policies.weights import Tensors
 from addams_agents.training.agent import Agent, Frozen, load_into, tensors_of
-from addams_agents.training.config import Config
 from addams_agents.training.experience import Decisions, Experience
 from addams_agents.training.learner import Learner
 from addams_agents.training.networks import linear
+from addams_agents.training.schema import Config
 
 _FIRST_ROWS_SPREAD = 0.02
 

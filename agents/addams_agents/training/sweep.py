@@ -11,8 +11,8 @@ from addams_agents.arena.plan import MAX_GAMES
 from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.tournament import MIN_DEALS, refuse_too_large, tournament
 from addams_agents.policies.loader import load_policy
-from addams_agents.training.config import Config
 from addams_agents.training.run import OPPONENTS, Run, keep_opponents, keep_start, refuse_used
+from addams_agents.training.schema import Config
 from addams_env import AddamsError
 from addams_env.checks import whole_number
 from addams_env.engine.seeds import MAX_SEED

@@ -23,13 +23,13 @@ from addams_agents.policies.loader import import_named, is_imported
 from addams_agents.policies.weights import Tensors
 from addams_agents.training.agent import Frozen
 from addams_agents.training.building import build_learner, require_trainable
-from addams_agents.training.config import Config
 from addams_agents.training.curve import draw_curve
 from addams_agents.training.experience import Experience
 from addams_agents.training.learner import Learner
 from addams_agents.training.metrics import MetricsFile
 from addams_agents.training.rollouts import Rollouts
 from addams_agents.training.run import Checkup, Run, keep_opponents, keep_start, refuse_used
+from addams_agents.training.schema import Config
 from addams_env import AddamsError
 from addams_env.files import PathLike
 from addams_env.turns import AnyPolicy
