@@ -1,34 +1,21 @@
-"""Game records: a seed and its actions, stored as JSON Lines. The format is in docs/records.md."""
+"""Game records: a seed and its actions, which can be played again and checked."""
 
 import dataclasses
-import itertools
-import json
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import pydantic
-from pydantic import StrictInt
-
-from addams_env import catalog
 from addams_env.checks import quoted
 from addams_env.engine.contract import NOBODY
 from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike, Schema, atomic_write, validate
+from addams_env.files import PathLike
 from addams_env.game import Game, agent_name
+from addams_env.record_files import EDITED, Entry, Result, read_games, write_games
 from addams_env.reruns import CHECK_DIGITS, Rerun, rerun, step_check
 
-FORMAT = "addams-record"
-FORMAT_VERSION = 1
-MAX_LINE_BYTES = 2**24
 _GAMES_AT_ONCE = 1024
 _STEPS_AT_ONCE = 2**18  # which bounds the memory of a group's observations
-_COMPACT = json.JSONEncoder(separators=(",", ":"))
-_SORTED = json.JSONEncoder(separators=(",", ":"), sort_keys=True)
 
-Result = Literal["won", "truncated", "abandoned"]
 Outcome = tuple[Result, int | None]  # and the winner
 
 
@@ -191,49 +178,6 @@ def _ending(winner: int, is_truncated: bool) -> Outcome:
     return "truncated" if is_truncated else "abandoned", None
 
 
-class _Header(Schema):
-    format: str
-    version: StrictInt
-    game: str
-    rules_version: StrictInt
-    options: dict[str, Any]
-    games: StrictInt = pydantic.Field(ge=1)
-    checksum: str
-
-
-class _GameLine(Schema):
-    number: StrictInt
-    # As text, since many JSON tools round numbers above 2**53.
-    seed: str = pydantic.Field(pattern=r"^[0-9]{1,20}$")
-    policies: tuple[str, ...]
-    result: Result
-    winner: StrictInt | None
-    actions: Annotated[tuple[StrictInt, ...], pydantic.Field(fail_fast=True)]
-    checks: str
-    checksum: str
-
-
-def write_records(path: PathLike, records: Iterable[Record]) -> None:
-    """Write games that share one game and options to a new file."""
-    records = list(records)
-    game = common_game(records)
-    header = {
-        "format": FORMAT,
-        "version": FORMAT_VERSION,
-        "game": game.name,
-        "rules_version": game.version,
-        "options": game.json_options(),
-        "games": len(records),
-    }
-    lines = itertools.chain([header], map(_game_line, itertools.count(1), records))
-    with atomic_write(path) as scratch, scratch.open("wb") as file:
-        for line in lines:
-            text = _COMPACT.encode({**line, "checksum": _checksum(line)})
-            if len(text) >= MAX_LINE_BYTES:
-                raise AddamsError(f"a game's line would pass the limit of {MAX_LINE_BYTES:,} bytes")
-            file.write(text.encode() + b"\n")
-
-
 def common_game(records: Sequence[Record]) -> Game:
     """The game that all the records are of."""
     if not records:
@@ -245,9 +189,14 @@ def common_game(records: Sequence[Record]) -> Game:
     return game
 
 
-def _game_line(number: int, record: Record) -> dict[str, Any]:
+def write_records(path: PathLike, records: Iterable[Record]) -> None:
+    """Write games that share one game and options to a new file."""
+    records = list(records)
+    write_games(path, common_game(records), len(records), map(_as_line, records))
+
+
+def _as_line(record: Record) -> dict[str, Any]:
     return {
-        "number": number,
         "seed": str(record.seed),
         "policies": record.policies,
         "result": record.result,
@@ -257,102 +206,23 @@ def _game_line(number: int, record: Record) -> dict[str, Any]:
     }
 
 
-def _checksum(line: dict[str, Any]) -> str:
-    """Of the content, so that spacing, key order and line endings don't matter."""
-    content = line.copy()
-    content.pop("checksum", None)
-    return f"{zlib.crc32(_SORTED.encode(content).encode()):08x}"
-
-
 def read_records(path: PathLike) -> list[Record]:
     """Every game in a file. A damaged file raises `RecordError`, naming the line and cause."""
     try:
-        return _read(path)
-    except RecordError:
-        raise
+        return list(map(_from_entry, read_games(path)))
     except AddamsError as error:
         raise RecordError(str(error)) from None
     except OSError as error:
         raise RecordError(f"{path}: {error.strerror}") from None
 
 
-def _read(path: PathLike) -> list[Record]:
-    lines = _json_lines(path)
-    where, first = next(lines, (f"{path}, line 1", {}))
-    game, promised = _read_header(first, where)
-    records: list[Record] = []
-    for where, line in lines:
-        if len(records) == promised:
-            raise RecordError(f"{where}: more lines follow the file's last game, number {promised}")
-        records.append(_read_game(line, where, game, len(records) + 1))
-    if len(records) < promised:
-        raise RecordError(
-            f"{where}: the file is cut short after {len(records)} of {promised} games"
-        )
-    return records
-
-
-def _json_lines(path: PathLike) -> Iterator[tuple[str, dict[str, Any]]]:
-    with Path(path).open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
-            where = f"{path}, line {number}"
-            if len(line) > MAX_LINE_BYTES:
-                raise RecordError(f"{where}: longer than the limit of {MAX_LINE_BYTES:,} bytes")
-            try:
-                text = line.decode("utf-8-sig")
-                if not text.strip():
-                    continue
-                content = json.loads(text)
-            except UnicodeDecodeError:
-                raise RecordError(f"{where}: not UTF-8 text") from None
-            except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", "too long a number, or nested too deeply")
-                raise RecordError(f"{where}: cut short, or not JSON ({cause})") from None
-            if not isinstance(content, dict):
-                raise RecordError(f"{where}: not a JSON object")
-            yield where, content
-
-
-def _read_header(line: dict[str, Any], where: str) -> tuple[Game, int]:
-    if line.get("format") != FORMAT:
-        raise RecordError(f'{where}: not a game record, which starts with "format": "{FORMAT}"')
-    _require_version("version", line.get("version"), FORMAT_VERSION, where)  # all else may differ
-    header = validate(_Header, line, where)
-    if files := catalog.file_options(header.options):  # a stranger's file must not open another
-        raise RecordError(f"{where}: the {files[0]} must be embedded")
-    try:
-        kind = catalog.game_class(header.game)
-        _require_version("rules_version", header.rules_version, kind.version, where)
-        game = kind(**header.options)
-    except RecordError:
-        raise
-    except AddamsError as error:
-        raise RecordError(f"{where}: {error}") from None
-    if header.checksum != _checksum(line):
-        raise RecordError(f"{where}: edited since it was written (the checksum differs)")
-    return game, header.games
-
-
-def _require_version(key: str, theirs: Any, ours: int, where: str) -> None:
-    if isinstance(theirs, int) and theirs != ours:
-        advice = "is newer than" if theirs > ours else "is not"
-        upgrade = "; upgrade addams-env" if theirs > ours else ""
-        raise RecordError(f"{where}: {key} {theirs} {advice} this release's {ours}{upgrade}")
-
-
-def _read_game(line: dict[str, Any], where: str, game: Game, number: int) -> Record:
-    got = validate(_GameLine, line, where)
-    if got.number != number:
-        raise RecordError(f"{where}: game {got.number} stands where game {number} should")
-    if int(got.seed) >= 2**64:
-        raise RecordError(f"{where}: seed {got.seed} is not below 2**64")
-    if len(got.policies) != game.players or got.winner not in (None, *range(game.players)):
-        raise RecordError(f"{where}: the policies or the winner don't fit {game.players} players")
+def _from_entry(entry: Entry) -> Record:
+    game, got, where, is_edited = entry
     seed = int(got.seed)
     record = Record(
         game, seed, got.policies, got.actions, got.result, got.winner, got.checks, where
     )
-    if got.checksum != _checksum(line):
+    if is_edited:
         verify(record)  # names the step, if the edit changed the play
-        raise RecordError(f"{where}: edited since it was written (the checksum differs)")
+        raise RecordError(f"{where}: {EDITED}")
     return record

@@ -19,7 +19,7 @@ LAYERS = {
         "engine",
         "policy turns menu prompts",
         "rendering",
-        "adapters transitions reruns episodes",
+        "adapters transitions reruns record_files episodes",
         "records offline openspiel textarena",
         "games",
         "",
