@@ -73,6 +73,8 @@ def test_an_output_that_cannot_be_written_is_refused_before_any_work(command, ou
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_full_disk_names_the_file_and_leaves_no_part_of_it(command):
+    # With room first, or what it compiles could not be cached for the other tests' processes.
+    assert addams(command.format(policy="random", out="first")).exit_code == 0
     with files_of_at_most(100):
         result = addams(command.format(policy="random", out="new"))
     assert result.exit_code == 1
@@ -81,6 +83,7 @@ def test_a_full_disk_names_the_file_and_leaves_no_part_of_it(command):
 
 
 def test_a_run_whose_disk_filled_up_resumes():
+    assert addams(f"train {TRAINING} --out first").exit_code == 0  # caches its code, as above
     with files_of_at_most(5000):
         assert "checkpoint.safetensors: File" in addams(f"train {TRAINING} --out run").stderr
     assert addams("train --resume run").exit_code == 0
