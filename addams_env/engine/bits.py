@@ -1,7 +1,7 @@
 """Small sets (of seats, guests, actions) held as the bits of one integer."""
 
 from addams_env.engine.compile import inlined
-from addams_env.engine.compile.intrinsics import count_bits
+from addams_env.engine.compile.intrinsics import count_bits, leading_zeros
 
 MAX_MEMBERS = 64
 
@@ -15,6 +15,12 @@ def count(bits: int) -> int:
 def lowest(bits: int) -> int:
     """The smallest member of a set that isn't empty."""
     return count_bits((bits & -bits) - 1)
+
+
+@inlined
+def highest(bits: int) -> int:
+    """The largest member of a set that isn't empty."""
+    return MAX_MEMBERS - 1 - leading_zeros(bits)
 
 
 @inlined

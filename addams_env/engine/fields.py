@@ -4,6 +4,8 @@ The writers copy from tables, because a loop over a field's bytes would be most 
 They are quickest where the width is a constant.
 """
 
+from typing import Any
+
 import numpy as np
 
 from addams_env.engine.compile import inlined
@@ -11,6 +13,7 @@ from addams_env.engine.compile.intrinsics import write_block
 
 NONE = -1
 _FLAGS_AT_ONCE, _ZEROS_AT_ONCE, _LEVELS_AT_ONCE = 8, 32, 64
+_narrow: Any = np.int16  # sums of this type are made eight or more at a time
 
 # The rows are viewed as int64 only so that they are aligned.
 _ZEROS = np.zeros(_ZEROS_AT_ONCE, np.int8)
@@ -41,10 +44,10 @@ def write_level(out: np.ndarray, start: int, width: int, level: int) -> None:
 
 @inlined
 def read_level(row: np.ndarray, start: int, width: int) -> int:
-    level = 0
+    level = _narrow(0)
     for step in range(width):
-        level += row[start + step]
-    return level
+        level = _narrow(level + row[start + step])
+    return int(np.int64(level))
 
 
 @inlined
@@ -79,7 +82,20 @@ def write_one_hot(out: np.ndarray, start: int, width: int, index: int) -> None:
 @inlined
 def read_one_hot(row: np.ndarray, start: int, width: int) -> int:
     """The index that is set, or NONE."""
-    place = 0
+    place = number = _narrow(0)
     for index in range(width):
-        place = max(place, row[start + index] * (index + 1))
+        number = _narrow(number + 1)
+        place = max(place, _narrow(row[start + index] * number))
     return place + NONE
+
+
+@inlined
+def span_of(row: np.ndarray) -> tuple[int, int]:
+    """The start and stop of the shortest stretch that holds all of a row's nonzero values."""
+    number, before_end, stop = _narrow(0), _narrow(0), _narrow(0)
+    for index in range(len(row)):
+        is_set = row[index] != 0
+        before_end = max(before_end, _narrow(is_set * _narrow(len(row) - number)))
+        number = _narrow(number + 1)
+        stop = max(stop, _narrow(is_set * number))
+    return len(row) - before_end, stop + 0

@@ -135,9 +135,9 @@ class Table:
         number = checked_seed(0 if is_next else seed)
         self._is_dealt = self.is_playing = False  # until the deal is whole
         self.actions, self._history, self._loaded = [], [], None
-        self._call(self._calls.reset, None, is_next, number)
+        standing = self._call(self._calls.reset, None, is_next, number)
         self._is_dealt = True
-        self._read_status()
+        self._stand(*divmod(standing, MAX_PLAYERS))
 
     def step(self, action: Any) -> None:
         """Play an action for the seat to act."""
@@ -151,15 +151,16 @@ class Table:
         before, played = self._states.tobytes(), len(self.actions)
         try:
             if self._keeps_events:
-                seat = self._call(self._calls.step, self.player, number)
+                standing = self._call(self._calls.step, self.player, number)
             else:
-                seat = self._calls.step(self._states, self._rules, self._limit, None, number)
-            if seat == ILLEGAL:
+                standing = self._calls.step(self._states, self._rules, self._limit, None, number)
+            if standing == ILLEGAL:
                 raise self.illegal_action(action, self.player)
             self.actions.append(number)
-            self.player = seat
-            if seat == MAX_PLAYERS:
-                self._read_status()
+            if standing < MAX_PLAYERS:
+                self.player = standing
+            else:
+                self._stand(*divmod(standing, MAX_PLAYERS))
         except BaseException:
             self._restore(before)
             del self.actions[played:], self._history[1 + played :]
@@ -346,6 +347,8 @@ class Table:
         self._states.view(np.uint8)[:] = np.frombuffer(saved, np.uint8)
 
     def _read_status(self) -> None:
-        status, self.player = self._states["status"].item(), self._states["player"].item()
-        self.is_playing = status == PLAYING
+        self._stand(self._states["status"].item(), self._states["player"].item())
+
+    def _stand(self, status: int, player: int) -> None:
+        self.player, self.is_playing = player, status == PLAYING
         self.terminated, self.truncated = status == WON, status == TRUNCATED

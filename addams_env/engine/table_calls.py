@@ -10,7 +10,7 @@ import numpy as np
 from addams_env.engine import contract, moves
 from addams_env.engine.chance import reseed
 from addams_env.engine.compile import compiled, inlined, unchecked
-from addams_env.engine.contract import MAX_PLAYERS, PLAYING, Play
+from addams_env.engine.contract import MAX_PLAYERS, Play
 from addams_env.engine.seeds import next_seed
 from addams_env.game import Code
 
@@ -18,19 +18,25 @@ ILLEGAL = -1
 Array = np.ndarray
 
 
-def _reset(states: Array, rules: Array, limit: int, log: Any, is_next: bool, seed: Any) -> None:
+@inlined
+def _standing(play: Play) -> int:
+    """The status and the seat to act as one number, which during a game is that seat."""
+    return play.state.status * MAX_PLAYERS + play.state.player
+
+
+def _reset(states: Array, rules: Array, limit: int, log: Any, is_next: bool, seed: Any) -> int:
     play = Play(states[0], rules[0], limit, log, None)
     moves.start(play, next_seed(play.state.seed) if is_next else seed)
+    return _standing(play)
 
 
 def _step(states: Array, rules: Array, limit: int, log: Any, action: int) -> int:
-    """The seat to act next, or MAX_PLAYERS if the game is over."""
     play = Play(states[0], rules[0], limit, log, None)
     first, legal = moves.turn_of(play)
     if not moves.allows(first, legal, action):
         return ILLEGAL
     contract.act(play, action)
-    return play.state.player if play.state.status == PLAYING else MAX_PLAYERS
+    return _standing(play)
 
 
 def _allows(states: Array, rules: Array, limit: int, seat: int, action: int) -> bool:

@@ -18,6 +18,11 @@ def count_bits(_typing: Any, _bits: Any) -> Any:
 
 
 @intrinsic
+def leading_zeros(_typing: Any, _bits: Any) -> Any:
+    return int64(int64), lambda _, builder, __, args: builder.ctlz(args[0], cgutils.false_bit)
+
+
+@intrinsic
 def write_block(_typing: Any, out: Any, _at: Any, _width: Any, source: Any) -> Any:
     """Copy the first `width` bytes of a contiguous `source` into an int8 row, from `at` on.
 

@@ -6,7 +6,7 @@ from addams_env.engine.compile import kernel
 from addams_env.engine.contract import NOBODY, NONE, Play, State
 from addams_env.engine.fields import read_level
 from addams_env.games.cards import counts
-from addams_env.games.cards.piles import card_at
+from addams_env.games.cards.piles import count_pile
 from addams_env.games.cards.rules import is_live
 from addams_env.games.cards.state import CHOSEN, KINDS
 
@@ -15,7 +15,8 @@ from addams_env.games.cards.state import CHOSEN, KINDS
 def is_sound(play: Play) -> bool:
     state = play.state
     for seat in range(play.rules.players):
-        if not hand_is_sound(play, seat):
+        in_pile = counts.count_up_to(count_pile(state, seat, 0), KINDS - 1)
+        if in_pile != state.pile_size[seat] or not hand_is_sound(play, seat):
             return False
     if count_cards(play, True) != play.rules.deck or state.first == state.second:
         return False
@@ -50,8 +51,7 @@ def count_cards(play: Play, with_unseen: bool) -> int:
     cards = count_table(state)
     for seat in range(play.rules.players):
         cards += counts.pack(state.hand[seat])
-        for depth in range(0 if with_unseen else state.unseen[seat], state.pile_size[seat]):
-            cards += counts.one(card_at(state, seat, depth))
+        cards += count_pile(state, seat, 0 if with_unseen else state.unseen[seat])
     return cards
 
 

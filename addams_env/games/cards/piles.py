@@ -10,7 +10,7 @@ from addams_env.engine import bits
 from addams_env.engine.compile import inlined
 from addams_env.engine.compile.intrinsics import write_block
 from addams_env.engine.contract import NONE, State
-from addams_env.games.cards.counts import only_card, pack
+from addams_env.games.cards.counts import one, only_card, pack
 from addams_env.games.cards.state import CARDS, KINDS
 
 _BITS = 3
@@ -73,15 +73,44 @@ def _places_of(word: int, kind: int) -> int:
 
 
 @inlined
-def copies_in_pile(state: State, seat: int, kind: int) -> int:
-    upper, lower = state.pile[seat, 0], state.pile[seat, 1]
+def _copies(upper: int, lower: int, kind: int) -> int:
     return bits.count(_places_of(upper, kind) | _places_of(lower, kind) << 1)
+
+
+@inlined
+def copies_in_pile(state: State, seat: int, kind: int) -> int:
+    return _copies(state.pile[seat, 0], state.pile[seat, 1], kind)
+
+
+@inlined
+def count_pile(state: State, seat: int, hidden: int) -> int:
+    """The cards below the `hidden` ones on top, as a packed count."""
+    size, cards = state.pile_size[seat], 0
+    upper = state.pile[seat, 0] & _BELOW[hidden, 0] & ~_BELOW[size, 0]
+    lower = state.pile[seat, 1] & _BELOW[hidden, 1] & ~_BELOW[size, 1]
+    for kind in range(KINDS):
+        cards += _copies(upper, lower, kind) * one(kind)
+    return cards
 
 
 @inlined
 def depth_of(state: State, seat: int, kind: int, copies_above: int) -> int:
     """Of the copy of a kind that has so many others above it, or else FAR_DOWN."""
-    places = _places_of(state.pile[seat, 0], kind)
+    return _depth_among(_places_of(state.pile[seat, 0], kind), copies_above)
+
+
+@inlined
+def any_depth_of(state: State, seat: int, kind: int, copies_above: int) -> int:
+    """As `depth_of`, but to the bottom of the pile. Without that copy, it is over CARDS."""
+    upper = _places_of(state.pile[seat, 0], kind)
+    if copies_above < bits.count(upper):
+        return _depth_among(upper, copies_above)
+    lower = _places_of(state.pile[seat, 1], kind)
+    return _PER_WORD + _depth_among(lower, copies_above - bits.count(upper))
+
+
+@inlined
+def _depth_among(places: int, copies_above: int) -> int:
     for _ in range(copies_above):
         places = bits.without_lowest(places)
     return bits.lowest(places | 1 << _BITS * FAR_DOWN) // _BITS
@@ -122,13 +151,15 @@ def read_pile(
     row: np.ndarray, at: int, state: State, seat: int, size: int, is_compact: bool
 ) -> None:
     """The reverse of `write_pile`. Every card down to the last hidden one counts as unseen."""
-    upper = lower = unseen = 0
-    for depth in range(size - 1, -1, -1):
-        card = read_card(row, at, depth, is_compact)
-        upper, lower = upper << _BITS | card + 1, lower << _BITS | upper >> _BITS * (_PER_WORD - 1)
-        upper &= (1 << _BITS * _PER_WORD) - 1
-        unseen = max(unseen, (card == NONE) * (depth + 1))
-    state.pile[seat, 0], state.pile[seat, 1] = upper, lower
+    unseen = 0
+    for word in range(2):
+        first, cards = word * _PER_WORD, 0
+        for depth in range(min(size, first + _PER_WORD) - 1, first - 1, -1):
+            cards = cards << _BITS | read_card(row, at, depth, is_compact) + 1
+        state.pile[seat, word] = cards
+        gaps = _places_of(cards, NONE) & ~_BELOW[size, word]
+        if gaps:
+            unseen = first + bits.highest(gaps) // _BITS + 1
     state.pile_size[seat], state.unseen[seat] = size, unseen
 
 

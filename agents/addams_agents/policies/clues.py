@@ -15,10 +15,12 @@ from addams_env.engine.compile import dispatched, inlined
 from addams_env.engine.compile.cache import source_of
 from addams_env.engine.compile.intrinsics import erase
 from addams_env.engine.contract import Play, class_of
+from addams_env.engine.fields import span_of
 from addams_env.engine.layout import is_in_space
 from addams_env.engine.threads import scratch, share
 
 FEATURE_UNIT = 50  # features are stored as int8, in fiftieths
+_LOWEST, _HIGHEST = np.int32(-127), np.int32(127)
 _STEPS_PER_ROW = 8
 _ILLEGAL_SCORE = -np.inf
 
@@ -53,18 +55,17 @@ class Workspace(NamedTuple):
 
 
 @inlined
-def _read(play: Play, observation: ndarray, mask: ndarray, clues: ndarray) -> bool:
-    """Zero the legal actions' clues and read the position, if seat 0 is being asked."""
-    for action in range(len(mask)):
-        if mask[action]:
-            moves.fill_zeros(clues[action])
+def _read(play: Play, observation: ndarray, first: int, stop: int, clues: ndarray) -> bool:
+    """Zero those actions' clues and read the position, if seat 0 is being asked."""
+    for action in range(first, stop):
+        moves.fill_zeros(clues[action])
     erase(play.state)
     return read_position(play, observation)
 
 
 @inlined
 def _to_int8(value: float) -> int:
-    return int(np.rint(min(max(value * FEATURE_UNIT, -127), 127)))
+    return min(max(np.int32(np.rint(value * FEATURE_UNIT)), _LOWEST), _HIGHEST)
 
 
 @inlined
@@ -72,11 +73,11 @@ def _best_action(
     play: Play, space: Workspace, slot: int, observation: ndarray, mask: ndarray, scores: Any
 ) -> int:
     """The heuristic's choice, for an observation in its space. Fills in any `scores`."""
-    clues = space.clues[slot]
-    if _read(play, observation, mask, clues):
+    clues, (first, stop) = space.clues[slot], span_of(mask)
+    if _read(play, observation, first, stop, clues):
         measure_clues(play, observation, False, space.notes[slot], clues)
     best, best_score = 0, _ILLEGAL_SCORE
-    for action in range(len(mask)):
+    for action in range(first, stop):
         if mask[action]:
             score = 0.0
             for clue in range(len(space.weights)):
@@ -109,9 +110,9 @@ def _write_features(
     summary, clues = summaries[rows.slot], space.clues[rows.slot]
     for row in range(rows.start, rows.stop):
         moves.fill_zeros(out[row])
-        seen = observations[row]
+        seen, (first, stop) = observations[row], span_of(masks[row])
         is_valid[row] = is_in_space(seen, high) and is_of_game(play, seen)
-        if not (is_valid[row] and _read(play, seen, masks[row], clues)):
+        if not (is_valid[row] and _read(play, seen, first, stop, clues)):
             continue
         moves.fill_zeros(summary)
         write_summary(play, seen, summary)
@@ -120,7 +121,7 @@ def _write_features(
             measure_more(play, tables, summary[more:], clues)
         for index in range(len(summary)):
             out[row, index] = _to_int8(summary[index])
-        for action in range(masks.shape[1]):
+        for action in range(first, stop):
             if masks[row, action]:
                 at = len(summary) + action * clues.shape[1]
                 for clue in range(clues.shape[1]):

@@ -17,6 +17,7 @@ from addams_env import AddamsError, Game
 from addams_env.engine import arrays
 from addams_env.engine.compile import compiled, inlined, kernel, separate
 from addams_env.engine.compile.pipeline import SeparateArrays
+from addams_env.engine.fields import span_of
 from addams_env.engine.threads import checked_threads, scratch, share
 from addams_env.files import PathLike
 
@@ -34,10 +35,10 @@ _dot = kernel(_dot, fastmath={"reassoc", "contract"}, forceinline=True)
 
 
 @inlined
-def _list_nonzero(values: ndarray, count: int, places: ndarray) -> int:
-    """List where the first `count` values aren't 0, with no branch to guess. Returns how many."""
+def _list_nonzero(values: ndarray, start: int, stop: int, places: ndarray) -> int:
+    """List where those values aren't 0, with no branch to guess. Returns how many."""
     found = 0
-    for place in range(count):
+    for place in range(start, stop):
         places[found] = place
         found += values[place] != 0
     return found
@@ -50,13 +51,24 @@ def _add_inputs(before: ndarray, sources: ndarray, weights: ndarray, after: ndar
     for at in range(0, in_fours, 4):
         a, b, c, d = sources[at], sources[at + 1], sources[at + 2], sources[at + 3]
         from_a, from_b, from_c, from_d = before[a], before[b], before[c], before[d]
+        a, b, c, d = a * width, b * width, c * width, d * width
+        if (from_a == 1) & (from_b == 1) & (from_c == 1) & (from_d == 1):  # most inputs are flags
+            for unit in range(width):
+                after[unit] = (
+                    after[unit]
+                    + weights[a + unit]
+                    + weights[b + unit]
+                    + weights[c + unit]
+                    + weights[d + unit]
+                )
+            continue
         for unit in range(width):
             after[unit] = (
                 after[unit]
-                + from_a * weights[a * width + unit]
-                + from_b * weights[b * width + unit]
-                + from_c * weights[c * width + unit]
-                + from_d * weights[d * width + unit]
+                + from_a * weights[a + unit]
+                + from_b * weights[b + unit]
+                + from_c * weights[c + unit]
+                + from_d * weights[d + unit]
             )
     for at in range(in_fours, len(sources)):
         source, value = sources[at], before[sources[at]]
@@ -73,7 +85,7 @@ def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray, places: nda
         after, biases = values[layer, :width], parameters[at:]
         for unit in range(width):
             after[unit] = biases[unit]
-        count = _list_nonzero(before, sizes[layer - 1], places)  # under half of them
+        count = _list_nonzero(before, 0, sizes[layer - 1], places)  # under half of them
         _add_inputs(before, places[:count], parameters[at + width :], after)
         at += (1 + sizes[layer - 1]) * width
         for unit in range(width):
@@ -98,7 +110,7 @@ def _probabilities(
             clue_weights[clue] = head_biases[actions + clue] + _dot(hidden, head[actions + clue])
         for action in range(actions):
             chances[action] = 0
-        legal, highest = _list_nonzero(masks[row], actions, places), -np.inf
+        legal, highest = _list_nonzero(masks[row], *span_of(masks[row]), places), -np.inf
         for index in range(legal):
             action = places[index]
             logit = head_biases[action] + _dot(hidden, head[action])

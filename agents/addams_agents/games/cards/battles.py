@@ -11,7 +11,7 @@ from addams_agents.games.knowledge import put, put_level
 from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.contract import NONE, State
 from addams_env.games.cards.invariants import cards_in
-from addams_env.games.cards.piles import card_at
+from addams_env.games.cards.piles import any_depth_of, card_at
 from addams_env.games.cards.state import CARDS, KINDS, WILD
 
 BATTLE_CLUES = {
@@ -37,11 +37,7 @@ def wait_for(state: State, seat: int, kind: int, copy: int) -> int:
         return 0
     if state.unseen[seat] > 0 or cards_in(state.hand[seat]) < state.hand_size[seat]:
         return _UNKNOWN_WAIT
-    for depth in range(state.pile_size[seat]):
-        found += card_at(state, seat, depth) == kind
-        if found == copy:
-            return depth + 1
-    return NEVER
+    return min(any_depth_of(state, seat, kind, copy - found - 1) + 1, NEVER)
 
 
 @inlined

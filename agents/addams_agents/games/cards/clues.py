@@ -15,7 +15,7 @@ from addams_env.engine.contract import NONE, Play, State
 from addams_env.games.cards import counts
 from addams_env.games.cards.actions import FIRST_CHOICE, is_asked
 from addams_env.games.cards.invariants import cards_in, count_cards
-from addams_env.games.cards.piles import card_at
+from addams_env.games.cards.piles import card_at, count_pile
 from addams_env.games.cards.reading import read_known_cards
 from addams_env.games.cards.rules import is_live, next_live, wins
 from addams_env.games.cards.state import CHOSEN, KINDS, MAX_PLAYERS, WILD
@@ -147,8 +147,6 @@ def write_seat(play: Play, seat: int, out: np.ndarray, at: int) -> int:
 def add_holdings(play: Play, seat: int, out: np.ndarray, at: int) -> None:
     """Twice the share of each kind that a seat is known to own."""
     state, deck = play.state, play.rules.deck
+    owned = counts.pack(state.hand[seat]) + count_pile(state, seat, state.unseen[seat])
     for kind in range(KINDS):
-        out[at + kind] += 2 * state.hand[seat, kind] / max(counts.count(deck, kind), 1)
-    for depth in range(state.unseen[seat], state.pile_size[seat]):
-        kind = card_at(state, seat, depth)
-        out[at + kind] += 2 / max(counts.count(deck, kind), 1)
+        out[at + kind] += 2 * counts.count(owned, kind) / max(counts.count(deck, kind), 1)
