@@ -103,8 +103,9 @@ class Game(Frozen, abc.ABC):
         if not 2 <= self.players <= contract.MAX_PLAYERS:
             raise AddamsError(f"a game needs 2 to {contract.MAX_PLAYERS} players")
         self.action_names = "wait", *self.choices()
-        self.observation_layout = Layout(self.observation_fields())
-        self.state_layout = Layout([*self.observation_fields(), *self.secret_fields()])
+        seen = self.observation_fields()
+        self.observation_layout = Layout(seen)
+        self.state_layout = Layout([*seen, *self.secret_fields()])
         self.code = _code(_author_of_rules(type(self)), self.state_type, *self._rules_fields())
         self.position = given.as_start(self) if given else None
         if given:

@@ -36,11 +36,11 @@ class TransitionCollector:
 
     def __init__(self, games: Batch) -> None:
         self.games = games
-        seats = len(games), games.game.players
+        seats = len(games) * games.game.players  # a row for each, game by game
         self._needs_reset = True
         self._is_open = np.zeros(seats, np.bool_)
-        self._observation = np.zeros((*seats, games.game.observation_layout.size), np.int8)
-        self._mask = np.zeros((*seats, len(games.action_names)), np.int8)
+        self._observation = np.zeros((seats, games.game.observation_layout.size), np.int8)
+        self._mask = np.zeros((seats, len(games.action_names)), np.int8)
         self._action = np.zeros(seats, np.int64)
         self._reward = np.zeros(seats, np.float32)
         self._extras: dict[str, np.ndarray] | None = None
@@ -65,36 +65,34 @@ class TransitionCollector:
         step = self.games.step(actions)
         self._extras = stored
 
-        # Without autoreset a finished game only waits, which is no decision.
-        games = np.flatnonzero(self._now.action_mask[:, WAIT] == 0)
-        asked = games, self._now.player[games]
-        self._is_open[asked] = True
-        self._observation[asked] = self._now.observation[games]
-        self._mask[asked] = self._now.action_mask[games]
-        self._action[asked] = np.asarray(actions)[games]
+        asked = self._asked
+        self._is_open[asked] = self._mask[asked, WAIT] == 0  # a finished game only waits
+        self._action[asked] = actions
         self._reward[asked] = 0
         for name, values in given.items():
-            stored[name][asked] = values[games]
-        self._reward += step.rewards
+            stored[name][asked] = values
+        self._reward += step.rewards.ravel()
+        closed = self._close(step, stored)
         self._remember(step)
-        return step, self._close(step, stored)
+        return step, closed
 
     def _remember(self, step: Step) -> None:
-        """As copies, since the step's arrays are the caller's to change."""
-        self._now = step._replace(
-            observation=step.observation.copy(),
-            action_mask=step.action_mask.copy(),
-            player=step.player.copy(),
-        )
+        """What each seat to act sees. Its last decision must be closed first."""
+        self._asked = self._rows_to_act(step)
+        self._observation[self._asked] = step.observation
+        self._mask[self._asked] = step.action_mask
+
+    def _rows_to_act(self, step: Step) -> np.ndarray:
+        return np.arange(len(self.games)) * self.games.game.players + step.player
 
     def _storage_for(self, given: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        seats = self._is_open.shape
+        games, seats = len(self.games), self._is_open.shape
         for name, values in given.items():
-            if values.shape[:1] != seats[:1]:
-                raise AddamsError(f"{name} must have {seats[0]} rows, not shape {values.shape}")
+            if values.shape[:1] != (games,):
+                raise AddamsError(f"{name} must have {games} rows, not shape {values.shape}")
         if self._extras is None:
             return {name: np.zeros(seats + v.shape[1:], v.dtype) for name, v in given.items()}
-        before = {name: (v.shape[2:], str(v.dtype)) for name, v in self._extras.items()}
+        before = {name: (v.shape[1:], str(v.dtype)) for name, v in self._extras.items()}
         now = {name: (v.shape[1:], str(v.dtype)) for name, v in given.items()}
         if now != before:
             raise AddamsError(f"every step needs the same extras: first {before}, and now {now}")
@@ -102,10 +100,13 @@ class TransitionCollector:
 
     def _close(self, step: Step, extras: dict[str, np.ndarray]) -> Transitions:
         is_over = step.terminated | step.truncated
-        is_asked = step.player[:, None] == np.arange(self.games.game.players)
-        closed = games, seats = np.nonzero(self._is_open & (is_asked | is_over[:, None]))
+        is_settled = is_over.repeat(self.games.game.players)
+        is_settled[self._rows_to_act(step)] = True
+        closed = np.flatnonzero(self._is_open & is_settled)
         self._is_open[closed] = False
-        next_observation, next_mask = step.observation[games], step.action_mask[games]
+        games, seats = np.divmod(closed, self.games.game.players)
+        next_observation = step.observation.take(games, axis=0)  # quicker than indexing
+        next_mask = step.action_mask.take(games, axis=0)
         # Where a game has ended, the step already shows the next deal, or else another seat.
         last = np.flatnonzero(is_over[games])
         if len(last):
@@ -115,8 +116,8 @@ class TransitionCollector:
         return Transitions(
             game=games,
             seat=seats,
-            observation=self._observation[closed],
-            action_mask=self._mask[closed],
+            observation=self._observation.take(closed, axis=0),
+            action_mask=self._mask.take(closed, axis=0),
             action=self._action[closed],
             reward=self._reward[closed],
             next_observation=next_observation,

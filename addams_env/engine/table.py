@@ -255,7 +255,8 @@ class Table:
     def news(self, viewer: int | None, *, since_deal: bool = False) -> list[str]:
         """`witnessed`, in words."""
         events = self.witnessed(viewer, since_deal=since_deal)
-        return [self.game_on_board.describe_event(event, viewer) for event in events]
+        game = self.game_on_board if len(events) else self._game
+        return [game.describe_event(event, viewer) for event in events]
 
     def text(self, viewer: int | None, *, since_deal: bool = False) -> str:
         """The news, and then the view."""

@@ -41,7 +41,8 @@ def save_gif(path: PathLike, frames: Iterable[np.ndarray], fps: float) -> int:
 
 def _write_changes(file: BinaryIO, old: np.ndarray | None, new: np.ndarray, ms: int) -> None:
     """One frame, with a palette made for the pixels that differ from the frame before."""
-    changed = np.ones(new.shape[:2], np.bool_) if old is None else (old != new).any(axis=2)
+    differs = np.ones(new.shape, np.bool_) if old is None else old != new
+    changed = differs[..., 0] | differs[..., 1] | differs[..., 2]  # far quicker than `any`
     indices = np.full(changed.shape, _UNCHANGED, np.uint8)
     palette, indices[changed] = _index_colours(new[changed])
     image = Image.fromarray(indices)

@@ -1,5 +1,7 @@
 """Family Reunion's kinds of event and of chance, and a sentence for each event."""
 
+import functools
+
 from addams_env.engine.contract import NOBODY
 from addams_env.engine.events import COMMON_EVENTS
 from addams_env.game import Topic, agent_name
@@ -53,6 +55,7 @@ _TITLES = {
 }
 
 
+@functools.lru_cache
 def title(name: str) -> str:
     """`bed_of_nails` as `Bed of Nails`."""
     words = (w if w in ("of", "to") else w.title() for w in name.split("_"))

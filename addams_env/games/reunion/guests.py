@@ -1,12 +1,16 @@
 """The rules for Guest cards and the Food: everything that can win the game."""
 
+import numpy as np
+
 from addams_env.engine import bits, contract
 from addams_env.engine.compile import inlined
 from addams_env.engine.contract import NOBODY, PLAYING, Play, State, replaceable
 from addams_env.engine.events import EVERYONE, note, note_secret
 from addams_env.games.reunion import events
 from addams_env.games.reunion.actions import needed
-from addams_env.games.reunion.state import MAX_CARDS, WRAP
+from addams_env.games.reunion.state import WRAP
+
+_EACH_BYTE = int.from_bytes(bytes([1] * 8))
 
 
 @inlined
@@ -29,8 +33,9 @@ def draw_guests(play: Play, seat: int, count: int) -> None:
 @inlined
 def look_through_pile(play: Play, seat: int) -> None:
     note(play.log, events.SEARCH, seat, 0, 0)
-    for slot in range(MAX_CARDS):
-        play.state.seen_by[slot] |= 1 << seat
+    eight_cards = play.state.seen_by.view(np.int64)
+    for block in range(len(eight_cards)):
+        eight_cards[block] |= _EACH_BYTE << seat
 
 
 @inlined

@@ -231,10 +231,10 @@ def land(play: Play, square: int) -> None:
 @inlined
 def seats_on(play: Play, square: int) -> int:
     seats = 0
-    for seat in range(play.rules.players):
+    for seat in range(pieces.MAX_PLAYERS):  # a fixed count compiles to quicker code
         if play.state.position[seat] == square:
             seats |= 1 << seat
-    return seats
+    return seats & bits.below(play.rules.players)
 
 
 @inlined

@@ -1,5 +1,6 @@
 """The board as one seat or a spectator may see it: the source of text and pictures."""
 
+import functools
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ _SPIN_WORDS = dict(
         strict=True,
     )
 )
+_LINES_KEPT = 4096  # wrapping is slow, and most lines stay the same from turn to turn
 _LINE_WIDTH = 96
 
 
@@ -118,7 +120,7 @@ class View:
             cards = ", ".join(title(c) if c in GUEST_NAMES else c or "?" for c in pile)
             shown = cards if any(pile) else "none seen"
             lines.append(f"{name} pile ({len(pile)}, from the top): {shown}")
-        return "\n".join(textwrap.fill(line, width, subsequent_indent="    ") for line in lines)
+        return "\n".join(_wrapped(line, width) for line in lines)
 
     def _describe_seat(self, number: int) -> str:
         seat = self.seats[number]
@@ -200,4 +202,9 @@ def describe_edition(edition: Edition) -> str:
     for name, cards in (("Guest", guests), ("Thing", things)):
         listed = ", ".join(f"{copies} x {card}" for card, copies in cards.items())
         lines.append(f"{name} cards ({sum(cards.values())}): {listed or 'none'}")
-    return "\n".join(textwrap.fill(line, _LINE_WIDTH, subsequent_indent="    ") for line in lines)
+    return "\n".join(_wrapped(line, _LINE_WIDTH) for line in lines)
+
+
+@functools.lru_cache(maxsize=_LINES_KEPT)
+def _wrapped(line: str, width: int) -> str:
+    return textwrap.fill(line, width, subsequent_indent="    ")

@@ -52,16 +52,6 @@ def _add_inputs(before: ndarray, sources: ndarray, weights: ndarray, after: ndar
         a, b, c, d = sources[at], sources[at + 1], sources[at + 2], sources[at + 3]
         from_a, from_b, from_c, from_d = before[a], before[b], before[c], before[d]
         a, b, c, d = a * width, b * width, c * width, d * width
-        if (from_a == 1) & (from_b == 1) & (from_c == 1) & (from_d == 1):  # most inputs are flags
-            for unit in range(width):
-                after[unit] = (
-                    after[unit]
-                    + weights[a + unit]
-                    + weights[b + unit]
-                    + weights[c + unit]
-                    + weights[d + unit]
-                )
-            continue
         for unit in range(width):
             after[unit] = (
                 after[unit]

@@ -36,8 +36,10 @@ class Scored:
         return scores, memory
 
     def _choose(self, scores: ndarray, rng: np.random.Generator) -> ndarray:
-        noise = 0 if self.deterministic else rng.gumbel(size=scores.shape)
-        return (scores + noise).argmax(axis=1)
+        if not self.deterministic:
+            is_legal = scores > -np.inf
+            scores[is_legal] += rng.gumbel(size=np.count_nonzero(is_legal))
+        return scores.argmax(axis=1)
 
 
 class FeedForward(Scored):
