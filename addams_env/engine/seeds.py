@@ -69,6 +69,16 @@ def child_seeds(seeds: Any, count: int, first: int = 0) -> np.ndarray:
 
 def checked_seed(seed: Any) -> np.uint64:
     """A user's seed, or a fresh one from the operating system for None."""
+    return np.uint64(_seed_number(seed))
+
+
+def signed_seed(seed: Any) -> int:
+    """The bits of `checked_seed` as a plain int that fits an int64, which is quicker to make."""
+    number = _seed_number(seed)
+    return number if number <= MAX_SEED // 2 else number - MAX_SEED - 1
+
+
+def _seed_number(seed: Any) -> int:
     if seed is None:
-        return np.random.SeedSequence().generate_state(1, np.uint64)[0]
-    return np.uint64(whole_number("seed", seed, 0, MAX_SEED))
+        return np.random.SeedSequence().generate_state(1, np.uint64).item()
+    return whole_number("seed", seed, 0, MAX_SEED)

@@ -14,7 +14,7 @@ from addams_env.engine.batch import Batch
 from addams_env.engine.contract import MAX_PLAYERS, PLAYING, TRUNCATED, WON
 from addams_env.engine.events import EVENT, witnessed
 from addams_env.engine.logs import logged
-from addams_env.engine.seeds import checked_seed
+from addams_env.engine.seeds import checked_seed, signed_seed
 from addams_env.engine.table_calls import ILLEGAL, calls_for
 from addams_env.errors import AddamsError
 from addams_env.files import PathLike
@@ -33,7 +33,7 @@ class Table:
         self.player = 0  # the seat to act
         self.is_playing = self.terminated = self.truncated = False
         self.actions: list[int] = []  # of this game so far
-        self._states = np.zeros(1, self._game.state_type)
+        self._hold(np.zeros(1, self._game.state_type))
         self._is_dealt = False
         self._history: list[tuple[int | None, np.ndarray]] = []  # who acted, and what followed
         self._loaded: position.Position | None = None  # where `actions` began, if not at a deal
@@ -132,26 +132,29 @@ class Table:
     def reset(self, seed: int | None = None) -> None:
         """Deal the game of `seed`, or else the one that comes next, as a batch would."""
         is_next = seed is None and self._is_dealt
-        number = checked_seed(0 if is_next else seed)
+        number = signed_seed(0 if is_next else seed)
         self._is_dealt = self.is_playing = False  # until the deal is whole
         self.actions, self._history, self._loaded = [], [], None
-        standing = self._call(self._calls.reset, None, is_next, number)
+        if self._keeps_events:
+            standing = self._logged(self._calls.reset, None, is_next, number)
+        else:
+            standing = self._calls.reset(
+                self._states, self._rules, self._limit, None, is_next, number
+            )
         self._is_dealt = True
-        self._stand(*divmod(standing, MAX_PLAYERS))
+        self._stand(standing // MAX_PLAYERS, standing % MAX_PLAYERS)
 
     def step(self, action: Any) -> None:
         """Play an action for the seat to act."""
         if not self.is_playing:
             raise AddamsError("no game is in progress: call reset()")
-        number = (
-            action
-            if type(action) is int and 0 <= action < self._action_count
-            else self._number(action)
-        )
-        before, played = self._states.tobytes(), len(self.actions)
+        number = action
+        if type(action) is not int or action < 0 or action >= self._action_count:
+            number = self._number(action)
+        before, played = self._bytes.tobytes(), len(self.actions)
         try:
             if self._keeps_events:
-                standing = self._call(self._calls.step, self.player, number)
+                standing = self._logged(self._calls.step, self.player, number)
             else:
                 standing = self._calls.step(self._states, self._rules, self._limit, None, number)
             if standing == ILLEGAL:
@@ -160,7 +163,7 @@ class Table:
             if standing < MAX_PLAYERS:
                 self.player = standing
             else:
-                self._stand(*divmod(standing, MAX_PLAYERS))
+                self._stand(standing // MAX_PLAYERS, standing % MAX_PLAYERS)
         except BaseException:
             self._restore(before)
             del self.actions[played:], self._history[1 + played :]
@@ -271,7 +274,7 @@ class Table:
         """An independent copy, with the same chance unless given a seed."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
-        twin._states = self._states.view(np.uint8).copy().view(self._states.dtype)
+        twin._hold(np.frombuffer(bytearray(self._bytes), self._states.dtype))
         twin.actions, twin._history = self.actions.copy(), self._history.copy()
         if seed is not None:
             self._calls.reseed(twin._states, checked_seed(seed))
@@ -280,7 +283,8 @@ class Table:
     def _moved_to(self, states: np.ndarray, action: int | None, events: np.ndarray) -> Self:
         """For the engine alone: a copy that has reached a state by an action, or by the deal."""
         twin = self.clone()
-        twin._states, twin._is_dealt = states, True
+        twin._hold(states)
+        twin._is_dealt = True
         twin._history.append((None if action is None else self.player, events))
         twin._read_status()
         return twin
@@ -297,12 +301,12 @@ class Table:
         return watching.png_if_possible(self, self.player) if self._is_dealt else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_calls": None, "_rules": None, "_scratch": None}
+        return self.__dict__ | dict.fromkeys(("_calls", "_rules", "_scratch", "_bytes"))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self._take_up(self._game)
-        self._states = np.array(self._states, self._game.state_type)  # Ray's are read-only
+        self._hold(np.array(self._states, self._game.state_type))  # Ray's are read-only
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.clone()
@@ -331,21 +335,22 @@ class Table:
         self._action_count = len(game.action_names)
         self._scratch = empty(self._observation_size, _INT8)  # used under the GIL only
 
-    def _call(self, entry: Any, actor: int | None, *args: Any) -> int:
-        """Make a call that moves the game, and keep its events if the table does."""
-        if not self._keeps_events:
-            return entry(self._states, self._rules, self._limit, None, *args)
+    def _logged(self, entry: Any, actor: int | None, *args: Any) -> int:
+        """Make a call that moves the game, and keep its events."""
         result, events = logged(
             lambda log: entry(self._states, self._rules, self._limit, log, *args),
-            functools.partial(self._restore, self._states.tobytes()),
+            functools.partial(self._restore, self._bytes.tobytes()),
             1,
         )
         events["game"] = 0
         self._history.append((actor, events))
         return result
 
+    def _hold(self, states: np.ndarray) -> None:
+        self._states, self._bytes = states, states.view(np.uint8).data  # which is quicker to copy
+
     def _restore(self, saved: bytes) -> None:
-        self._states.view(np.uint8)[:] = np.frombuffer(saved, np.uint8)
+        self._bytes[:] = saved
 
     def _read_status(self) -> None:
         self._stand(self._states["status"].item(), self._states["player"].item())

@@ -24,9 +24,9 @@ def _standing(play: Play) -> int:
     return play.state.status * MAX_PLAYERS + play.state.player
 
 
-def _reset(states: Array, rules: Array, limit: int, log: Any, is_next: bool, seed: Any) -> int:
+def _reset(states: Array, rules: Array, limit: int, log: Any, is_next: bool, seed: int) -> int:
     play = Play(states[0], rules[0], limit, log, None)
-    moves.start(play, next_seed(play.state.seed) if is_next else seed)
+    moves.start(play, next_seed(play.state.seed) if is_next else np.uint64(seed))
     return _standing(play)
 
 

@@ -62,9 +62,8 @@ def _flag(name: str, games: dict[str, Any]) -> click.Option:
     uses: dict[str, list[str]] = {}
     for game, declared in games.items():
         uses.setdefault(describe_values(declared), []).append(game)
-    meaning = " ".join(
-        [declared.description or "", *(f"{', '.join(g)}: {v}." for v, g in uses.items())]
-    )
+    descriptions = dict.fromkeys(declared.description or "" for declared in games.values())
+    meaning = " ".join([*descriptions, *(f"{', '.join(g)}: {v}." for v, g in uses.items())])
     flag, types = name.replace("_", "-"), {declared.annotation for declared in games.values()}
     if types == {bool}:
         return _GameFlag([f"--{flag}/--no-{flag}"], default=None, help=meaning)

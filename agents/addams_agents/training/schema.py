@@ -1,5 +1,6 @@
 """Every setting of a training run, with its limits and its plain default."""
 
+import math
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import pydantic
@@ -20,6 +21,7 @@ from addams_env.files import Schema, exists
 SELF_PLAY = "self-play"
 MAX_ROLLOUT = 2**22  # decisions held at once
 MAX_OPPONENTS = 100
+_MOST_EVALUATIONS, _EVALUATION_STEPS, _EVALUATION_MINUTES = 10, 200_000, 0.5  # by default
 _MAX_NUMBER = 10**6
 ARCHITECTURES = ("perceptron", "fields")
 
@@ -127,7 +129,7 @@ class EvaluationConfig(Schema):
     against: str | None = None  # by default the opponents, or else heuristic, or else random
     rival: str | None = None  # a second opponent, who counts as much in choosing the best
     rival_share: Annotated[Proportion, pydantic.Field(gt=0)] = 1.0  # of `games`
-    times: Annotated[Count, pydantic.Field(le=10_000)] = 10  # evenly spread over the run
+    times: Annotated[Count, pydantic.Field(le=10_000)] | None = None  # see `evaluation_times`
     games: Annotated[Count, pydantic.Field(le=10**8)] = 4096
 
 
@@ -215,6 +217,12 @@ class Config(Schema):
         if self.evaluation.against or weights:
             return self.evaluation.against or max(weights, key=weights.__getitem__)
         return default_policy(catalog.game_class(self.game))
+
+    @property
+    def evaluation_times(self) -> int:
+        """Evenly spread. A short run has fewer by default, or they would take most of its time."""
+        turns = (self.steps or 0) / _EVALUATION_STEPS + (self.minutes or 0) / _EVALUATION_MINUTES
+        return self.evaluation.times or min(math.ceil(turns), _MOST_EVALUATIONS)
 
     @property
     def seat_shares(self) -> SeatShares:

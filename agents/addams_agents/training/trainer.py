@@ -138,7 +138,7 @@ class _Trainer:
             self._judge_best_again()
         elif self.config.init and not self.counters.steps:  # training may only make them worse
             self.metrics.write(self._evaluate(), 0)
-        times, last_save = self.config.evaluation.times, time.monotonic()
+        times, last_save = self.config.evaluation_times, time.monotonic()
         with bar, _deferred_interrupt() as interrupt:
             while (done := self._done()) < 1 and not interrupt.is_set():
                 metrics = self._update()
