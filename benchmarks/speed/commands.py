@@ -1,40 +1,115 @@
-"""Times the commands that work through many games. Rates are games a second, without start-up."""
+"""The commands as jobs. They run in this process, so start-up is left out."""
 
 import itertools
-import tempfile
+import json
 from pathlib import Path
+from typing import Any
 
 from click.testing import CliRunner
 
+import addams_env
 from addams_agents.cli import main
-from addams_env import Game
-from benchmarks.speed.timing import rate
+from addams_agents.solving import answers
+from benchmarks.speed.cases import BOARD, CARDS, OUR_BOARD, Case, Job, Prepare, Run
 
-# How many games to record and replay, to export, and to evaluate.
-_GAMES = {"card_game_hand": (1024, 100, 500), "family_reunion": (4096, 100, 16_384)}
+# Two-player card games that can be walked whole, by their number of histories.
+_SMALL_GAMES = {
+    12_533: "card_game_hand --deck 2-1-1-1 --hand-size 2 --max-cycles 3",
+    87_383: "card_game_pickup --deck 2-2-2-1 --max-cycles 8",
+    1_502_129: "card_game_hand --deck 2-2-2-1 --hand-size 2 --max-cycles 4",
+}
+_new_names = (f"name{number}" for number in itertools.count())
 
 
-def measure(game: Game) -> dict[str, float]:
-    recorded, exported, evaluated = _GAMES[game.name]
-    seats = "heuristic", *["random"] * (game.players - 1)
-    names = (f"name{number}-v0" for number in itertools.count())
-    with tempfile.TemporaryDirectory() as folder:
-        runner = CliRunner(env={"MINARI_DATASETS_PATH": folder}, catch_exceptions=False)
+def addams(words: str, *more: str, typed: str | None = None) -> None:
+    """Run a command, with a new file name for each `NEW`."""
+    runner = CliRunner(env={"MINARI_DATASETS_PATH": "datasets"}, catch_exceptions=False)
+    result = runner.invoke(main, [*words.replace("NEW", next(_new_names)).split(), *more], typed)
+    assert result.exit_code == 0, result.output
 
-        def run(games: int, *arguments: object) -> int:
-            result = runner.invoke(main, list(map(str, arguments)))
-            assert result.exit_code == 0, result.output
-            return games
 
-        def record(games: int, name: str) -> int:
-            out = Path(folder, name)
-            return run(games, "record", game.name, *seats, "--games", games, "--out", out)
+def on_game(words: str) -> Prepare:
+    def prepare(case: Case, size: int) -> Run:
+        return lambda: addams(words.format(game=case.name, size=size), *case.flags())
 
-        record(recorded, "many"), record(exported, "few")
-        match = "evaluate", game.name, "champion-v1", "--against", "heuristic", "--games", evaluated
-        return {
-            "record": rate(lambda _: record(recorded, next(names))),
-            "replay": rate(lambda _: run(recorded, "replay", Path(folder, "many"))),
-            "export": rate(lambda _: run(exported, "export", Path(folder, "few"), next(names))),
-            "evaluate": rate(lambda _: run(evaluated, *match)),
-        }
+    return prepare
+
+
+def on_record(words: str, sized: str = "--games") -> Prepare:
+    def prepare(case: Case, size: int) -> Run:
+        file = next(_new_names)
+        addams(f"record {case.name} heuristic --out {file} {sized} {size}", *case.flags())
+        return lambda: addams(words.format(file=file))
+
+    return prepare
+
+
+def on_small_game(words: str) -> Prepare:
+    def prepare(_: Case, histories: int) -> Run:
+        def run() -> None:
+            answers.tree_of.cache_clear()  # the last game's tree is kept
+            addams(words.format(game=name), *flags)
+
+        name, *flags = _SMALL_GAMES[histories].split()
+        return run
+
+    return prepare
+
+
+def analyse(case: Case, games: int) -> Run:
+    table = addams_env.Table(case.game())
+    table.reset(seed=0)
+    while len(table.actions) < case.options["players"] or table.observe(table.player)[1].sum() < 3:
+        table.step(table.random_action())
+    Path("position.json").write_text(json.dumps(table.to_dict()))
+    return lambda: addams(f"analyse position.json --games {games}")
+
+
+def play(case: Case, cycles: int) -> Run:
+    words = f"play {case.name} heuristic --seed 0 --max-cycles {cycles} --out NEW"
+    return lambda: addams(words, *case.flags(), typed="1\n" * 100 * cycles)
+
+
+def edition(_: Any, spaces: int) -> Run:
+    def run() -> None:
+        file = f"{next(_new_names)}.toml"
+        addams(f"edition new {file} --seed 0 --spaces {spaces}")
+        addams(f"edition check {file} --picture NEW.png")
+
+    return run
+
+
+_GAMES, _FEW_GAMES, _CYCLES = (30, 1500, 15_000), (30, 150, 1500), (1, 5, 50)
+_STEPS = 4096, 32_768, 327_680
+# fmt: off
+JOBS = [
+    Job("`evaluate`, `heuristic` against `random`", "games", _GAMES,
+        on_game("evaluate {game} heuristic --games {size}")),
+    Job("`evaluate`, `champion-v1` against `heuristic`", "games", _FEW_GAMES,
+        on_game("evaluate {game} champion-v1 --against heuristic --games {size}"),
+        (CARDS, OUR_BOARD)),
+    Job("`tournament` of `random` and `heuristic`", "games a match", _GAMES,
+        on_game("tournament {game} random heuristic --games {size} --out NEW")),
+    Job("`stats --plot`", "games", _GAMES, on_game("stats {game} --games {size} --plot NEW.png")),
+    Job("`record` of `heuristic`", "games", _GAMES,
+        on_game("record {game} heuristic --games {size} --out NEW")),
+    Job("`replay`", "games", _GAMES, on_record("replay {file}")),
+    Job("`export`", "games", (3, 100, 1000), on_record("export {file} NEW-v0")),
+    Job("`replay --game`", "cycles at most", _CYCLES,
+        on_record("replay {file} --game 1", "--max-cycles")),
+    Job("`replay --gif`", "cycles at most", _CYCLES,
+        on_record("replay {file} --gif NEW.gif", "--max-cycles")),
+    Job("`play`", "cycles at most", _CYCLES, play),
+    Job("`analyse`", "games an action", (30, 1000, 10_000), analyse),
+    Job("`exploit` of `heuristic`, by both searches", "games", (5, 10, 100),
+        on_game("exploit {game} heuristic --attacker search --attacker lookahead --games {size}"),
+        (None, OUR_BOARD)),
+    Job("`solve`", "histories", tuple(_SMALL_GAMES), on_small_game("solve {game}"), (CARDS, None)),
+    Job("`exploit --exact`", "histories", tuple(_SMALL_GAMES),
+        on_small_game("exploit {game} heuristic --exact"), (CARDS, None)),
+    Job("`train`", "steps", _STEPS, on_game("train {game} --steps {size} --out NEW")),
+    Job("`sweep` of two seeds", "steps each", (1024, 4096, 40_960),
+        on_game("sweep {game} --steps {size} --seeds 2 --games 150 --out NEW")),
+    Job("`edition new`, `edition check --picture`", "spaces", (16, 32, 64), edition, (None, BOARD)),
+]
+# fmt: on

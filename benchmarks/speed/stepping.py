@@ -19,7 +19,7 @@ _WARM_UP_DECISIONS = 120  # so that games are at every stage, and ending, before
 
 
 def batch(game: Game, size: int, threads: int | None = None) -> float:
-    games = _under_way(game, size, threads)
+    games = under_way(game, size, threads)
     step = games.current()
 
     def choose() -> np.ndarray:
@@ -35,7 +35,7 @@ def batch(game: Game, size: int, threads: int | None = None) -> float:
 
 def champion(game: Game, size: int = 4096) -> float:
     """A batch in which `champion-v1` chooses every action, on the clock."""
-    games, policy = _under_way(game, size), load_policy("champion-v1", game)
+    games, policy = under_way(game, size), load_policy("champion-v1", game)
     step = games.current()
 
     def advance(_: None) -> int:
@@ -46,7 +46,7 @@ def champion(game: Game, size: int = 4096) -> float:
     return rate(advance)
 
 
-def _under_way(game: Game, size: int, threads: int | None = None) -> addams_env.Batch:
+def under_way(game: Game, size: int, threads: int | None = None) -> addams_env.Batch:
     games = addams_env.batch(game, size, seed=0, threads=threads)
     step = games.reset()
     for _ in range(_WARM_UP_DECISIONS):
@@ -168,7 +168,7 @@ def _decisions_per_learner_step(game: Game) -> float:
 
 def clone(game: Game, size: int) -> float:
     """Games copied a second. A single game is an AEC environment."""
-    source: Any = addams_env.env(game) if size == 1 else _under_way(game, size)
+    source: Any = addams_env.env(game) if size == 1 else under_way(game, size)
     if size == 1:
         source.reset()
     return rate(lambda _: source.clone() and size)

@@ -30,6 +30,16 @@ def rate(timed: Callable[[Any], int], prepare: Callable[[], Any] = lambda: None)
     return statistics.median(rates[1:])
 
 
+def seconds(job: Callable[[], object]) -> float:
+    """The median time of a job, which is repeated if it is short."""
+    times: list[float] = []
+    while sum(times) < _WINDOWS * _WINDOW_SECONDS:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
 def best(passes: list[Any]) -> Any:
     """The highest of each rate in results of the same form. A busy machine only ever lowers one."""
     if isinstance(passes[0], dict):
