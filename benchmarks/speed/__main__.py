@@ -3,70 +3,86 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 from typing import Any
 
-import rich.progress
+from rich.progress import track
 
 import addams_env
-from benchmarks.speed import commands, footprint, report, stepping, training
+from addams_env import Game
+from benchmarks.speed import exporting, footprint, jobs, network, report, stepping, training
 from benchmarks.speed.timing import SIZES, best
 
-TABLES = [
-    *((name, players) for name in addams_env.GAMES[:3] for players in (2, 4)),
-    *(("family_reunion", players) for players in (2, 4, 6)),
-]
+HEADLINERS = {
+    report.HAND: addams_env.game("card_game_hand"),
+    report.COMPACT: addams_env.game("card_game_hand", observation="compact"),
+    report.REUNION: addams_env.game("family_reunion"),
+}
+TABLES = {
+    "printed cards, 2": addams_env.game("card_game"),
+    "pick-up, 3": addams_env.game("card_game_pickup", players=3),
+    "hand, 2": addams_env.game("card_game_hand"),
+    "hand, 4": addams_env.game("card_game_hand", players=4),
+    "Reunion, 4": addams_env.game("family_reunion"),
+    "Reunion, 6": addams_env.game("family_reunion", players=6),
+}
 PASSES = 3
-OWN_EDITION = Path(__file__).parents[2] / "configs" / "midnight_crypt.toml"
+_LARGE_SIZES = (2**16, 2**18, 2**20)
+_USUAL_SIZE = 4096
+_SMALL_COMMAND = "evaluate family_reunion heuristic --games 4 --no-adjust-luck"
 
 
-def measure_game(name: str, players: int) -> dict[str, Any]:
-    game = addams_env.game(name, players=players)
-    has_choices = name != "card_game"
+def measure_headliner(game: Game) -> dict[str, Any]:
+    """In the form of a peer's results."""
     return {
         "observation": game.observation_layout.size,
-        "one_thread": {size: stepping.batch(game, size, threads=1) for size in SIZES},
-        "batch": {size: stepping.batch(game, size) for size in SIZES},
-        "champion": stepping.champion(game) if has_choices else None,
-        "vector": {size: stepping.vector(game, size) for size in SIZES},
-        "sb3": {size: stepping.sb3(game, size) for size in SIZES},
-        "evaluation": stepping.evaluation(game),
-        "share": training.environment_share(game) if has_choices else None,
-        "train": training.train_rate(game) if has_choices else None,
+        "alone": {f"{n:,} games": stepping.batch(game, n) for n in _LARGE_SIZES},
+        "with_network": {f"{n:,} games": stepping.with_network(game, n) for n in network.SIZES},
         "table": stepping.table(game),
         "aec": stepping.aec(game),
-        "parallel": stepping.parallel(game),
-        "gym": stepping.gym(game),
-        "clone": {size: stepping.clone(game, size) for size in SIZES},
-        "search": stepping.search(game) if has_choices else None,
     }
 
 
-def measure_rates(peers_python: str, label: str) -> dict[str, Any]:
-    peers = subprocess.run(
-        [peers_python, "-m", "benchmarks.speed.peers"], check=True, stdout=subprocess.PIPE
-    )
-    headliners = [addams_env.game(name) for name in ("card_game_hand", "family_reunion")]
+def measure_table(game: Game) -> dict[str, Any]:
+    has_choices = game.properties.has_choices
     return {
-        "peers": json.loads(peers.stdout.splitlines()[-1]),
-        "million": {game.name: stepping.batch(game, footprint.MILLION) for game in headliners},
-        "commands": {game.name: commands.measure(game) for game in headliners},
-        "edition": stepping.batch(addams_env.game("family_reunion", edition=OWN_EDITION), 4096),
-        "games": {table: measure_game(*table) for table in rich.progress.track(TABLES, label)},
+        "batch": {size: stepping.batch(game, size) for size in SIZES},
+        "one_thread": stepping.batch(game, _USUAL_SIZE, threads=1),
+        "champion": stepping.with_champion(game, _USUAL_SIZE) if has_choices else None,
+        "parallel": stepping.parallel(game),
+        "gym": stepping.gym(game),
+        "vector": {size: stepping.vector(game, size) for size in SIZES},
+        "sb3": {size: stepping.sb3(game, size) for size in SIZES},
+        "share": training.environment_share(game) if has_choices else None,
+        "train": training.train_rate(game) if has_choices else None,
+    }
+
+
+def measure_pass(peers_python: str, earlier_peers: Any, label: str) -> dict[str, Any]:
+    command, earlier = [peers_python, "-m", "benchmarks.speed.peers"], json.dumps(earlier_peers)
+    peers = subprocess.check_output(command, input=earlier, text=True)
+    return {
+        "peers": json.loads(peers.splitlines()[-1]),
+        "ours": {name: measure_headliner(game) for name, game in HEADLINERS.items()},
+        "tables": {name: measure_table(game) for name, game in track(TABLES.items(), label)},
         "connect_four": training.connect_four_rate(),
     }
 
 
-def main(peers_python: str) -> None:
-    passes = [measure_rates(peers_python, f"Pass {n + 1} of {PASSES}") for n in range(PASSES)]
+def measure(peers_python: str) -> dict[str, Any]:
+    passes: list[dict[str, Any]] = []
+    for number in range(1, PASSES + 1):
+        earlier_peers = passes[0]["peers"] if passes else {}
+        passes.append(measure_pass(peers_python, earlier_peers, f"Pass {number} of {PASSES}"))
     largest = {"card_game_pickup": 4, "family_reunion": 6}
-    results = best(passes) | {
-        "first_step": {name: footprint.first_step_seconds(name) for name in largest},
-        "help": footprint.help_seconds(),
-        "bytes": {name: footprint.bytes_per_game(name, n) for name, n in largest.items()},
+    return best(passes) | {
+        "jobs": {job.name: jobs.measure(job) for job in track(jobs.ALL, "Commands and calls")},
+        "export": exporting.measure(),
+        "first_step": [footprint.first_step_seconds(name) for name in largest],
+        "help": footprint.command_seconds("--help"),
+        "command": footprint.command_seconds(_SMALL_COMMAND),
+        "bytes": [footprint.bytes_per_game(name, players) for name, players in largest.items()],
     }
-    print(report.publish(results))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print(report.publish(measure(*sys.argv[1:])))

@@ -1,7 +1,10 @@
 """The commands as jobs. They run in this process, so start-up is left out."""
 
+import contextlib
 import itertools
 import json
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +22,12 @@ _SMALL_GAMES = {
     1_502_129: "card_game_hand --deck 2-2-2-1 --hand-size 2 --max-cycles 4",
 }
 _new_names = (f"name{number}" for number in itertools.count())
+
+
+@contextlib.contextmanager
+def in_scratch_folder() -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        yield
 
 
 def addams(words: str, *more: str, typed: str | None = None) -> None:
@@ -79,14 +88,16 @@ def edition(_: Any, spaces: int) -> Run:
     return run
 
 
-_GAMES, _FEW_GAMES, _CYCLES = (30, 1500, 15_000), (30, 150, 1500), (1, 5, 50)
-_STEPS = 4096, 32_768, 327_680
+_GAMES, _CYCLES = (30, 1500, 15_000), (1, 5, 50)
 # fmt: off
 JOBS = [
     Job("`evaluate`, `heuristic` against `random`", "games", _GAMES,
         on_game("evaluate {game} heuristic --games {size}")),
-    Job("`evaluate`, `champion-v1` against `heuristic`", "games", _FEW_GAMES,
+    Job("`evaluate`, `champion-v1` against `heuristic`", "games", _GAMES,
         on_game("evaluate {game} champion-v1 --against heuristic --games {size}"),
+        (CARDS, OUR_BOARD)),
+    Job("`evaluate`, `champion-v2` against `heuristic`", "games", (30, 150, 1500),
+        on_game("evaluate {game} champion-v2 --against heuristic --games {size}"),
         (CARDS, OUR_BOARD)),
     Job("`tournament` of `random` and `heuristic`", "games a match", _GAMES,
         on_game("tournament {game} random heuristic --games {size} --out NEW")),
@@ -107,8 +118,9 @@ JOBS = [
     Job("`solve`", "histories", tuple(_SMALL_GAMES), on_small_game("solve {game}"), (CARDS, None)),
     Job("`exploit --exact`", "histories", tuple(_SMALL_GAMES),
         on_small_game("exploit {game} heuristic --exact"), (CARDS, None)),
-    Job("`train`", "steps", _STEPS, on_game("train {game} --steps {size} --out NEW")),
-    Job("`sweep` of two seeds", "steps each", (1024, 4096, 40_960),
+    Job("`train`", "steps", (1, 65_536, 655_360),
+        on_game("train {game} --steps {size} --out NEW")),
+    Job("`sweep` of two seeds", "steps each", (1, 32_768, 327_680),
         on_game("sweep {game} --steps {size} --seeds 2 --games 150 --out NEW")),
     Job("`edition new`, `edition check --picture`", "spaces", (16, 32, 64), edition, (None, BOARD)),
 ]

@@ -54,8 +54,8 @@ def first_step_seconds(game: str) -> dict[str, float]:
     return {"cold": max(cold), "warm": max(warm)}
 
 
-def help_seconds() -> float:
-    command = [str(Path(sys.executable).with_name("addams")), "--help"]
+def command_seconds(words: str) -> float:
+    command = [str(Path(sys.executable).with_name("addams")), *words.split()]
     return statistics.median(_seconds(command) for _ in range(5))
 
 

@@ -3,10 +3,7 @@
 Usage: python -m benchmarks.speed.jobs [WORD ...] prints the jobs whose names hold a word.
 """
 
-import contextlib
 import sys
-import tempfile
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +11,7 @@ from benchmarks.speed import calls, commands
 from benchmarks.speed.cases import Job
 from benchmarks.speed.timing import seconds
 
-JOBS = {"commands": commands.JOBS, "calls": calls.JOBS}
+ALL = [*commands.JOBS, *calls.JOBS]
 
 
 def measure(job: Job) -> list[list[float]]:
@@ -25,13 +22,12 @@ def measure(job: Job) -> list[list[float]]:
         for size in job.sizes:
             yield seconds(job.prepare(case, size))
 
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        with warnings.catch_warnings(action="ignore"):
-            return [list(times(case)) if case else [] for case in job.cases]
+    with commands.in_scratch_folder():
+        return [list(times(case)) if case else [] for case in job.cases]
 
 
 if __name__ == "__main__":
-    for each in (job for group in JOBS.values() for job in group):
+    for each in ALL:
         if not sys.argv[1:] or any(word in each.name for word in sys.argv[1:]):
             cells = (" ".join(f"{1000 * time:9.2f}" for time in row) for row in measure(each))
             print(f"{each.name:48} {each.sizes!s:24} ms:", " | ".join(cells), flush=True)

@@ -1,182 +1,165 @@
-"""Writes a benchmark's results into docs/performance.md, with a chart."""
+"""Writes a benchmark's results into docs/performance.md and the README, with a chart."""
 
 import importlib.metadata
 import os
 import platform
-import re
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from addams_env.files import atomic_write
+from benchmarks.pages import DOCS, rewrite, table
+from benchmarks.speed import calls, commands
+from benchmarks.speed.cases import Job
 from benchmarks.speed.timing import SIZES
 
-PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
-_BLOCK = re.compile(r"(?<=<!-- measured -->\n).*(?=<!-- end measured -->)", re.DOTALL)
+HAND, COMPACT, REUNION = "hand, 2 players", "hand, compact", "Reunion, 4 players"
 _OURS, _THEIRS = "#5b2a86", "#a9a4b0"
 
 Results = dict[str, Any]
 
 
 def publish(results: Results) -> str:
-    text = "\n\n".join(_sections(results)) + "\n"
-    page = _BLOCK.sub(lambda _: text, PAGE.read_text(encoding="utf-8"))
-    with atomic_write(PAGE, replace=True) as scratch:
-        scratch.write_text(page, encoding="utf-8")
-    with atomic_write(PAGE.parent / "images" / "speed.png", replace=True) as scratch:
+    parts = {
+        "machine": _machine(),
+        "batches": _batches(results),
+        "single": _single_games(results),
+        "interfaces": _interfaces(results),
+        "commands": _jobs(results, commands.JOBS, "`addams`"),
+        "calls": _jobs(results, calls.JOBS, "call"),
+        "export": _export(results["export"]),
+        "footprint": _footprint(results),
+    }
+    rewrite("performance.md", **parts)
+    rewrite("../README.md", speed=_headlines(results))
+    with atomic_write(DOCS / "images" / "speed.png", replace=True) as scratch:
         _chart(results).savefig(scratch)
-    return text
+    return "\n".join(parts.values())
 
 
-def _sections(results: Results) -> Iterator[str]:
-    games = results["games"].values()
-    yield "## Against the peers"
-    yield _table(["measure", "result", "aim", "met"], _comparisons(results))
-    yield "## The peers"
-    peers = (
-        [
-            f"{p['library']} {p['version']}",
-            p["game"],
-            p["observation"],
-            max(p["rates"], key=p["rates"].get),
-            _short(_rate(p)),
-        ]
-        for p in results["peers"].values()
-    )
-    yield _table(["library", "game", "observation values", "best setting", "steps/s"], peers)
-    yield f"Stock MaskablePPO trains on Connect Four at {_short(results['connect_four'])} steps/s."
-    yield "## Every interface"
-    yield "Steps a second, unless a row says otherwise. A number in brackets is games at once."
-    names = [f"{name.removeprefix('card_game_')}, {players}" for name, players in results["games"]]
-    rows = (
-        [label, *("" if read(game) is None else show(read(game)) for game in games)]
-        for label, read, show in _rows()
-    )
-    yield _table(["", *(name.replace("family_", "") for name in names)], rows)
-    edition = _short(results["edition"])
-    yield f"A batch of 4,096 on another edition, `midnight_crypt.toml`, makes {edition} steps/s."
-    yield from _commands(results["commands"])
-    versions = ", ".join(
-        f"{n} {importlib.metadata.version(n)}" for n in ("numba", "numpy", "torch")
+def _machine() -> str:
+    versions = (
+        f"{name} {importlib.metadata.version(name)}" for name in ("numba", "numpy", "torch")
     )
     machine = f"{len(os.sched_getaffinity(0))} {platform.machine()} cores, {platform.system()}"
-    yield f"Measured on {machine}, Python {platform.python_version()}, {versions}."
+    return f"Measured on {machine}, Python {platform.python_version()}, {', '.join(versions)}.\n"
 
 
-def _commands(rates: Results) -> Iterator[str]:
-    yield "## Commands"
-    yield (
-        "Games a second, without start-up. The records are of `heuristic` against `random`, and "
-        "`evaluate` plays `champion-v1` against `heuristic` with its default settings."
+def _batches(results: Results) -> str:
+    def row(library: str, game: str, found: Results) -> list[Any]:
+        setting = max(found["alone"], key=found["alone"].get)
+        rates = (_short(_best(found, kind)) for kind in ("alone", "with_network"))
+        return [library, game, found["observation"], setting, *rates]
+
+    ours = (row("**addams-env**", name, found) for name, found in results["ours"].items())
+    theirs = (
+        row(f"{peer['library']} {peer['version']}", peer["game"], peer)
+        for peer in sorted(results["peers"].values(), key=_best, reverse=True)
     )
-    rows = (
-        [f"`addams {command}`", *(_short(game[command]) for game in rates.values())]
-        for command in next(iter(rates.values()))
+    header = "library", "game", "observation values", "best setting", "steps/s", "with a network"
+    return table(header, *ours, *theirs)
+
+
+def _single_games(results: Results) -> str:
+    rows = ([name, _short(o["table"]), _short(o["aec"])] for name, o in results["ours"].items())
+    return table(["steps/s", "`Table`", "AEC"], *rows)
+
+
+def _headlines(results: Results) -> str:
+    def row(label: str, key: str, *peers: str) -> list[str]:
+        cells = [label]
+        for name, peer in zip((HAND, REUNION), peers, strict=True):
+            ours, (library, game) = _best(results["ours"][name], key), peer.split(maxsplit=1)
+            theirs = _best(results["peers"][peer], key if key == "with_network" else "alone")
+            cells.append(f"{_short(ours)}, or {ours / theirs:.2f}x {library}'s {game}")
+        return cells
+
+    batched = "Pgx tic-tac-toe", "Pgx Connect Four"
+    return table(
+        ["steps a second", "two-player `card_game_hand`", "four-player Reunion"],
+        row("a large batch", "alone", *batched),
+        row("the same, with a small network choosing", "with_network", *batched),
+        row("one game, through AEC", "aec", *["PettingZoo tic-tac-toe"] * 2),
+        row("one game, with no adapter", "table", *["OpenSpiel tic-tac-toe"] * 2),
     )
-    yield _table(["", *(f"`{name}`" for name in rates)], rows)
 
 
-def _rows() -> Iterator[tuple[str, Callable[[Results], Any], Callable[[Any], str]]]:
-    def sized(label: str, key: str) -> Iterator[Any]:
-        for size in SIZES:
-            yield f"{label} ({size:,})", lambda game, size=size: game[key][size], _short
+def _interfaces(results: Results) -> str:
+    def row(label: str, key: str, part: Any = None, show: Any = _short) -> list[str]:
+        found = (each[key] for each in results["tables"].values())
+        return [label, *(show(f if part is None else f[part]) if f else "" for f in found)]
 
-    yield "observation bytes", lambda game: game["observation"], str
-    yield from sized("batch", "batch")
-    yield from sized("batch, one thread", "one_thread")
-    yield "batch, `champion-v1` choosing (4,096)", lambda game: game["champion"], _short
-    yield "`Table`", lambda game: game["table"], _short
-    yield "AEC", lambda game: game["aec"], _short
-    yield "Parallel", lambda game: game["parallel"], _short
-    yield "`gymnasium.make`", lambda game: game["gym"], _short
-    yield from sized("`make_vec`", "vector")
-    yield from sized("SB3 VecEnv", "sb3")
-    yield from sized("clones/s", "clone")
-    yield "evaluation, games/s", lambda game: game["evaluation"], _short
-    yield "`search-v1`, ms a choice", lambda game: game["search"], lambda s: f"{1000 / s:.1f}"
-    yield "`addams train`, learner's steps/s", lambda game: game["train"], _short
-    yield "VecEnv's share of stock PPO", lambda game: game["share"], lambda s: f"{s[1]:.0%}"
+    def sized(label: str, key: str) -> Iterator[list[str]]:
+        return (row(f"{label} ({size:,})", key, size) for size in SIZES)
 
-
-def _comparisons(results: Results) -> Iterator[list[str]]:
-    games = results["games"].values()
-    hand, reunion = _game(results, "card_game_hand", 2), _game(results, "family_reunion", 4)
-    pettingzoo = _peer(results, "PettingZoo", "tic-tac-toe")
-    learnable = [game for game in games if game["train"]]
-
-    def line(
-        measure: str, values: Iterable[float], form: str, aim: float, at_least: bool = True
-    ) -> list[str]:
-        low, *_, high = sorted([*values] * 2)
-        shown = " to ".join(dict.fromkeys(map(form.format, (low, high))))
-        is_met = low >= aim if at_least else high <= aim
-        return [
-            measure,
-            shown,
-            ("≥ " if at_least else "≤ ") + form.format(aim),
-            "yes" if is_met else "no",
-        ]
-
-    times = "{:.1f}x"
-    for game, label, theirs in (
-        (hand, "two-player `card_game_hand`", "tic-tac-toe"),
-        (reunion, "four-player Reunion", "Connect Four"),
-    ):
-        ratio = max(game["batch"].values()) / _peer(results, "Pgx", theirs)
-        yield line(f"batch, {label} ÷ Pgx {theirs}", [ratio], times, 2)
-    scaling = (g["batch"][4096] / g["one_thread"][4096] for g in games)
-    yield line("batch of 4,096, all cores ÷ one thread", scaling, "{:.2f}x", 1.7)
-    shared = (g["batch"][n] / g["one_thread"][n] for g in games for n in SIZES if n >= 4096)
-    yield line("batch of 4,096 or 65,536, default ÷ one thread", shared, "{:.2f}x", 1)
-    for label, key, aim in (
-        ("AEC", "aec", 12),
-        ("Parallel", "parallel", 5),
-        ("`gymnasium.make`", "gym", 5),
-    ):
-        yield line(
-            f"{label} ÷ PettingZoo tic-tac-toe", (g[key] / pettingzoo for g in games), times, aim
-        )
-    vector = (g["vector"][4096] / g["batch"][4096] for g in games)
-    yield line("`make_vec` ÷ batch, 4,096 games", vector, "{:.2f}x", 0.5)
-    shares = (g["share"][1] for g in learnable)
-    yield line("VecEnv and `heuristic`, share of stock PPO's time", shares, "{:.0%}", 0.1, False)
-    training = (g["train"] / results["connect_four"] for g in learnable)
-    yield line("`addams train` ÷ stock PPO on Connect Four", training, times, 2)
-    starts = results["first_step"].values()
-    yield line("first step, nothing compiled", (s["cold"] for s in starts), "{:.1f} s", 15, False)
-    yield line("first step after that", (s["warm"] for s in starts), "{:.2f} s", 1, False)
-    yield line("`addams --help`", [results["help"]], "{:.2f} s", 0.3, False)
-    yield line("memory a game, at a million", results["bytes"].values(), "{:,.0f} B", 2048, False)
-    large = [g["batch"][4096] / g["batch"][65536] for g in games]
-    yield line("time a step, 65,536 games ÷ 4,096", large, "{:.2f}x", 1.25, False)
-    million = (
-        g["batch"][4096] / rate
-        for g, rate in zip((hand, reunion), results["million"].values(), strict=True)
+    rows = table(
+        ["game, players", *results["tables"]],
+        *sized("batch", "batch"),
+        row("batch, one thread (4,096)", "one_thread"),
+        row("batch, `champion-v1` choosing (4,096)", "champion"),
+        row("Parallel", "parallel"),
+        row("`gymnasium.make`", "gym"),
+        *sized("`make_vec`", "vector"),
+        *sized("SB3 VecEnv", "sb3"),
+        row("VecEnv's share of stock PPO's time", "share", 1, "{:.0%}".format),
+        row("`addams train`, learner's steps", "train"),
     )
-    yield line(
-        "time a step, a million games ÷ 4,096 (hand, Reunion)", million, "{:.2f}x", 1.25, False
+    stock = f"{_short(results['connect_four'])} steps a second"
+    return f"{rows}\nStock MaskablePPO trains on PettingZoo's Connect Four at {stock}.\n"
+
+
+def _jobs(results: Results, jobs: list[Job], title: str) -> str:
+    def row(job: Job) -> list[str]:
+        sizes = " / ".join(f"{size:,}" for size in job.sizes)
+        times = (" / ".join(map(_duration, case)) for case in results["jobs"][job.name])
+        return [job.name, f"{sizes} {job.unit}", *times]
+
+    return table([title, "sizes", "cards", "Reunion"], *map(row, jobs))
+
+
+def _export(each: Results) -> str:
+    labels = {
+        "export": f"of four-player Reunion, by `addams export` ({each['bytes']:,.0f} bytes)",
+        "empty": "of one step and one value, by the same writer",
+        "empty_by_minari": "of one step and one value, by Minari's own writer",
+    }
+    rows = ([label, _duration(each[key])] for key, label in labels.items())
+    return table(["writing one episode", "takes"], *rows)
+
+
+def _footprint(results: Results) -> str:
+    def spread(values: Iterable[float], show: Any = _duration) -> str:
+        return " to ".join(dict.fromkeys(map(show, sorted(values))))
+
+    cold, warm = ([each[key] for each in results["first_step"]] for key in ("cold", "warm"))
+    return table(
+        ["what", "takes"],
+        ["from starting Python to a first step, with nothing compiled", spread(cold)],
+        ["the same, after that", spread(warm)],
+        ["`addams --help`", _duration(results["help"])],
+        ["`addams evaluate` of one deal, start-up included", _duration(results["command"])],
+        ["a game in a batch of a million", spread(results["bytes"], "{:,.0f} bytes".format)],
     )
 
 
 def _chart(results: Results) -> Figure:
-    hand, reunion = _game(results, "card_game_hand", 2), _game(results, "family_reunion", 4)
-    ours = {"cards with hands, 2 players": hand, "Family Reunion, 4 players": reunion}
+    def bars(libraries: tuple[str, ...], kind: str, ours: str) -> list[tuple[float, str, str]]:
+        found = [(_best(each, ours), name, _OURS) for name, each in results["ours"].items()]
+        peers = ((name, p) for name, p in results["peers"].items() if p["library"] in libraries)
+        return sorted(found + [(_best(peer, kind), name, _THEIRS) for name, peer in peers])
+
     panels = {
-        "Many games at once": (("Pgx", "EnvPool"), lambda game: max(game["batch"].values())),
-        "One game, through PettingZoo's AEC": (("PettingZoo",), lambda game: game["aec"]),
-        "One game, with no adapter": (("OpenSpiel",), lambda game: game["table"]),
+        "Many games at once": bars(("Pgx", "EnvPool"), "alone", "alone"),
+        "The same, with a network choosing": bars(("Pgx", "EnvPool"), *["with_network"] * 2),
+        "One game, with no adapter": bars(("OpenSpiel",), "alone", "table"),
+        "One game, through PettingZoo's AEC": bars(("PettingZoo",), "alone", "aec"),
     }
-    figure = Figure(figsize=(8, 6.5), dpi=110, layout="constrained")
-    for axes, (title, (libraries, read)) in zip(
-        figure.subplots(len(panels), height_ratios=(3, 2, 2)), panels.items(), strict=True
-    ):
-        bars = [(read(game), label, _OURS) for label, game in ours.items()]
-        peers = (peer for peer in results["peers"].values() if peer["library"] in libraries)
-        bars += [(_rate(p), f"{p['library']} {p['game']}", _THEIRS) for p in peers]
-        rates, labels, colours = zip(*sorted(bars), strict=True)
+    figure = Figure(figsize=(11, 5.5), dpi=100, layout="constrained")
+    grid = figure.subplots(2, 2, height_ratios=(3, 2))
+    for axes, (title, panel) in zip(grid.flat, panels.items(), strict=True):
+        rates, labels, colours = zip(*panel, strict=True)
         axes.bar_label(axes.barh(labels, rates, color=colours), list(map(_short, rates)), padding=3)
         axes.set(title=title, xlabel="steps a second", xlim=(0, 1.15 * max(rates)))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -184,22 +167,14 @@ def _chart(results: Results) -> Figure:
     return figure
 
 
-def _game(results: Results, name: str, players: int) -> Results:
-    return results["games"][name, players]
-
-
-def _peer(results: Results, library: str, game: str) -> float:
-    return _rate(results["peers"][f"{library} {game}"])
-
-
-def _rate(peer: Results) -> float:
-    return max(peer["rates"].values())
+def _best(found: Results, kind: str = "alone") -> float:
+    """The rate of the best setting, where there are several."""
+    return max(found[kind].values()) if isinstance(found[kind], dict) else found[kind]
 
 
 def _short(number: float) -> str:
     return EngFormatter(sep="")(float(f"{number:.3g}"))
 
 
-def _table(header: list[str], rows: Iterable[list[Any]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+def _duration(seconds: float) -> str:
+    return EngFormatter(unit="s", sep="\N{NO-BREAK SPACE}")(float(f"{seconds:.2g}"))

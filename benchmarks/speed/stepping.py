@@ -1,16 +1,18 @@
 """Times each of our interfaces. Every rate counts the decisions of all seats."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 import addams_env
-from addams_agents import evaluate, load_policy
+from addams_agents import load_policy
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import Game, random_policy
 from addams_env.adapters.learner import LearnerBatch
+from benchmarks.speed.network import Network
 from benchmarks.speed.timing import aec_rate, rate
 
 _RNG = np.random.default_rng(0)
@@ -33,17 +35,27 @@ def batch(game: Game, size: int, threads: int | None = None) -> float:
     return rate(advance, choose)
 
 
-def champion(game: Game, size: int = 4096) -> float:
-    """A batch in which `champion-v1` chooses every action, on the clock."""
-    games, policy = under_way(game, size), load_policy("champion-v1", game)
+def with_policy(game: Game, size: int, policy: Callable[..., np.ndarray]) -> float:
+    """A batch in which `policy(observations, masks)` chooses every action, on the clock."""
+    games = under_way(game, size)
     step = games.current()
 
     def advance(_: None) -> int:
         nonlocal step
-        step = games.step(policy(step.observation, step.action_mask, _RNG))
+        step = games.step(policy(step.observation, step.action_mask))
         return size
 
     return rate(advance)
+
+
+def with_network(game: Game, size: int) -> float:
+    chooser = Network(game.observation_layout.size, len(game.action_names), size)
+    return with_policy(game, size, chooser)
+
+
+def with_champion(game: Game, size: int) -> float:
+    champion = load_policy("champion-v1", game)
+    return with_policy(game, size, lambda seen, masks: champion(seen, masks, _RNG))
 
 
 def under_way(game: Game, size: int, threads: int | None = None) -> addams_env.Batch:
@@ -164,42 +176,6 @@ def _decisions_per_learner_step(game: Game) -> float:
     for _ in range(steps):
         seen = learners.step(random_policy(seen.observation, seen.action_mask, _RNG))
     return 1 + sum(rows) / (size * steps)
-
-
-def clone(game: Game, size: int) -> float:
-    """Games copied a second. A single game is an AEC environment."""
-    source: Any = addams_env.env(game) if size == 1 else under_way(game, size)
-    if size == 1:
-        source.reset()
-    return rate(lambda _: source.clone() and size)
-
-
-def evaluation(game: Game) -> float:
-    """Games a second of `heuristic` against `random`, by plain duplicate play."""
-    games = 12_000 if game.name == "family_reunion" else 2_400
-    return rate(
-        lambda _: evaluate(game, "heuristic", "random", games=games, adjust_luck=False).games
-    )
-
-
-def search(game: Game) -> float:
-    """Real choices a second, asked one at a time, in games that `search-v1` plays."""
-    policy, env = load_policy("search-v1", game), addams_env.Table(game)
-
-    def next_choice() -> tuple[np.ndarray, np.ndarray]:
-        while True:
-            if not env.is_playing:
-                env.reset(int(_RNG.integers(2**32)))
-            observation, mask = env.observe(env.player)
-            if mask.sum() > 1:
-                return observation[None], mask[None]
-            env.step(env.random_action())
-
-    def decide(seen: tuple[np.ndarray, np.ndarray]) -> int:
-        env.step(policy(*seen, _RNG)[0])
-        return 1
-
-    return rate(decide, next_choice)
 
 
 def _pick(mask: np.ndarray) -> int:

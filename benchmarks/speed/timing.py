@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-SIZES = (1, 8, 64, 4096, 65536)
+SIZES = (8, 4096, 65536)
 _WINDOWS = 3
 _WINDOW_SECONDS = 0.05
 
