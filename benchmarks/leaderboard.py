@@ -10,17 +10,17 @@ from typing import NamedTuple
 
 import click
 import numpy as np
-from pages import rewrite, table
+from pages import duration, rewrite, table
 
 import addams_env
 from addams_agents import evaluate, exploit, load_policy, tournament
-from addams_agents.arena.wording import duration
 from addams_env.files import write_file
 
 ROOT = Path(__file__).parents[1]
 HAND, PICKUP, REUNION = "card_game_hand", "card_game_pickup", "family_reunion"
 SEED = 20270102  # no training or tuning has dealt these games
-QUICK = ["random-v1", "heuristic-v1", "champion-v1", "champion-v2"]
+CHAMPIONS = ["champion-v1", "champion-v2"]
+QUICK = ["random-v1", "heuristic-v1", *CHAMPIONS]
 OLD_SEARCH, SEARCH = "search-v1", "search-v2"
 
 
@@ -29,21 +29,19 @@ class Ladder(NamedTuple):
 
     smaller_searches: list[str]
     games: int
-    longer: dict[tuple[str, str], int]
+    against_champions: int  # of the search, which is also an attack on them
+    against_a_tenth: int = 0  # of the smaller search, against the champion
+
+    def longer(self):
+        searching = [((SEARCH, champion), self.against_champions) for champion in CHAMPIONS]
+        smaller = [((name, "champion-v2"), self.against_a_tenth) for name in self.smaller_searches]
+        return [*searching, *smaller]
 
 
 LADDERS = {
-    HAND: Ladder(
-        ["search-v2@1000"],
-        80,
-        {(SEARCH, "champion-v1"): 800, ("search-v2@1000", "champion-v2"): 1000},
-    ),
-    PICKUP: Ladder(
-        ["search-v2@6000"],
-        100,
-        {(SEARCH, "champion-v1"): 600, ("search-v2@6000", "champion-v2"): 600},
-    ),
-    REUNION: Ladder([], 1000, {(SEARCH, "champion-v1"): 20_000}),
+    HAND: Ladder(["search-v2@1000"], 80, 800, 1000),
+    PICKUP: Ladder(["search-v2@6000"], 100, 1000, 600),
+    REUNION: Ladder([], 1000, 20_000),
 }
 QUICK_GAMES = {HAND: 2000, PICKUP: 2000, REUNION: 20_000}
 # For each larger table, the games of search-v2 against search-v1.
@@ -96,7 +94,7 @@ def ladder(name, threads):
     names = [*QUICK, OLD_SEARCH, *settings.smaller_searches, SEARCH]
     everyone = tournament(game, names, games=settings.games, seed=SEED, threads=threads)
     wins, truncated = everyone.win_matrix, everyone.truncated
-    for pair, games in [(QUICK, QUICK_GAMES[name]), *settings.longer.items()]:
+    for pair, games in [(QUICK, QUICK_GAMES[name]), *settings.longer()]:
         longer = tournament(game, pair, games=games, seed=SEED, threads=threads)
         wins = {a: row | longer.win_matrix.get(a, {}) for a, row in wins.items()}
         truncated += longer.truncated
@@ -108,7 +106,8 @@ def ladder(name, threads):
         rows.append(
             [place, f"`{a}`", f"{elo:+.0f} ± {(high - low) / 2:.0f}", duration(times[a]), *rates]
         )
-    return f"### `{name}`\n\n{table(*rows)}\nTruncated games: {truncated:,}.\n"
+    text = f"### `{name}`\n\n{table(*rows)}\nTruncated games: {truncated:,}.\n"
+    return {"text": text, "search": {victim: cell(wins[SEARCH][victim]) for victim in CHAMPIONS}}
 
 
 def larger_table(name, players, threads):
@@ -131,17 +130,15 @@ def attack(name, victim, steps, games, threads):
     return exploit(name, victim, games=games, **training, **shared).to_dict()
 
 
-def attack_row(name, found):
-    others = {who: rate for who, rate in found["trials"].items() if who != found["attacker"]}
-    trials = (f"{who} {cell([*rate.values()])}" for who, rate in others.items())
-    best = cell([found[key] for key in ("win_rate", "low", "high")])
-    return [
-        f"`{name}`",
-        f"`{found['against']}`",
-        found["attacker"],
-        f"**{best}**",
-        ", ".join(trials),
-    ]
+def attack_row(name, found, searches):
+    """`searches` holds the ladder's longer matches, which replace the attack's own of that pair."""
+    victim, best = found["against"], found["attacker"]
+    rates = {who: cell([*rate.values()]) for who, rate in found["trials"].items()}
+    rates[best] = cell([found[key] for key in ("win_rate", "low", "high")])
+    if victim in searches:
+        rates["search"] = searches[victim]
+    others = ", ".join(f"{who} {rate}" for who, rate in rates.items() if who != best)
+    return [f"`{name}`", f"`{victim}`", best, f"**{rates[best]}**", others]
 
 
 @click.command(help=__doc__)
@@ -157,19 +154,21 @@ def main(out, threads, only):
         return json.loads(path.read_text(encoding="utf-8")) if path.exists() else None
 
     out.mkdir(parents=True, exist_ok=True)
-    ladders = [kept(ladder, name) for name in LADDERS]
+    ladders = {name: kept(ladder, name) for name in LADDERS}
     larger = [kept(larger_table, name, n) for name, sizes in LARGER_TABLES.items() for n in sizes]
     attacks = [(each[0], kept(attack, *each)) for each in ATTACKS]
     if only:
         return
     pairs = "heuristic / random", "champion-v1 / heuristic", "champion-v2 / champion-v1"
     columns = *pairs, "champion-v2 / heuristic", "search-v2 / search-v1"
-    header = ["game", "victim", "strongest attack", "it wins", "the others, in trial games"]
+    header = ["game", "victim", "strongest attack", "it wins", "the others"]
     rewrite(
         "leaderboard.md",
-        ladders="\n".join(ladders),
+        ladders="\n".join(each["text"] for each in ladders.values()),
         larger=table(["game", "players", "even", *columns], *larger),
-        attacks=table(header, *(attack_row(*each) for each in attacks)),
+        attacks=table(
+            header, *(attack_row(n, found, ladders[n]["search"]) for n, found in attacks)
+        ),
     )
 
 

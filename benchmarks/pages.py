@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from matplotlib.ticker import EngFormatter
+
 from addams_env.files import write_file
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -11,6 +13,10 @@ DOCS = Path(__file__).parents[1] / "docs"
 def table(header, *rows):
     lines = header, ["---"] * len(header), *rows
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def duration(seconds):
+    return EngFormatter(unit="s", sep="\N{NO-BREAK SPACE}")(float(f"{seconds:.2g}"))
 
 
 def rewrite(page, **parts):

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from addams_env.files import atomic_write
-from benchmarks.pages import DOCS, rewrite, table
+from benchmarks.pages import DOCS, duration, rewrite, table
 from benchmarks.speed import calls, commands
 from benchmarks.speed.cases import Job
 from benchmarks.speed.timing import SIZES
@@ -113,7 +113,7 @@ def _interfaces(results: Results) -> str:
 def _jobs(results: Results, jobs: list[Job], title: str) -> str:
     def row(job: Job) -> list[str]:
         sizes = " / ".join(f"{size:,}" for size in job.sizes)
-        times = (" / ".join(map(_duration, case)) for case in results["jobs"][job.name])
+        times = (" / ".join(map(duration, case)) for case in results["jobs"][job.name])
         return [job.name, f"{sizes} {job.unit}", *times]
 
     return table([title, "sizes", "cards", "Reunion"], *map(row, jobs))
@@ -125,12 +125,12 @@ def _export(each: Results) -> str:
         "empty": "of one step and one value, by the same writer",
         "empty_by_minari": "of one step and one value, by Minari's own writer",
     }
-    rows = ([label, _duration(each[key])] for key, label in labels.items())
+    rows = ([label, duration(each[key])] for key, label in labels.items())
     return table(["writing one episode", "takes"], *rows)
 
 
 def _footprint(results: Results) -> str:
-    def spread(values: Iterable[float], show: Any = _duration) -> str:
+    def spread(values: Iterable[float], show: Any = duration) -> str:
         return " to ".join(dict.fromkeys(map(show, sorted(values))))
 
     cold, warm = ([each[key] for each in results["first_step"]] for key in ("cold", "warm"))
@@ -138,8 +138,8 @@ def _footprint(results: Results) -> str:
         ["what", "takes"],
         ["from starting Python to a first step, with nothing compiled", spread(cold)],
         ["the same, after that", spread(warm)],
-        ["`addams --help`", _duration(results["help"])],
-        ["`addams evaluate` of one deal, start-up included", _duration(results["command"])],
+        ["`addams --help`", duration(results["help"])],
+        ["`addams evaluate` of one deal, start-up included", duration(results["command"])],
         ["a game in a batch of a million", spread(results["bytes"], "{:,.0f} bytes".format)],
     )
 
@@ -174,7 +174,3 @@ def _best(found: Results, kind: str = "alone") -> float:
 
 def _short(number: float) -> str:
     return EngFormatter(sep="")(float(f"{number:.3g}"))
-
-
-def _duration(seconds: float) -> str:
-    return EngFormatter(unit="s", sep="\N{NO-BREAK SPACE}")(float(f"{seconds:.2g}"))

@@ -304,3 +304,18 @@ def test_a_folder_in_use_is_never_overwritten(tmp_path):
 def test_it_trains_on_a_gpu(recipe, tmp_path):
     run = train(load_config(recipe, device="cuda"), tmp_path / "run")
     assert load_policy(resume(run.folder).folder, "card_game_hand")
+
+
+@pytest.mark.parametrize(
+    ("settings", "times"),
+    [
+        ({"steps": 1}, 1),
+        ({"steps": 1_000_000}, 5),
+        ({"steps": 10**9}, 10),
+        ({"minutes": 2}, 4),
+        ({}, 10),
+        ({"steps": 1000, "evaluation": {"times": 20}}, 20),
+    ],
+)
+def test_a_short_run_evaluates_less_often_unless_told(settings, times):
+    assert load_config(game="family_reunion", **settings).evaluation_times == times
