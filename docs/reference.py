@@ -48,7 +48,16 @@ VALUES = {  # they have no docstring of their own
     "Policy": "The type of `policy(observations, action_masks, rng)`, which returns actions.",
 }
 # Classes whose methods users call. The others are made for them, or are described by their pages.
-WITH_MEMBERS = {"Batch", "Table", "Node", "Turns", "Record", "Learner", "Experience"}
+WITH_MEMBERS = {
+    "Batch",
+    "Table",
+    "Node",
+    "Turns",
+    "Record",
+    "TransitionCollector",
+    "Learner",
+    "Experience",
+}
 FOR_ADAPTERS = {"dealt_by", "is_action", "latest_events", "observe_all", "observe_as"}
 
 

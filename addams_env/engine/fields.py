@@ -13,7 +13,7 @@ from addams_env.engine.compile.intrinsics import write_block
 
 NONE = -1
 _FLAGS_AT_ONCE, _ZEROS_AT_ONCE, _LEVELS_AT_ONCE = 8, 32, 64
-_narrow: Any = np.int16  # sums of this type are made eight or more at a time
+_narrow: Any = np.uint16  # holds any place in a row, and is added eight or more at a time
 
 # The rows are viewed as int64 only so that they are aligned.
 _ZEROS = np.zeros(_ZEROS_AT_ONCE, np.int8)

@@ -11,11 +11,11 @@ from numpy import empty
 from addams_env import catalog, position
 from addams_env.checks import quoted, whole_number
 from addams_env.engine.batch import Batch
-from addams_env.engine.contract import MAX_PLAYERS, PLAYING, TRUNCATED, WON
+from addams_env.engine.contract import MAX_PLAYERS, NOBODY, PLAYING, TRUNCATED, WON
 from addams_env.engine.events import EVENT, witnessed
 from addams_env.engine.logs import logged
 from addams_env.engine.seeds import checked_seed, signed_seed
-from addams_env.engine.table_calls import ILLEGAL, calls_for
+from addams_env.engine.table_calls import ILLEGAL, SEAT_BITS, STATUS_BIT, calls_for
 from addams_env.errors import AddamsError
 from addams_env.files import PathLike
 from addams_env.game import Game, agent_name
@@ -142,7 +142,7 @@ class Table:
                 self._states, self._rules, self._limit, None, is_next, number
             )
         self._is_dealt = True
-        self._stand(standing // MAX_PLAYERS, standing % MAX_PLAYERS)
+        self._stand(standing >> STATUS_BIT, standing & SEAT_BITS)
 
     def step(self, action: Any) -> None:
         """Play an action for the seat to act."""
@@ -163,7 +163,7 @@ class Table:
             if standing < MAX_PLAYERS:
                 self.player = standing
             else:
-                self._stand(standing // MAX_PLAYERS, standing % MAX_PLAYERS)
+                self._stand(standing >> STATUS_BIT, standing & SEAT_BITS)
         except BaseException:
             self._restore(before)
             del self.actions[played:], self._history[1 + played :]
@@ -202,6 +202,14 @@ class Table:
         observation, mask = empty(self._observation_size, _INT8), empty(self._action_count, _INT8)
         self._calls.observe(self._states, self._rules, self._limit, seat, observation, mask)
         return observation, mask
+
+    def observe_in_place(self, seat: int) -> tuple[np.ndarray, np.ndarray]:
+        """A quicker `observe`. The arrays are read-only, and the next such call overwrites them."""
+        if not (self._is_dealt and type(seat) is int and 0 <= seat < self._players):
+            seat = self._checked_seat(seat)
+        observation, mask, shown = self._in_place or self._make_room()
+        self._calls.observe(self._states, self._rules, self._limit, seat, observation, mask)
+        return shown
 
     def observe_as(self, seat: int, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
         """As `observe`, with an observation of that type. `np.float32` costs next to nothing."""
@@ -275,6 +283,7 @@ class Table:
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
         twin._hold(np.frombuffer(bytearray(self._bytes), self._states.dtype))
+        twin._in_place = None
         twin.actions, twin._history = self.actions.copy(), self._history.copy()
         if seed is not None:
             self._calls.reseed(twin._states, checked_seed(seed))
@@ -301,7 +310,9 @@ class Table:
         return watching.png_if_possible(self, self.player) if self._is_dealt else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | dict.fromkeys(("_calls", "_rules", "_scratch", "_bytes"))
+        return self.__dict__ | dict.fromkeys(
+            ("_calls", "_rules", "_scratch", "_bytes", "_in_place")
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -334,6 +345,13 @@ class Table:
         self._observation_size = game.observation_layout.size
         self._action_count = len(game.action_names)
         self._scratch = empty(self._observation_size, _INT8)  # used under the GIL only
+        self._in_place: Any = None
+
+    def _make_room(self) -> Any:
+        """Arrays for `observe_in_place` to write to, and its caller's views of them."""
+        arrays = empty(self._observation_size, _INT8), empty(self._action_count, _INT8)
+        self._in_place = *arrays, tuple(np.asarray(each.data.toreadonly()) for each in arrays)
+        return self._in_place
 
     def _logged(self, entry: Any, actor: int | None, *args: Any) -> int:
         """Make a call that moves the game, and keep its events."""
@@ -356,5 +374,6 @@ class Table:
         self._stand(self._states["status"].item(), self._states["player"].item())
 
     def _stand(self, status: int, player: int) -> None:
-        self.player, self.is_playing = player, status == PLAYING
+        self.player = NOBODY if player == SEAT_BITS else player  # as a game's end may leave it
+        self.is_playing = status == PLAYING
         self.terminated, self.truncated = status == WON, status == TRUNCATED

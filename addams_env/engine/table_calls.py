@@ -10,18 +10,19 @@ import numpy as np
 from addams_env.engine import contract, moves
 from addams_env.engine.chance import reseed
 from addams_env.engine.compile import compiled, inlined, unchecked
-from addams_env.engine.contract import MAX_PLAYERS, Play
+from addams_env.engine.contract import Play
 from addams_env.engine.seeds import next_seed
 from addams_env.game import Code
 
 ILLEGAL = -1
+STATUS_BIT, SEAT_BITS = 8, 0xFF
 Array = np.ndarray
 
 
 @inlined
 def _standing(play: Play) -> int:
     """The status and the seat to act as one number, which during a game is that seat."""
-    return play.state.status * MAX_PLAYERS + play.state.player
+    return play.state.status << STATUS_BIT | play.state.player & SEAT_BITS
 
 
 def _reset(states: Array, rules: Array, limit: int, log: Any, is_next: bool, seed: int) -> int:

@@ -128,15 +128,22 @@ def at_each_step(call: Callable[[Any], object], **settings: Any) -> Prepare:
     return prepare
 
 
-def nodes(case: Case, moves: int) -> Run:
-    def run() -> None:
-        node = root = Node(game)
-        for _ in range(moves):
-            node = root if node.is_over else node
-            node = node.child(node.moves[int(_RNG.random() * len(node.moves))])
+def wander(root: Node, moves: int) -> Node:
+    node, rng = root, np.random.default_rng(0)
+    for chance in rng.random(moves):
+        node = node.child(node.moves[int(chance * len(node.moves))])
+        node = root if node.is_over else node
+    return node
 
-    game = case.game()
-    return run
+
+def nodes(case: Case, moves: int) -> Run:
+    root = Node(case.game())
+    return lambda: wander(root, moves)
+
+
+def resampling(case: Case, times: int) -> Run:
+    node = wander(Node(case.game()), 100)
+    return lambda: [node.resample(0, _RNG) for _ in range(times)]
 
 
 def open_spiel(case: Case, moves: int) -> Run:
@@ -178,6 +185,16 @@ def record_file(case: Case, games: int) -> Run:
     return run
 
 
+def replaying(case: Case, games: int) -> Run:
+    played = list(record_games(case.game(), ["random"], games=games))
+    return lambda: [sum(1 for _ in records.replay(record)) for record in played]
+
+
+def loading(case: Case, times: int) -> Run:
+    game = case.game()
+    return lambda: [addams_agents.load_policy("champion", game) for _ in range(times)]
+
+
 def editions(_: Case, count: int) -> Run:
     return lambda: [addams_env.random_edition(int(n)) for n in _RNG.integers(2**32, size=count)]
 
@@ -211,21 +228,28 @@ JOBS = [
     Job("`reset`", "games", _GAMES, on_batch(lambda games: games.reset())),
     Job("`state`", "games", _GAMES, on_batch(lambda games: games.state())),
     Job("`clone`", "games", _GAMES, on_batch(lambda games: games.clone())),
+    Job("`clone` and `restore`", "games", _GAMES,
+        on_batch(lambda games: games.restore(games.clone()))),
+    Job("`clone` and `play_others`", "games", _GAMES,
+        on_batch(lambda games: games.clone().play_others(0))),
     Job("`sample_state`", "games", _GAMES,
         on_batch(lambda games: games.sample_state(games.observe().observation, _RNG))),
     Job("`playouts`", "games", _GAMES, on_batch(lambda games: games.playouts())),
-    Job("an environment's `clone`", "steps", _MOVES, at_each_step(lambda env: env.clone())),
-    Job("`deepcopy` of an environment", "steps", _FEW_MOVES, at_each_step(copy.deepcopy)),
-    Job("`to_dict` and `from_dict`", "steps", _FEW_MOVES,
+    Job("a step and `clone`", "steps", _MOVES, at_each_step(lambda env: env.clone())),
+    Job("a step and `deepcopy`", "steps", _FEW_MOVES, at_each_step(copy.deepcopy)),
+    Job("a step, `to_dict` and `from_dict`", "steps", _FEW_MOVES,
         at_each_step(lambda env: Table.from_dict(env.table.to_dict()))),
-    Job("`render`, as text", "steps", _FEW_MOVES,
+    Job("a step and `render`, as text", "steps", _FEW_MOVES,
         at_each_step(lambda env: env.render(), render_mode="ansi")),
-    Job("`render`, as a picture", "steps", _FEW_MOVES,
+    Job("a step and `render`, as a picture", "steps", _FEW_MOVES,
         at_each_step(lambda env: env.render(), render_mode="rgb_array")),
     Job("`Node.child`", "moves", _MOVES, nodes),
+    Job("`Node.resample`, after 100 moves", "times", _FEW_MOVES, resampling),
     Job("an OpenSpiel game", "moves", _MOVES, open_spiel),
     Job("a TextArena game", "moves", _FEW_MOVES, text_arena),
     Job("`write_records` and `read_records`", "games", _MOVES, record_file),
+    Job("`records.replay`", "games", _FEW_MOVES, replaying),
+    Job("`load_policy` of `champion`", "times", (1, 10, 100), loading, _ON_OUR_BOARD),
     Job("`random_edition`", "editions", _FEW_MOVES, editions, (None, BOARD)),
 ]
 # fmt: on

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from click.testing import CliRunner
 
 import addams_env
+from addams_agents.arena.luck import value_function
 from addams_agents.cli import main
 from addams_agents.solving import answers
 from benchmarks.speed.cases import BOARD, CARDS, OUR_BOARD, Case, Job, Prepare, Run
@@ -21,6 +23,7 @@ _SMALL_GAMES = {
     87_383: "card_game_pickup --deck 2-2-2-1 --max-cycles 8",
     1_502_129: "card_game_hand --deck 2-2-2-1 --hand-size 2 --max-cycles 4",
 }
+_UPDATE = 32_768  # steps, by default; no run is shorter
 _new_names = (f"name{number}" for number in itertools.count())
 
 
@@ -32,6 +35,8 @@ def in_scratch_folder() -> Iterator[None]:
 
 def addams(words: str, *more: str, typed: str | None = None) -> None:
     """Run a command, with a new file name for each `NEW`."""
+    for kept in (value_function, answers.tree_of):  # a new process would have to make these again
+        kept.cache_clear()
     runner = CliRunner(env={"MINARI_DATASETS_PATH": "datasets"}, catch_exceptions=False)
     result = runner.invoke(main, [*words.replace("NEW", next(_new_names)).split(), *more], typed)
     assert result.exit_code == 0, result.output
@@ -55,12 +60,8 @@ def on_record(words: str, sized: str = "--games") -> Prepare:
 
 def on_small_game(words: str) -> Prepare:
     def prepare(_: Case, histories: int) -> Run:
-        def run() -> None:
-            answers.tree_of.cache_clear()  # the last game's tree is kept
-            addams(words.format(game=name), *flags)
-
         name, *flags = _SMALL_GAMES[histories].split()
-        return run
+        return lambda: addams(words.format(game=name), *flags)
 
     return prepare
 
@@ -72,6 +73,26 @@ def analyse(case: Case, games: int) -> Run:
         table.step(table.random_action())
     Path("position.json").write_text(json.dumps(table.to_dict()))
     return lambda: addams(f"analyse position.json --games {games}")
+
+
+def learning(recipe: str) -> Prepare:
+    """Learning alone, with one tiny evaluation."""
+
+    def prepare(case: Case, steps: int) -> Run:
+        Path("recipe.toml").write_text(f"{recipe}\nevaluation = {{ times = 1, games = 15 }}")
+        return on_game("train {game} --config recipe.toml --steps {size} --out NEW")(case, steps)
+
+    return prepare
+
+
+def resume(case: Case, steps: int) -> Run:
+    def run() -> None:
+        addams(
+            f"train --resume {shutil.copytree(begun, next(_new_names))} --steps {_UPDATE + steps}"
+        )
+
+    addams(f"train {case.name} --steps 1 --out {(begun := next(_new_names))}", *case.flags())
+    return run
 
 
 def play(case: Case, cycles: int) -> Run:
@@ -89,6 +110,7 @@ def edition(_: Any, spaces: int) -> Run:
 
 
 _GAMES, _CYCLES = (30, 1500, 15_000), (1, 5, 50)
+_STEPS = _UPDATE, 10 * _UPDATE
 # fmt: off
 JOBS = [
     Job("`evaluate`, `heuristic` against `random`", "games", _GAMES,
@@ -101,6 +123,8 @@ JOBS = [
         (CARDS, OUR_BOARD)),
     Job("`tournament` of `random` and `heuristic`", "games a match", _GAMES,
         on_game("tournament {game} random heuristic --games {size} --out NEW")),
+    Job("the same, `--mixed`", "games a match", _GAMES,
+        on_game("tournament {game} random heuristic --mixed --games {size} --out NEW")),
     Job("`stats --plot`", "games", _GAMES, on_game("stats {game} --games {size} --plot NEW.png")),
     Job("`record` of `heuristic`", "games", _GAMES,
         on_game("record {game} heuristic --games {size} --out NEW")),
@@ -118,9 +142,17 @@ JOBS = [
     Job("`solve`", "histories", tuple(_SMALL_GAMES), on_small_game("solve {game}"), (CARDS, None)),
     Job("`exploit --exact`", "histories", tuple(_SMALL_GAMES),
         on_small_game("exploit {game} heuristic --exact"), (CARDS, None)),
-    Job("`train`", "steps", (1, 65_536, 655_360),
-        on_game("train {game} --steps {size} --out NEW")),
-    Job("`sweep` of two seeds", "steps each", (1, 32_768, 327_680),
+    Job("`exploit` of `heuristic`, by training", "steps", _STEPS,
+        on_game("exploit {game} heuristic --attacker response --games 150 --steps {size}")),
+    Job("`train`", "steps", _STEPS, on_game("train {game} --steps {size} --out NEW")),
+    Job("`train --resume`", "more steps", _STEPS, resume, (None, BOARD)),
+    Job("`train`, by imitation of `heuristic`", "steps", _STEPS,
+        learning('learner = "imitation"\nimitation.teacher = "heuristic"')),
+    Job("`train`, by expert iteration", "steps", _STEPS, learning('learner = "expert-iteration"')),
+    Job("`train`, a value for the search", "steps", _STEPS, learning('learner = "search"')),
+    Job("`train`, a `fields` network with memory", "steps", _STEPS,
+        learning('network = { architecture = "fields", memory = 32 }')),
+    Job("`sweep` of two seeds", "steps each", _STEPS,
         on_game("sweep {game} --steps {size} --seeds 2 --games 150 --out NEW")),
     Job("`edition new`, `edition check --picture`", "spaces", (16, 32, 64), edition, (None, BOARD)),
 ]

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from numba.core.event import install_recorder
+
 from benchmarks.speed import calls, commands
 from benchmarks.speed.cases import Job
 from benchmarks.speed.timing import seconds
@@ -15,12 +17,14 @@ ALL = [*commands.JOBS, *calls.JOBS]
 
 
 def measure(job: Job) -> list[list[float]]:
-    """Seconds, for each table and size. A first run at the smallest size does any compiling."""
+    """Seconds, for each table and size. A first run at the smallest size does any importing."""
 
     def times(case: Any) -> Iterator[float]:
         job.prepare(case, job.sizes[0])()
         for size in job.sizes:
-            yield seconds(job.prepare(case, size))
+            with install_recorder("numba:compiler_lock") as compiling:
+                time = seconds(run := job.prepare(case, size))
+            yield seconds(run) if compiling.buffer else time
 
     with commands.in_scratch_folder():
         return [list(times(case)) if case else [] for case in job.cases]

@@ -22,6 +22,7 @@ import numpy as np  # noqa: E402
 import pettingzoo  # noqa: E402
 import pgx  # noqa: E402
 import pyspiel  # noqa: E402
+from open_spiel.python.observation import make_observation  # noqa: E402
 
 from benchmarks.speed import network  # noqa: E402
 from benchmarks.speed.timing import aec_rate, rate  # noqa: E402
@@ -116,8 +117,9 @@ def envpool_rate(task: str, size: int, with_network: bool) -> float:
     return rate(advance, lambda: choose_evenly(info["legal_action_mask"], rng))
 
 
-def open_spiel_rate(game: Any) -> float:
-    rng = np.random.default_rng(0)
+def open_spiel_rate(game: Any, in_place: bool) -> float:
+    """In place, an observer overwrites its own array, and a list of actions stands for the mask."""
+    rng, observer = np.random.default_rng(0), make_observation(game)
     script = []
     for _ in range(50):
         state, moves = game.new_initial_state(), []
@@ -137,7 +139,17 @@ def open_spiel_rate(game: Any) -> float:
                 state.apply_action(action)
         return decisions
 
-    return rate(replay)
+    def replay_in_place(_: None) -> int:
+        for moves in script:
+            state = game.new_initial_state()
+            for is_chance, action in moves:
+                if not is_chance:
+                    observer.set_from(state, state.current_player())
+                    state.legal_actions()
+                state.apply_action(action)
+        return decisions
+
+    return rate(replay_in_place if in_place else replay)
 
 
 def open_spiel_network_rate(game: Any, size: int) -> float:
@@ -154,14 +166,15 @@ def open_spiel_network_rate(game: Any, size: int) -> float:
 
     def advance(_: None) -> int:
         masks = np.zeros((size, game.num_distinct_actions()), np.bool_)
-        for mask, state in zip(masks, states, strict=True):
-            mask[state.legal_actions()] = True
-        seen = np.array([state.observation_tensor() for state in states], np.float32)
+        for place, state in enumerate(states):
+            observer.set_from(state, state.current_player())
+            seen[place], masks[place][state.legal_actions()] = observer.tensor, True
         for place, action in enumerate(chooser(seen, masks).tolist()):
             states[place].apply_action(action)
             states[place] = to_decision(states[place])
         return size
 
+    observer, seen = make_observation(game), np.empty((size, game.observation_tensor_size()), "f4")
     states = [to_decision(game.new_initial_state()) for _ in range(size)]
     return rate(advance)
 
@@ -205,7 +218,10 @@ def peers() -> Iterator[Peer]:
         yield Peer("PettingZoo", name, shape, alone, chosen)
     for name, spiel_id in _OPEN_SPIEL.items():
         game = pyspiel.load_game(spiel_id)
-        alone = {"one game": functools.partial(open_spiel_rate, game)}
+        alone = {
+            "one game": functools.partial(open_spiel_rate, game, in_place=False),
+            "one game, in place": functools.partial(open_spiel_rate, game, in_place=True),
+        }
         chosen = by_size(open_spiel_network_rate, game, _PYTHON_SIZES)
         yield Peer("OpenSpiel", name, game.observation_tensor_size(), alone, chosen)
     for name, task in _ENVPOOL.items():
@@ -213,7 +229,8 @@ def peers() -> Iterator[Peer]:
         yield Peer("EnvPool", name, envpool.make_spec(task).observation_space.shape, *both)
     for name, (pgx_id, powers) in _PGX.items():
         sizes = [2**power for power in powers]
-        both = pgx_settings(pgx_id, sizes, False), pgx_settings(pgx_id, sizes[:4], True)
+        with_network = sorted({*network.SIZES, *sizes[:4]})
+        both = pgx_settings(pgx_id, sizes, False), pgx_settings(pgx_id, with_network, True)
         yield Peer("Pgx", name, pgx.make(pgx_id).observation_shape, *both)
 
 

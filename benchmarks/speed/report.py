@@ -16,6 +16,7 @@ from benchmarks.speed.cases import Job
 from benchmarks.speed.timing import SIZES
 
 HAND, COMPACT, REUNION = "hand, 2 players", "hand, compact", "Reunion, 4 players"
+_SINGLE = "OpenSpiel", "PettingZoo"  # libraries without batches
 _OURS, _THEIRS = "#5b2a86", "#a9a4b0"
 
 Results = dict[str, Any]
@@ -50,21 +51,27 @@ def _machine() -> str:
 def _batches(results: Results) -> str:
     def row(library: str, game: str, found: Results) -> list[Any]:
         setting = max(found["alone"], key=found["alone"].get)
-        rates = (_short(_best(found, kind)) for kind in ("alone", "with_network"))
-        return [library, game, found["observation"], setting, *rates]
+        alone = ["", ""] if library.startswith(_SINGLE) else [_short(_best(found)), setting]
+        return [library, game, found["observation"], *alone, _short(_best(found, "with_network"))]
 
     ours = (row("**addams-env**", name, found) for name, found in results["ours"].items())
     theirs = (
         row(f"{peer['library']} {peer['version']}", peer["game"], peer)
         for peer in sorted(results["peers"].values(), key=_best, reverse=True)
     )
-    header = "library", "game", "observation values", "best setting", "steps/s", "with a network"
+    header = "library", "game", "observation values", "steps/s", "at", "with a network"
     return table(header, *ours, *theirs)
 
 
 def _single_games(results: Results) -> str:
-    rows = ([name, _short(o["table"]), _short(o["aec"])] for name, o in results["ours"].items())
-    return table(["steps/s", "`Table`", "AEC"], *rows)
+    ours = ([name, *o["table"].values(), o["aec"]] for name, o in results["ours"].items())
+    rows = [[name, *map(_short, rates)] for name, *rates in ours]
+    for name, peer in results["peers"].items():
+        if peer["library"] == "OpenSpiel":
+            rows.append([name, *map(_short, peer["alone"].values()), ""])
+        elif peer["library"] == "PettingZoo":
+            rows.append([name, "", "", _short(_best(peer))])
+    return table(["steps/s", "no adapter, new arrays", "no adapter, in place", "AEC"], *rows)
 
 
 def _headlines(results: Results) -> str:

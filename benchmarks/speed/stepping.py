@@ -70,7 +70,7 @@ def aec(game: Game) -> float:
     return aec_rate(addams_env.env(game))
 
 
-def table(game: Game) -> float:
+def table(game: Game, in_place: bool) -> float:
     """One game with no adapter: the observation and mask of the seat to act, and its move."""
     table, script = addams_env.Table(game), []
     for seed in range(_SCRIPTED_GAMES):
@@ -87,7 +87,15 @@ def table(game: Game) -> float:
                 table.step(action)
         return sum(map(len, script))
 
-    return rate(replay)
+    def replay_in_place(_: None) -> int:
+        for seed, actions in enumerate(script):
+            table.reset(seed)
+            for action in actions:
+                table.observe_in_place(table.player)
+                table.step(action)
+        return sum(map(len, script))
+
+    return rate(replay_in_place if in_place else replay)
 
 
 def parallel(game: Game) -> float:

@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import addams_env
 from addams_agents import evaluate, exploit_exactly, load_policy, sb3_policy
 from addams_agents.play import PolicyError, Seated, play
+from addams_agents.policies.scoring import scored_policy
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import AddamsError
 
@@ -183,6 +184,13 @@ def test_an_onnx_file_samples_from_the_softmax_of_its_legal_scores(save):
     assert np.count_nonzero(odds) > 1
     shares = np.bincount(actions, minlength=ACTIONS) / len(actions)
     assert shares == pytest.approx(odds / odds.sum(), abs=0.015)
+
+
+def test_large_scores_of_a_narrow_type_are_sampled_evenly():
+    policy = scored_policy(HAND, lambda _, m, memory: (np.float16(300) * m, memory), 0, False)
+    seen = np.zeros((20_000, HAND.observation_layout.size), np.int8)
+    actions = policy(seen, np.ones((len(seen), ACTIONS), np.int8), np.random.default_rng(0))
+    assert np.bincount(actions) / len(actions) == pytest.approx(1 / ACTIONS, abs=0.01)
 
 
 def test_an_onnx_file_moves_to_other_options_on_request(save):

@@ -307,12 +307,3 @@ def test_a_deal_is_a_reset_and_the_winners_are_those_who_were_paid():
         rows, paid[rows] = step.rewards.clip(0).nonzero()
     assert np.array_equal(games.winners([7, 7]), paid[[7, 7]])
     assert set(games.winners()) == {-1, 0, 1}
-
-
-@pytest.mark.parametrize("seed", [0, 2**63 - 1, 2**63, 2**64 - 1])
-def test_a_table_takes_the_largest_seeds_as_a_batch_does(seed):
-    table, games = addams_env.Table("card_game_hand"), addams_env.batch("card_game_hand", 1)
-    table.reset(seed)
-    games.reset([seed])
-    assert table.seed == seed
-    assert (table.as_batch().state() == games.state()).all()

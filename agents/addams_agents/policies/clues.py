@@ -65,7 +65,7 @@ def _read(play: Play, observation: ndarray, first: int, stop: int, clues: ndarra
 
 @inlined
 def _to_int8(value: float) -> int:
-    return min(max(np.int32(np.rint(value * FEATURE_UNIT)), _LOWEST), _HIGHEST)
+    return int(min(max(np.int32(np.rint(value * FEATURE_UNIT)), _LOWEST), _HIGHEST))
 
 
 @inlined

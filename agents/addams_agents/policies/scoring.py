@@ -36,9 +36,9 @@ class Scored:
         return scores, memory
 
     def _choose(self, scores: ndarray, rng: np.random.Generator) -> ndarray:
-        if not self.deterministic:
-            is_legal = scores > -np.inf
-            scores[is_legal] += rng.gumbel(size=np.count_nonzero(is_legal))
+        if not self.deterministic:  # Gumbel noise, which is slow, for legal actions only
+            scores, is_legal = scores.astype(np.float64), scores > -np.inf
+            scores[is_legal] -= np.log(-np.log(1 - rng.random(scores.shape)[is_legal]))
         return scores.argmax(axis=1)
 
 

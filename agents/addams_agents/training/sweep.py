@@ -87,15 +87,22 @@ def _claim(folder: Path, config: Config) -> None:
         write_file(path, config.model_dump_json(indent=2) + "\n", replace=True)
         shutil.rmtree(folder / OPPONENTS, ignore_errors=True)
     try:
-        stored = Config.model_validate_json(path.read_bytes()).pinned()
+        stored = _settled(Config.model_validate_json(path.read_bytes()))
     except ValueError:
         raise AddamsError(f"{path} is damaged") from None
-    changed = [k for k, value in config.pinned() if k != "threads" and value != getattr(stored, k)]
+    changed = [k for k, value in _settled(config).items() if value != stored[k]]
     if changed:
         raise AddamsError(
             f"{folder} holds a sweep of other settings ({', '.join(changed)}); "
             f"give those in its {_RECIPE}, or choose another folder"
         )
+
+
+def _settled(config: Config) -> dict[str, Any]:
+    """The settings that make two recipes differ."""
+    evaluation = (pinned := config.pinned()).evaluation
+    settled = evaluation.model_copy(update={"times": config.evaluation_times})
+    return dict(pinned) | {"threads": None, "evaluation": settled}
 
 
 def _files_to_start(folder: Path, config: Config, seed: int) -> Files:
