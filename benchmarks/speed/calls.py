@@ -143,6 +143,8 @@ def nodes(case: Case, moves: int) -> Run:
 
 def resampling(case: Case, times: int) -> Run:
     node = wander(Node(case.game()), 100)
+    while node.is_chance:
+        node = node.child(node.moves[0])
     return lambda: [node.resample(0, _RNG) for _ in range(times)]
 
 
