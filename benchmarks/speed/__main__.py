@@ -37,6 +37,9 @@ def measure_headliner(game: Game) -> dict[str, Any]:
         "observation": game.observation_layout.size,
         "alone": {f"{n:,} games": stepping.batch(game, n) for n in _LARGE_SIZES},
         "with_network": {f"{n:,} games": stepping.with_network(game, n) for n in network.SIZES},
+        "compiled": {
+            f"{n:,} games": stepping.with_compiled_network(game, n) for n in network.SIZES
+        },
         "table": {
             "one game": stepping.table(game, False),
             "one game, in place": stepping.table(game, True),

@@ -14,8 +14,8 @@ class Network:
 
     def __init__(self, values: int, actions: int, games: int) -> None:
         self._rng = rng = np.random.default_rng(0)
-        self._first = rng.standard_normal((values, _HIDDEN_UNITS), np.float32) / values
-        self._second = rng.standard_normal((_HIDDEN_UNITS, actions), np.float32) / _HIDDEN_UNITS
+        self.first = rng.standard_normal((values, _HIDDEN_UNITS), np.float32) / values
+        self.second = rng.standard_normal((_HIDDEN_UNITS, actions), np.float32) / _HIDDEN_UNITS
         self._noise, self._games = rng.gumbel(size=(2 * games, actions)).astype(np.float32), games
 
     def noise(self) -> np.ndarray:
@@ -25,7 +25,7 @@ class Network:
     def choose(self, observations: Any, masks: Any, noise: Any, xp: Any = np) -> Any:
         """`xp` is NumPy, or JAX's copy of it."""
         inputs = observations.reshape(len(observations), -1).astype(np.float32)
-        scores = xp.maximum(inputs @ self._first, 0) @ self._second + noise
+        scores = xp.maximum(inputs @ self.first, 0) @ self.second + noise
         return xp.where(masks, scores, _ILLEGAL).argmax(axis=1)
 
     def __call__(self, observations: Any, masks: Any) -> np.ndarray:

@@ -28,6 +28,7 @@ from benchmarks.speed import network  # noqa: E402
 from benchmarks.speed.timing import aec_rate, rate  # noqa: E402
 
 Settings = dict[str, Callable[[], float]]
+_KINDS = "alone", "with_network", "compiled"
 _SETTINGS_KEPT = 3
 _ENVPOOL_SIZES = (64, 1024, 4096)
 _PYTHON_SIZES = (32, 256)  # of a list of single games, for the network
@@ -53,15 +54,18 @@ class Peer(NamedTuple):
     observation_shape: Any
     alone: Settings
     with_network: Settings
+    compiled: Settings | None = None  # with the network in the library's own compiled code
 
 
-def pgx_rate(game: str, size: int, devices: int, with_network: bool) -> float:
+def pgx_rate(game: str, size: int, devices: int, kind: str) -> float:
     """A finished game is swapped for a start made beforehand: far cheaper than Pgx's auto_reset."""
     env, rng = pgx.make(game), np.random.default_rng(0)
     mesh = jax.sharding.Mesh(np.array(jax.devices()[:devices]), ("games",))
     split = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec("games"))
     start = env.init(jax.random.key(0))
-    chooser = network.Network(start.observation.size, env.num_actions, size if with_network else 1)
+    chooser = network.Network(
+        start.observation.size, env.num_actions, 1 if kind == "alone" else size
+    )
 
     def step_one(state: Any, action: Any, key: Any) -> Any:
         after = env.step(state, action, key)
@@ -71,7 +75,7 @@ def pgx_rate(game: str, size: int, devices: int, with_network: bool) -> float:
 
     @functools.partial(jax.jit, out_shardings=split)
     def step(state: Any, given: Any, keys: Any) -> Any:
-        if with_network:  # compiled along with the step, as Pgx is meant to be used
+        if kind == "compiled":
             given = chooser.choose(state.observation, state.legal_action_mask, given, jnp)
         return jax.vmap(step_one)(state, given, keys)
 
@@ -79,14 +83,19 @@ def pgx_rate(game: str, size: int, devices: int, with_network: bool) -> float:
         return jax.random.wrap_key_data(rng.integers(2**32, size=(size, 2), dtype=np.uint32))
 
     def prepare() -> Any:
-        masks = np.asarray(state.legal_action_mask)
-        given = chooser.noise() if with_network else choose_evenly(masks, rng)
+        given = chooser.noise() if kind == "compiled" else None
+        if kind == "alone":
+            given = choose_evenly(np.asarray(state.legal_action_mask), rng)
         keys = new_keys() if game in _PGX_WITH_DICE else None
         return jax.block_until_ready(jax.device_put((given, keys), split))
 
     def advance(prepared: Any) -> int:
         nonlocal state
-        state, _ = jax.block_until_ready(step(state, *prepared))
+        given, keys = prepared
+        if kind == "with_network":
+            actions = chooser(state.observation, state.legal_action_mask).astype(np.int32)
+            given = jax.device_put(actions, split)
+        state, _ = jax.block_until_ready(step(state, given, keys))
         return size
 
     state = jax.device_put(jax.jit(jax.vmap(env.init))(new_keys()), split)
@@ -201,11 +210,11 @@ def by_size(timed: Callable[..., float], game: Any, sizes: Any, *more: Any) -> S
     return {f"{size:,} games": functools.partial(timed, game, size, *more) for size in sizes}
 
 
-def pgx_settings(game: str, sizes: Any, with_network: bool) -> Settings:
+def pgx_settings(game: str, sizes: Any, kind: str) -> Settings:
     return {
         f"{games} on {devices} of {CORES} devices": timed
         for devices in {1, CORES}
-        for games, timed in by_size(pgx_rate, game, sizes, devices, with_network).items()
+        for games, timed in by_size(pgx_rate, game, sizes, devices, kind).items()
     }
 
 
@@ -229,9 +238,12 @@ def peers() -> Iterator[Peer]:
         yield Peer("EnvPool", name, envpool.make_spec(task).observation_space.shape, *both)
     for name, (pgx_id, powers) in _PGX.items():
         sizes = [2**power for power in powers]
-        with_network = sorted({*network.SIZES, *sizes[:4]})
-        both = pgx_settings(pgx_id, sizes, False), pgx_settings(pgx_id, with_network, True)
-        yield Peer("Pgx", name, pgx.make(pgx_id).observation_shape, *both)
+        smaller = sorted({*network.SIZES, *sizes[:4]})
+        settings = {
+            kind: pgx_settings(pgx_id, sizes if kind == "alone" else smaller, kind)
+            for kind in _KINDS
+        }
+        yield Peer("Pgx", name, pgx.make(pgx_id).observation_shape, **settings)
 
 
 def measure(peer: Peer, earlier: dict[str, Any] | None) -> dict[str, Any]:
@@ -248,8 +260,7 @@ def measure(peer: Peer, earlier: dict[str, Any] | None) -> dict[str, Any]:
         "version": importlib.metadata.version(package),
         "game": peer.game,
         "observation": int(np.prod(peer.observation_shape)),
-        "alone": rates("alone"),
-        "with_network": rates("with_network"),
+        **{kind: rates(kind) for kind in _KINDS if getattr(peer, kind)},
     }
 
 

@@ -17,6 +17,7 @@ from benchmarks.speed.timing import SIZES
 
 HAND, COMPACT, REUNION = "hand, 2 players", "hand, compact", "Reunion, 4 players"
 _SINGLE = "OpenSpiel", "PettingZoo"  # libraries without batches
+_WITH_NETWORK = {"with_network": "network in NumPy", "compiled": "network compiled"}
 _OURS, _THEIRS = "#5b2a86", "#a9a4b0"
 
 Results = dict[str, Any]
@@ -52,14 +53,15 @@ def _batches(results: Results) -> str:
     def row(library: str, game: str, found: Results) -> list[Any]:
         setting = max(found["alone"], key=found["alone"].get)
         alone = ["", ""] if library.startswith(_SINGLE) else [_short(_best(found)), setting]
-        return [library, game, found["observation"], *alone, _short(_best(found, "with_network"))]
+        chosen = (_short(_best(found, kind)) if kind in found else "" for kind in _WITH_NETWORK)
+        return [library, game, found["observation"], *alone, *chosen]
 
     ours = (row("**addams-env**", name, found) for name, found in results["ours"].items())
     theirs = (
         row(f"{peer['library']} {peer['version']}", peer["game"], peer)
         for peer in sorted(results["peers"].values(), key=_best, reverse=True)
     )
-    header = "library", "game", "observation values", "steps/s", "at", "with a network"
+    header = "library", "game", "observation values", "steps/s", "at", *_WITH_NETWORK.values()
     return table(header, *ours, *theirs)
 
 
@@ -75,21 +77,21 @@ def _single_games(results: Results) -> str:
 
 
 def _headlines(results: Results) -> str:
-    def row(label: str, key: str, *peers: str) -> list[str]:
+    def row(label: str, key: str, *peers: str, theirs: str = "alone") -> list[str]:
         cells = [label]
         for name, peer in zip((HAND, REUNION), peers, strict=True):
             ours, (library, game) = _best(results["ours"][name], key), peer.split(maxsplit=1)
-            theirs = _best(results["peers"][peer], key if key == "with_network" else "alone")
-            cells.append(f"{_short(ours)}, or {ours / theirs:.2f}x {library}'s {game}")
+            ratio = ours / _best(results["peers"][peer], theirs)
+            cells.append(f"{_short(ours)}, or {ratio:#.2g}".rstrip(".") + f"x {library}'s {game}")
         return cells
 
     batched = "Pgx tic-tac-toe", "Pgx Connect Four"
     return table(
         ["steps a second", "two-player `card_game_hand`", "four-player Reunion"],
         row("a large batch", "alone", *batched),
-        row("the same, with a small network choosing", "with_network", *batched),
+        row("a batch, with a small network choosing", "compiled", *batched, theirs="compiled"),
         row("one game, through AEC", "aec", *["PettingZoo tic-tac-toe"] * 2),
-        row("one game, with no adapter", "table", *["OpenSpiel tic-tac-toe"] * 2),
+        row("one game, observed in place", "table", *["OpenSpiel tic-tac-toe"] * 2),
     )
 
 
@@ -159,8 +161,8 @@ def _chart(results: Results) -> Figure:
 
     panels = {
         "Many games at once": bars(("Pgx", "EnvPool"), "alone", "alone"),
-        "The same, with a network choosing": bars(("Pgx", "EnvPool"), *["with_network"] * 2),
-        "One game, with no adapter": bars(("OpenSpiel",), "alone", "table"),
+        "With a compiled network choosing": bars(("Pgx",), "compiled", "compiled"),
+        "One game, observed in place": bars(("OpenSpiel",), "alone", "table"),
         "One game, through PettingZoo's AEC": bars(("PettingZoo",), "alone", "aec"),
     }
     figure = Figure(figsize=(11, 5.5), dpi=100, layout="constrained")
@@ -168,7 +170,7 @@ def _chart(results: Results) -> Figure:
     for axes, (title, panel) in zip(grid.flat, panels.items(), strict=True):
         rates, labels, colours = zip(*panel, strict=True)
         axes.bar_label(axes.barh(labels, rates, color=colours), list(map(_short, rates)), padding=3)
-        axes.set(title=title, xlabel="steps a second", xlim=(0, 1.15 * max(rates)))
+        axes.set(title=title, xlabel="steps a second", xlim=(0, 1.2 * max(rates)))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.spines[["top", "right"]].set_visible(False)
     return figure

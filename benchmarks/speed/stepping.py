@@ -9,6 +9,7 @@ import numpy as np
 
 import addams_env
 from addams_agents import load_policy
+from addams_agents.policies.network import Network as CompiledNetwork
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import Game, random_policy
 from addams_env.adapters.learner import LearnerBatch
@@ -51,6 +52,16 @@ def with_policy(game: Game, size: int, policy: Callable[..., np.ndarray]) -> flo
 def with_network(game: Game, size: int) -> float:
     chooser = Network(game.observation_layout.size, len(game.action_names), size)
     return with_policy(game, size, chooser)
+
+
+def with_compiled_network(game: Game, size: int) -> float:
+    """The same weights, run as those of `addams train` are."""
+    given = Network(game.observation_layout.size, len(game.action_names), size)
+    tensors = {}
+    for name, weights in (("trunk.0", given.first), ("head", given.second)):
+        tensors |= {f"{name}.weight": weights.T, f"{name}.bias": np.zeros(weights.shape[1])}
+    policy = CompiledNetwork(game, "observation", tensors)
+    return with_policy(game, size, lambda seen, masks: policy(seen, masks, _RNG))
 
 
 def with_champion(game: Game, size: int) -> float:
