@@ -13,7 +13,8 @@ from addams_env.checks import one_of, unknown
 from addams_env.engine import contract, events
 from addams_env.engine.compile.cache import digest, reach
 from addams_env.engine.contract import agent_name
-from addams_env.engine.layout import MAX_SIZE, Field, Layout
+from addams_env.engine.fields import MAX_WIDTH
+from addams_env.engine.layout import Field, Layout
 from addams_env.errors import AddamsError, IllegalActionError
 from addams_env.files import validate
 from addams_env.frozen import Frozen, FrozenDict
@@ -103,8 +104,8 @@ class Game(Frozen, abc.ABC):
         if not 2 <= self.players <= contract.MAX_PLAYERS:
             raise AddamsError(f"a game needs 2 to {contract.MAX_PLAYERS} players")
         self.action_names = "wait", *self.choices()
-        if len(self.action_names) > MAX_SIZE:
-            raise AddamsError(f"a game can have up to {MAX_SIZE:,} actions")
+        if len(self.action_names) > MAX_WIDTH:
+            raise AddamsError(f"a game can have up to {MAX_WIDTH:,} actions")
         seen = self.observation_fields()
         self.observation_layout = Layout(seen)
         self.state_layout = Layout([*seen, *self.secret_fields()])

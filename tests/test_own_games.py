@@ -284,7 +284,7 @@ def fields(*rows):
         ({"settings": lambda self: {"bonus": 0.5}}, "doesn't fit int8"),
         ({"observation_fields": fields(("a", 1, 200))}, "a holds values up to 127"),
         ({"observation_fields": fields(("a", 1, 1), ("a", 2, 1))}, "different names"),
-        ({"observation_fields": fields(("a", 70_000, 1))}, "65,535 values"),
+        ({"observation_fields": fields(("a", 70_000, 1))}, "32,767 values"),
     ],
 )
 def test_a_declaration_that_would_play_otherwise_than_it_says_is_refused(attributes, cause):

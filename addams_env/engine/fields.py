@@ -13,7 +13,8 @@ from addams_env.engine.compile.intrinsics import write_block
 
 NONE = -1
 _FLAGS_AT_ONCE, _ZEROS_AT_ONCE, _LEVELS_AT_ONCE = 8, 32, 64
-_narrow: Any = np.uint16  # holds any place in a row, and is added eight or more at a time
+_narrow: Any = np.int16  # for places in a row, so that a loop takes eight or more at a time
+MAX_WIDTH = np.iinfo(_narrow).max  # of an observation, a state or a mask
 
 # The rows are viewed as int64 only so that they are aligned.
 _ZEROS = np.zeros(_ZEROS_AT_ONCE, np.int8)
@@ -90,12 +91,12 @@ def read_one_hot(row: np.ndarray, start: int, width: int) -> int:
 
 
 @inlined
-def span_of(row: np.ndarray) -> tuple[int, int]:
-    """The start and stop of the shortest stretch that holds all of a row's nonzero values."""
-    number, before_end, stop = _narrow(0), _narrow(0), _narrow(0)
-    for index in range(len(row)):
-        is_set = row[index] != 0
-        before_end = max(before_end, _narrow(is_set * _narrow(len(row) - number)))
+def span_of(mask: np.ndarray) -> tuple[int, int]:
+    """The start and stop of the shortest stretch of a mask that holds all its legal actions."""
+    number = before_end = stop = _narrow(0)
+    for index in range(len(mask)):
+        is_legal = mask[index] != 0
+        before_end = max(before_end, _narrow(is_legal * _narrow(len(mask) - number)))
         number = _narrow(number + 1)
-        stop = max(stop, _narrow(is_set * number))
-    return len(row) - before_end, stop + 0
+        stop = max(stop, _narrow(is_legal * number))
+    return len(mask) - before_end, int(np.int64(stop))

@@ -11,11 +11,11 @@ from gymnasium.spaces import Box
 
 from addams_env.checks import one_of
 from addams_env.engine.compile import compiled, inlined
-from addams_env.engine.fields import NONE
+from addams_env.engine.fields import MAX_WIDTH, NONE
 from addams_env.errors import AddamsError
 from addams_env.frozen import Frozen, FrozenDict
 
-MAX_VALUE, MAX_SIZE = np.iinfo(np.int8).max, np.iinfo(np.uint16).max  # kernels' offsets are uint16
+MAX_VALUE = np.iinfo(np.int8).max
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class Layout(Frozen):
         *starts, size = itertools.accumulate((field.size for field in given), initial=0)
         # Left-out fields have an offset too, so that kernels can name them.
         self.offsets = FrozenDict({f.name: at for f, at in zip(given, starts, strict=True)})
-        if len(self.offsets) < len(given) or not 0 < size <= MAX_SIZE:
-            raise AddamsError(f"fields need different names, and 1 to {MAX_SIZE:,} values in all")
+        if len(self.offsets) < len(given) or not 0 < size <= MAX_WIDTH:
+            raise AddamsError(f"fields need different names, and 1 to {MAX_WIDTH:,} values in all")
         self.fields = FrozenDict({field.name: field for field in given if field.size})
         self.slices = FrozenDict(
             {f.name: slice(at, at + f.size) for f, at in zip(given, starts, strict=True) if f.size}

@@ -12,7 +12,7 @@ from addams_env.engine import contract
 from addams_env.engine.fields import read_one_hot, write_one_hot
 from addams_env.engine.layout import Field
 
-WIDTH, PLACE = 40_000, 35_000
+WIDTH, PLACE = 32_767, 32_766
 
 
 class Wide(addams_env.Game):
@@ -60,7 +60,7 @@ def test_a_game_may_end_with_nobody_to_act():
     assert (table.is_playing, table.winner, table.player) == (False, 0, contract.NOBODY)
 
 
-def test_a_very_wide_field_is_read_back():
+def test_the_widest_field_is_read_back():
     seen = np.eye(1, WIDTH, PLACE, np.int8)
     worlds = addams_env.batch(Wide(), 1).sample_state(seen, np.random.default_rng(0))
     assert worlds.raw_states()["place"].tolist() == [PLACE]
@@ -98,3 +98,9 @@ def test_only_a_tables_own_next_call_changes_what_it_observed_in_place(twin_of):
         mask[0] = 1
     with pytest.raises(addams_env.AddamsError, match="seat"):
         table.observe_in_place(4)
+
+
+def test_a_game_with_too_many_actions_is_refused(monkeypatch):
+    monkeypatch.setattr(Wide, "choices", lambda _: [f"a{number}" for number in range(WIDTH)])
+    with pytest.raises(addams_env.AddamsError, match="up to 32,767 actions"):
+        Wide()
