@@ -13,8 +13,8 @@ class Case(NamedTuple):
     name: str
     options: dict[str, Any]
 
-    def game(self, **more: Any) -> addams_env.Game:
-        return addams_env.game(self.name, **self.options, **more)
+    def game(self) -> addams_env.Game:
+        return addams_env.game(self.name, **self.options)
 
     def flags(self) -> list[str]:
         return [f"--{key.replace('_', '-')}={value}" for key, value in self.options.items()]

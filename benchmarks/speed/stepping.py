@@ -98,6 +98,7 @@ def table(game: Game, in_place: bool) -> float:
                 table.step(action)
         return sum(map(len, script))
 
+    # A loop of its own, so that each call's method lookup is on the clock, as OpenSpiel's is.
     def replay_in_place(_: None) -> int:
         for seed, actions in enumerate(script):
             table.reset(seed)

@@ -5,7 +5,7 @@ from addams_env.engine.compile import kernel
 from addams_env.engine.contract import NONE, Play
 from addams_env.games.cards import counts
 from addams_env.games.cards.invariants import cards_in
-from addams_env.games.cards.piles import card_at, put_at
+from addams_env.games.cards.piles import card_at, count_pile, put_at
 from addams_env.games.cards.sampling import draw_from
 from addams_env.games.cards.state import CHOSEN
 
@@ -16,10 +16,7 @@ def deal_rest(play: Play) -> None:
     state = play.state
     pool = play.rules.deck - counts.pack(state.on_table)
     for seat in range(play.rules.players):
-        pool -= counts.pack(state.hand[seat])
-        for depth in range(state.pile_size[seat]):
-            if card_at(state, seat, depth) != NONE:
-                pool -= counts.one(card_at(state, seat, depth))
+        pool -= counts.pack(state.hand[seat]) + count_pile(state, seat, 0)
     for seat in range(play.rules.players):
         for depth in range(state.pile_size[seat]):
             if card_at(state, seat, depth) == NONE:

@@ -84,7 +84,7 @@ def copies_in_pile(state: State, seat: int, kind: int) -> int:
 
 @inlined
 def count_pile(state: State, seat: int, hidden: int) -> int:
-    """The cards below the `hidden` ones on top, as a packed count."""
+    """The cards below the `hidden` ones on top, as a packed count. A gap is no card."""
     size, cards = state.pile_size[seat], 0
     upper = state.pile[seat, 0] & _BELOW[hidden, 0] & ~_BELOW[size, 0]
     lower = state.pile[seat, 1] & _BELOW[hidden, 1] & ~_BELOW[size, 1]
