@@ -9,10 +9,6 @@ from typing import Any
 from addams_env.adapters.aec import AddamsAECEnv
 from addams_env.adapters.parallel import AddamsParallelEnv
 from addams_env.catalog import game, register_game
-from addams_env.engine.batch import Batch
-from addams_env.engine.nodes import Node
-from addams_env.engine.results import Step
-from addams_env.engine.table import Table
 from addams_env.errors import AddamsError, IllegalActionError
 from addams_env.game import Game
 from addams_env.games.cards.game import CardGame, CardGameHand, CardGamePickup
@@ -20,8 +16,12 @@ from addams_env.games.reunion.edition import Edition, load_edition, save_edition
 from addams_env.games.reunion.game import FamilyReunion
 from addams_env.games.reunion.generator import random_edition
 from addams_env.games.reunion.lists import benchmark_editions
-from addams_env.policy import Policy, random_policy
-from addams_env.turns import MemoryPolicy, Turns
+from addams_env.runtime.batch import Batch
+from addams_env.runtime.nodes import Node
+from addams_env.runtime.results import Step
+from addams_env.runtime.table import Table
+from addams_env.seating.policy import Policy, random_policy
+from addams_env.seating.turns import MemoryPolicy, Turns
 
 __all__ = [
     "GAMES",

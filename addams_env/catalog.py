@@ -8,11 +8,11 @@ import gymnasium
 import pettingzoo
 from pydantic.fields import FieldInfo
 
-from addams_env.checks import quoted, tidy_name, unknown
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike
 from addams_env.game import Game
 from addams_env.options import FILE, in_folder, names_a_file
+from addams_env.support.checks import quoted, tidy_name, unknown
+from addams_env.support.files import PathLike
 
 GameClass = TypeVar("GameClass", bound=type[Game])
 

@@ -9,17 +9,17 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from addams_env.checks import one_of, unknown
 from addams_env.engine import contract, events
 from addams_env.engine.compile.cache import digest, reach
 from addams_env.engine.contract import agent_name
 from addams_env.engine.fields import MAX_WIDTH
 from addams_env.engine.layout import Field, Layout
 from addams_env.errors import AddamsError, IllegalActionError
-from addams_env.files import validate
-from addams_env.frozen import Frozen, FrozenDict
 from addams_env.options import Options
 from addams_env.position import Given, Position
+from addams_env.support.checks import one_of, unknown
+from addams_env.support.files import validate
+from addams_env.support.frozen import Frozen, FrozenDict
 
 
 class Properties(NamedTuple):

@@ -10,17 +10,17 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from addams_env import catalog
-from addams_env.adapters.opponents import Opponents
-from addams_env.checks import quoted, whole_number
 from addams_env.engine.contract import losers_reward
-from addams_env.engine.nodes import Node
 from addams_env.engine.scripts import MAX_OUTCOMES
 from addams_env.engine.seeds import checked_seed
 from addams_env.errors import AddamsError
-from addams_env.extras import import_extra
 from addams_env.game import Game
 from addams_env.options import allowed_values
-from addams_env.turns import AnyPolicy
+from addams_env.runtime.nodes import Node
+from addams_env.seating.opponents import Opponents
+from addams_env.seating.turns import AnyPolicy
+from addams_env.support.checks import quoted, whole_number
+from addams_env.support.extras import import_extra
 
 pyspiel = import_extra("pyspiel", "openspiel")
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import pydantic
 from pydantic.fields import FieldInfo
 
-from addams_env.checks import one_of, tidy_name, whole_number
-from addams_env.files import Schema
+from addams_env.support.checks import one_of, tidy_name, whole_number
+from addams_env.support.files import Schema
 
 MAX_CYCLES_LIMIT = 1_000_000
 FILE = "file"  # in an option's Annotated type: text given for it, or in a list for it, is a path

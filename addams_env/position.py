@@ -13,12 +13,12 @@ import numpy as np
 import pydantic
 from pydantic import BeforeValidator, PlainSerializer, StrictBool, StrictInt, ValidationInfo
 
-from addams_env.checks import quoted, tidy_name, unknown, without_numpy
 from addams_env.engine.contract import MAX_PLAYERS, PLAYING, TRUNCATED, WON, agent_name
 from addams_env.engine.seeds import MAX_SEED
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike, Schema, WholeItem, read_json, read_toml, validate
 from addams_env.options import FILE, MAX_CYCLES_LIMIT, Options, in_folder, names_a_file
+from addams_env.support.checks import quoted, tidy_name, unknown, without_numpy
+from addams_env.support.files import PathLike, Schema, WholeItem, read_json, read_toml, validate
 
 if TYPE_CHECKING:
     from addams_env.game import Game

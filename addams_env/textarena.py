@@ -6,13 +6,19 @@ Needs the `textarena` extra.
 from typing import TYPE_CHECKING, Any
 
 from addams_env import catalog
-from addams_env.checks import quoted, whole_number
-from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
-from addams_env.extras import import_extra
 from addams_env.game import Game, agent_name
-from addams_env.menu import Menu
-from addams_env.prompts import HISTORY_LINES, Prompter, checked_history, question, rules_to_tell
+from addams_env.runtime.table import Table
+from addams_env.support.checks import quoted, whole_number
+from addams_env.support.extras import import_extra
+from addams_env.text.menu import Menu
+from addams_env.text.prompts import (
+    HISTORY_LINES,
+    Prompter,
+    checked_history,
+    question,
+    rules_to_tell,
+)
 
 if TYPE_CHECKING:
     import textarena as ta

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from addams_env.adapters.interrupts import guarded_reset, guarded_step
-from addams_env.engine.batch import Batch
 from addams_env.engine.contract import WAIT
-from addams_env.engine.results import Step
 from addams_env.errors import AddamsError
+from addams_env.runtime.batch import Batch
+from addams_env.runtime.results import Step
+from addams_env.support.interrupts import guarded_reset, guarded_step
 
 
 class Transitions(NamedTuple):

@@ -18,7 +18,7 @@ from pages import rewrite, table
 from addams_agents import evaluate
 from addams_agents.training.config import load_config
 from addams_agents.training.trainer import train
-from addams_env.files import atomic_write, read_json, write_file
+from addams_env.support.files import atomic_write, read_json, write_file
 
 ROOT = Path(__file__).parents[1]
 RECIPES = {path.stem: path for path in sorted((ROOT / "configs" / "baselines").glob("*.toml"))}

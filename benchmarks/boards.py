@@ -15,8 +15,8 @@ from addams_agents.training.config import load_config
 from addams_agents.training.run import Run
 from addams_agents.training.trainer import resume, train
 from addams_env import Edition
-from addams_env.files import read_toml
 from addams_env.games.reunion.lists import BENCHMARK
+from addams_env.support.files import read_toml
 
 TABLE_SIZES = range(2, 7)
 GAMES = 200  # of random play, on each board and at each table size

@@ -11,7 +11,7 @@ import addams_env
 from addams_agents import exploit_exactly, solve
 from addams_agents.training.config import load_config
 from addams_agents.training.trainer import train
-from addams_env.files import atomic_write
+from addams_env.support.files import atomic_write
 
 LADDER = {
     "Five": ("card_game_hand", {"deck": "2-1-1-1", "hand_size": 2, "max_cycles": 3}),

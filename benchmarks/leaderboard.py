@@ -14,7 +14,7 @@ from pages import duration, rewrite, table
 
 import addams_env
 from addams_agents import evaluate, exploit, load_policy, tournament
-from addams_env.files import write_file
+from addams_env.support.files import write_file
 
 ROOT = Path(__file__).parents[1]
 HAND, PICKUP, REUNION = "card_game_hand", "card_game_pickup", "family_reunion"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.ticker import EngFormatter
 
-from addams_env.files import write_file
+from addams_env.support.files import write_file
 
 DOCS = Path(__file__).parents[1] / "docs"
 

@@ -14,11 +14,11 @@ import addams_env
 from addams_env import Game
 from addams_env.engine.events import EVENT, EVERYONE
 from addams_env.engine.layout import Field
-from addams_env.files import atomic_write
 from addams_env.games.reunion import observation
 from addams_env.games.reunion import state as reunion
 from addams_env.games.reunion.actions import FIRST_ACTION
 from addams_env.options import allowed_values, describe_values
+from addams_env.support.files import atomic_write
 
 FOLDER = Path(__file__).parent
 SHOWN_PLAYERS = 4  # in the tables of fields; with fewer, some fields are left out

@@ -11,7 +11,7 @@ import click
 import addams_agents
 import addams_env
 from addams_agents.cli import main
-from addams_env.files import write_file
+from addams_env.support.files import write_file
 
 PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = """# Reference

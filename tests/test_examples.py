@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import addams_env
-from addams_agents.play import Seated
+from addams_agents.policies.play import Seated
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import random_policy
-from addams_env.turns import Slots
+from addams_env.seating.turns import Slots
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

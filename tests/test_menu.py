@@ -7,7 +7,7 @@ import pytest
 from play import each_game, short
 
 import addams_env
-from addams_env.menu import Menu
+from addams_env.text.menu import Menu
 
 HAND = ("card_game_hand", "play_gomez", "play_children", "play_wild")
 PICKUP = ("card_game_pickup", "winner_first", "loser_first")

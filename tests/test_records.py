@@ -237,7 +237,7 @@ def test_limits(scratch, monkeypatch, tmp_path):
     with pytest.raises(RecordError, match=r"line 1: .*nested too deeply"):
         read_records(scratch)
     games = read_records(SAMPLE)
-    monkeypatch.setattr("addams_env.record_files.MAX_LINE_BYTES", 100)
+    monkeypatch.setattr("addams_env.records.files.MAX_LINE_BYTES", 100)
     with pytest.raises(RecordError, match="line 1: longer than the limit"):
         read_records(SAMPLE)
     with pytest.raises(AddamsError, match="limit"):

@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from pettingzoo import AECEnv
 
-from addams_env.adapters.interrupts import BAD_INPUT, NEEDS_RESET, guarded_reset
 from addams_env.adapters.single import ManyAgents
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.support.interrupts import BAD_INPUT, NEEDS_RESET, guarded_reset
 
 
 class AddamsAECEnv(ManyAgents, AECEnv):

@@ -4,8 +4,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import DTypeLike
 
-from addams_env.checks import one_of
 from addams_env.game import Game
+from addams_env.support.checks import one_of
 
 DTYPES = ("float32", "float64", "int8")
 

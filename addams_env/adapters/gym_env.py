@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from addams_env.adapters.common import observation_space
-from addams_env.adapters.interrupts import BAD_INPUT, NEEDS_RESET
-from addams_env.adapters.opponents import Opponents, Pool
 from addams_env.adapters.single import METADATA, SingleGame
 from addams_env.engine.seeds import checked_seed
-from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.runtime.table import Table
+from addams_env.seating.opponents import Opponents, Pool
+from addams_env.support.interrupts import BAD_INPUT, NEEDS_RESET
 
 _THE_GAME = np.zeros(1, np.int64)
 

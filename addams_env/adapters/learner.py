@@ -9,19 +9,19 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from addams_env import catalog
 from addams_env.adapters.common import observation_space
-from addams_env.adapters.interrupts import BAD_INPUT, NEEDS_RESET
 from addams_env.adapters.learner_games import NO_ACTIONS, LearnerGames
-from addams_env.adapters.opponents import Opponents, Pool
-from addams_env.checks import one_of
-from addams_env.engine import arrays
-from addams_env.engine.batch import ON_ILLEGAL
 from addams_env.engine.contract import WAIT
-from addams_env.engine.pickling import OwnsArrays
-from addams_env.engine.results import Observed, Step
 from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.errors import AddamsError
 from addams_env.game import Game
-from addams_env.turns import Replays
+from addams_env.runtime import arrays
+from addams_env.runtime.batch import ON_ILLEGAL
+from addams_env.runtime.results import Observed, Step
+from addams_env.seating.opponents import Opponents, Pool
+from addams_env.seating.turns import Replays
+from addams_env.support.checks import one_of
+from addams_env.support.interrupts import BAD_INPUT, NEEDS_RESET
+from addams_env.support.pickling import OwnsArrays
 
 
 class LearnerStep(NamedTuple):

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from addams_env.adapters.opponents import Opponents, learner_seat
-from addams_env.engine import loops, moves
-from addams_env.engine.batch import Batch
-from addams_env.engine.binding import Rows, Setup, bind
+from addams_env.engine import moves
 from addams_env.engine.contract import NOBODY, NONE, PLAYING, TRUNCATED, WON, Play
 from addams_env.engine.seeds import next_seed
-from addams_env.engine.threads import MAX_STEPS_PER_CALL
 from addams_env.game import Game
+from addams_env.runtime import loops
+from addams_env.runtime.batch import Batch
+from addams_env.runtime.binding import Rows, Setup, bind
+from addams_env.runtime.threads import MAX_STEPS_PER_CALL
+from addams_env.seating.opponents import Opponents, learner_seat
 
 NO_ACTIONS = np.zeros(0, np.int64)
 _FLOAT32, _BOOL = np.dtype(np.float32), np.dtype(np.bool_)

@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from addams_env.adapters.interrupts import guarded_reset, guarded_step
 from addams_env.adapters.single import ManyAgents
 from addams_env.engine.contract import WAIT
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.support.interrupts import guarded_reset, guarded_step
 
 Observations = dict[str, dict[str, np.ndarray]]
 Infos = dict[str, dict[str, Any]]

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from addams_env import catalog
 from addams_env.adapters.common import observation_space, warn_of_no_render_mode
-from addams_env.checks import one_of
-from addams_env.engine.batch import ON_ILLEGAL, Batch
-from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
 from addams_env.rendering import watching
+from addams_env.runtime.batch import ON_ILLEGAL, Batch
+from addams_env.runtime.table import Table
+from addams_env.support.checks import one_of
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}

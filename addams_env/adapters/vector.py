@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from addams_env.adapters.common import warn_of_no_render_mode
 from addams_env.adapters.learner import LearnerBatch, LearnerStep
-from addams_env.checks import one_of
 from addams_env.engine.contract import WAIT
 from addams_env.engine.seeds import checked_seed
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.support.checks import one_of
 
 
 class AddamsVectorEnv(VectorEnv):

@@ -1,1 +1,1 @@
-"""Runs any game: many at once in a `Batch`, or one at a `Table`."""
+"""What rules are written with: the contract, chance, events, fields and the compiler."""

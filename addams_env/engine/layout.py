@@ -9,11 +9,11 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium.spaces import Box
 
-from addams_env.checks import one_of
 from addams_env.engine.compile import compiled, inlined
 from addams_env.engine.fields import MAX_WIDTH, NONE
 from addams_env.errors import AddamsError
-from addams_env.frozen import Frozen, FrozenDict
+from addams_env.support.checks import one_of
+from addams_env.support.frozen import Frozen, FrozenDict
 
 MAX_VALUE = np.iinfo(np.int8).max
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.checks import whole_number
 from addams_env.engine.compile import compiled, inlined
+from addams_env.support.checks import whole_number
 
 MAX_SEED = 2**64 - 1
 

@@ -10,10 +10,10 @@ import pygame
 from PIL import Image
 
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike, atomic_write
 from addams_env.game import Game
 from addams_env.rendering.scene import Scene
 from addams_env.rendering.theme import FRAME
+from addams_env.support.files import PathLike, atomic_write
 
 _canvas = pygame.Surface(FRAME.size, 0, 32)  # reused: a new one costs more than drawing on it
 _canvas_lock = threading.Lock()

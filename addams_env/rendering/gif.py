@@ -7,8 +7,8 @@ import numpy as np
 from PIL import GifImagePlugin, Image
 from scipy.cluster.vq import vq
 
-from addams_env.files import PathLike, atomic_write
 from addams_env.rendering.theme import FRAME
+from addams_env.support.files import PathLike, atomic_write
 
 _UNCHANGED = 255  # the transparent index of a GIF's palette
 _EXACT_COLOURS = 24

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.engine.table import Table
-from addams_env.extras import MissingExtraError, import_extra
 from addams_env.rendering.scene import REMEMBERED_EVENTS, Scene, witness
+from addams_env.runtime.table import Table
+from addams_env.support.extras import MissingExtraError, import_extra
 
 # Windows are kept apart from their environments, so that those still pickle and copy.
 _windows: "weakref.WeakKeyDictionary[object, Any]" = weakref.WeakKeyDictionary()

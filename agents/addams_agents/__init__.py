@@ -7,7 +7,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from addams_agents.analysis import analyse as analyse
     from addams_agents.arena.evaluation import evaluate as evaluate
     from addams_agents.arena.evaluation import generalisation_gap as generalisation_gap
     from addams_agents.arena.tournament import tournament as tournament
@@ -17,10 +16,11 @@ if TYPE_CHECKING:
     from addams_agents.policies.text import text_policy as text_policy
     from addams_agents.solving.answers import exploit_exactly as exploit_exactly
     from addams_agents.solving.answers import solve as solve
+    from addams_agents.stats.analysis import analyse as analyse
     from addams_agents.stats.survey import survey as survey
 
 _HOMES = {
-    "analyse": "analysis",
+    "analyse": "stats.analysis",
     "evaluate": "arena.evaluation",
     "exploit": "attacks.exploit",
     "exploit_exactly": "solving.answers",

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from unittest import mock
 
-from addams_env.extras import import_extra
+from addams_env.support.extras import import_extra
 
 _OBJECT_STORE_BYTES = 500_000_000
 # A process keeps its first token, and the one that Ray makes would vanish with the scratch home.

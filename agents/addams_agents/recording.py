@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 import addams_env
-from addams_agents.play import Seated, play
 from addams_agents.policies.loader import Source, policy_of
+from addams_agents.policies.play import Seated, play
 from addams_env import AddamsError, Game
-from addams_env.checks import quoted, whole_number
 from addams_env.engine.seeds import checked_seed, child_seeds
-from addams_env.policy import policy_rng
 from addams_env.records import Record, records_of
+from addams_env.seating.policy import policy_rng
+from addams_env.support.checks import quoted, whole_number
 
 MAX_RECORDED_GAMES = 1_000_000
 _GAMES_AT_ONCE = 1024

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from addams_env import AddamsError, Game
 from addams_env.adapters.learner import LearnerBatch
-from addams_env.engine.pickling import OwnsArrays
+from addams_env.support.pickling import OwnsArrays
 
 
 class AddamsVecEnv(OwnsArrays, VecEnv):

@@ -8,7 +8,7 @@ import numpy as np
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
-from addams_env.episodes import Episode, write_episodes
+from addams_env.offline.episodes import Episode, write_episodes
 from benchmarks.speed.commands import addams, in_scratch_folder
 from benchmarks.speed.timing import seconds
 

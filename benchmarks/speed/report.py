@@ -9,7 +9,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from addams_env.files import atomic_write
+from addams_env.support.files import atomic_write
 from benchmarks.pages import DOCS, duration, rewrite, table
 from benchmarks.speed import calls, commands
 from benchmarks.speed.cases import Job

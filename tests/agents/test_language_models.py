@@ -12,11 +12,11 @@ from play import LARGEST, SMALLEST, each, random_nodes
 import addams_env
 from addams_agents import evaluate, text_policy, tournament
 from addams_agents.arena.wording import evaluation_lines
-from addams_agents.play import Seated
+from addams_agents.policies.play import Seated
 from addams_env import AddamsError
 from addams_env.games.reunion.events import thing_title, title
-from addams_env.menu import Menu
-from addams_env.turns import Slots
+from addams_env.seating.turns import Slots
+from addams_env.text.menu import Menu
 
 HAND = addams_env.game("card_game_hand", deck="3-3-3-2", max_cycles=30)
 TABLES = [

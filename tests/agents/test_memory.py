@@ -16,7 +16,7 @@ from play import LARGEST, each, first_legal, pickled, pickled_read_only
 import addams_env
 from addams_agents import evaluate, survey, tournament
 from addams_agents.cli import main
-from addams_agents.play import PolicyError, Seated, play
+from addams_agents.policies.play import PolicyError, Seated, play
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import AddamsError, random_policy
 

@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import addams_env
 from addams_agents import evaluate, exploit_exactly, load_policy, sb3_policy
-from addams_agents.play import PolicyError, Seated, play
+from addams_agents.policies.play import PolicyError, Seated, play
 from addams_agents.policies.scoring import scored_policy
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import AddamsError

@@ -15,9 +15,9 @@ from addams_agents.arena.match import Chunk, Match
 from addams_agents.arena.standings import Standings
 from addams_agents.arena.tally import Tally
 from addams_agents.cli import main
-from addams_agents.play import Seated, play
 from addams_agents.policies.clues import ClueReader
 from addams_agents.policies.network import Network
+from addams_agents.policies.play import Seated, play
 from addams_env import AddamsError, benchmark_editions, random_edition
 from addams_env.engine.seeds import boards_of
 from addams_env.textarena import AddamsTextEnv

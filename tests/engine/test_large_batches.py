@@ -20,7 +20,7 @@ from play import (
 
 import addams_env
 from addams_env import IllegalActionError
-from addams_env.engine.batch import MIN_GAMES_TO_FIX_RULES
+from addams_env.runtime.batch import MIN_GAMES_TO_FIX_RULES
 
 
 def assert_plays_as_a_small_batch_does(game):
@@ -81,7 +81,7 @@ def test_a_job_that_no_thread_has_got_to_keeps_no_arrays_alive(monkeypatch):
     games, may_go_on = addams_env.batch("card_game_hand", 4096, threads=2), threading.Event()
     with ThreadPoolExecutor(1) as busy:
         busy.submit(may_go_on.wait, 60)
-        monkeypatch.setattr("addams_env.engine.threads._pool", lambda: busy)
+        monkeypatch.setattr("addams_env.runtime.threads._pool", lambda: busy)
         is_kept = weakref.ref(games.reset().observation)() is not None
         may_go_on.set()
     assert not is_kept

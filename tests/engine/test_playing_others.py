@@ -10,7 +10,7 @@ import addams_env
 from addams_agents import load_policy
 from addams_agents.policies.heuristic import Heuristic
 from addams_env import AddamsError
-from addams_env.engine import logs
+from addams_env.runtime import logs
 
 TABLES = [
     addams_env.game("card_game_hand", players=4, max_cycles=60),

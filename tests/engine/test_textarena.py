@@ -11,9 +11,9 @@ from play import each_game, short
 import addams_env
 import addams_env.textarena
 from addams_agents import text_policy
-from addams_agents.play import Seated
+from addams_agents.policies.play import Seated
 from addams_env import AddamsError
-from addams_env.turns import Slots
+from addams_env.seating.turns import Slots
 
 
 def started(game, seed=0, suffix="", **settings):

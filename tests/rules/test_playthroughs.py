@@ -11,7 +11,7 @@ import pytest
 from play import random_positions
 
 import addams_env
-from addams_env.files import atomic_write
+from addams_env.support.files import atomic_write
 
 FOLDER = Path(__file__).with_name("playthroughs")
 # (players, seed): games short enough to read.

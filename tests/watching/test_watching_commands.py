@@ -15,8 +15,8 @@ import addams_env
 from addams_agents import load_policy, solve, survey
 from addams_agents.cli import main
 from addams_env import records
-from addams_env.menu import Menu
 from addams_env.rendering import watching, window
+from addams_env.text.menu import Menu
 
 MASHING = "1\n2\n" * 3000  # one of the two is always a choice
 

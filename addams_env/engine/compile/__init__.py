@@ -23,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _KERNEL_OPTIONS = {**_OPTIONS, "nopython": True, "no_cpython_wrapper": True}
-_ENGINE = Path(__file__).parent, Path(__file__).parents[1]
+_ENGINE = Path(__file__).parent, Path(__file__).parents[1], Path(__file__).parents[2] / "runtime"
 
 
 class _Kernel(CPUDispatcher):

@@ -18,7 +18,7 @@ from numba.core import serialize
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 
-from addams_env.files import atomic_write
+from addams_env.support.files import atomic_write
 
 _NAME_DIGITS = 16
 _CHECKSUM_BYTES = hashlib.sha256().digest_size

@@ -6,9 +6,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import pydantic
 
-from addams_env.checks import quoted, whole_number
 from addams_env.errors import AddamsError
 from addams_env.games.cards.state import COPIES, KIND_NAMES, KINDS
+from addams_env.support.checks import quoted, whole_number
 
 _SEPARATOR = re.compile(r"\s*[-,\u2013]\s*|\s+")  # an editor may turn a hyphen into a dash
 

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator
 
-from addams_env.checks import tidy_name, unknown
 from addams_env.engine.contract import NOBODY, NONE, agent_name
-from addams_env.files import Schema
 from addams_env.games.cards import rules
 from addams_env.games.cards.piles import set_cards
 from addams_env.games.cards.state import CARDS, CHOSEN, KIND_NAMES, KINDS, STATE
 from addams_env.position import ANY, Position, Seat, pieces, require
+from addams_env.support.checks import tidy_name, unknown
+from addams_env.support.files import Schema
 
 _LETTERS = {name[0]: name for name in KIND_NAMES}  # as the text view shows them
 

@@ -13,12 +13,12 @@ import pydantic
 import tomli_w
 from pydantic import AfterValidator, BeforeValidator, StrictInt, field_validator, model_validator
 
-from addams_env.checks import quoted, tidy_name, unknown
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike, Schema, WholeItem, atomic_write, read_toml, validate
-from addams_env.frozen import FrozenDict
 from addams_env.games.reunion import state
 from addams_env.games.reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, SPACE_NAMES
+from addams_env.support.checks import quoted, tidy_name, unknown
+from addams_env.support.files import PathLike, Schema, WholeItem, atomic_write, read_toml, validate
+from addams_env.support.frozen import FrozenDict
 
 DEFAULT_EDITION = Path(__file__).with_name("reconstructed.toml")
 

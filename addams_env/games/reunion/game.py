@@ -9,7 +9,6 @@ import numpy as np
 import pydantic
 
 from addams_env import catalog
-from addams_env.checks import whole_number
 from addams_env.engine.events import WIN
 from addams_env.engine.layout import Field
 from addams_env.errors import AddamsError
@@ -33,6 +32,7 @@ from addams_env.games.reunion.edition import Edition, load_edition
 from addams_env.games.reunion.lists import EditionOption, Editions
 from addams_env.games.reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, MOVER_NAMES
 from addams_env.options import Options
+from addams_env.support.checks import whole_number
 
 _OUT_OF_REACH = state.MAX_SPIN + 1
 # The engine calls these with the first board's rules, so a variant's own would misread the others.

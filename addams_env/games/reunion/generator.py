@@ -5,10 +5,10 @@ import random
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from addams_env.checks import whole_number
 from addams_env.engine.seeds import checked_seed
 from addams_env.games.reunion import state
 from addams_env.games.reunion.edition import Edition, load_edition
+from addams_env.support.checks import whole_number
 
 Item = TypeVar("Item")
 

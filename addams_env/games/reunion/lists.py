@@ -11,12 +11,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import PlainSerializer, PlainValidator
 
-from addams_env.checks import one_of, whole_number
 from addams_env.errors import AddamsError
-from addams_env.files import exists, read_toml
 from addams_env.games.reunion.edition import Edition, load_edition
 from addams_env.games.reunion.generator import random_edition
 from addams_env.options import FILE
+from addams_env.support.checks import one_of, whole_number
+from addams_env.support.files import exists, read_toml
 
 MAX_EDITIONS = 10_000
 BENCHMARK = Path(__file__).with_name("benchmark.toml")

@@ -8,10 +8,8 @@ import numpy as np
 import pydantic
 from pydantic import BeforeValidator, PlainSerializer, StrictBool, StrictInt, ValidationInfo
 
-from addams_env.checks import tidy_name, unknown
 from addams_env.engine.contract import NOBODY, NONE, agent_name
 from addams_env.engine.events import EVERYONE
-from addams_env.files import Schema
 from addams_env.games.reunion.edition import Guest, Invitation, name_reader
 from addams_env.games.reunion.observation import SPIN_FLAGS
 from addams_env.games.reunion.state import (
@@ -24,6 +22,8 @@ from addams_env.games.reunion.state import (
     STATE,
 )
 from addams_env.position import ANY, Position, Seat, game_of, pieces, read_seat, require
+from addams_env.support.checks import tidy_name, unknown
+from addams_env.support.files import Schema
 
 # The space or Thing card that asks each of these. A mover's own space asks `search` too.
 _ASKED_BY = {

@@ -8,8 +8,8 @@ from pydantic import StrictBool, StrictInt, ValidationError, field_validator
 
 from addams_agents.policies.loader import NEWEST, VERSIONED
 from addams_env import AddamsError, catalog
-from addams_env.checks import quoted, unknown
-from addams_env.files import PathLike, Schema, exists, read_toml, validate
+from addams_env.support.checks import quoted, unknown
+from addams_env.support.files import PathLike, Schema, exists, read_toml, validate
 
 
 class _Config(Schema):

@@ -21,8 +21,8 @@ from addams_agents.policies.scoring import Scored
 from addams_agents.policies.tabular import Tabular
 from addams_agents.policies.tree_search import TreeSearch
 from addams_env import Game
-from addams_env.policy import require_fit
-from addams_env.turns import AnyPolicy, is_policy
+from addams_env.seating.policy import require_fit
+from addams_env.seating.turns import AnyPolicy, is_policy
 
 _MAX_QUICK_NODES = 1000
 

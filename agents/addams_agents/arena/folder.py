@@ -10,7 +10,7 @@ from typing import Any
 from addams_agents.arena.match import Chunk, Match
 from addams_agents.policies.weights import load_tensors, save_tensors
 from addams_env import AddamsError, Game
-from addams_env.files import PathLike, Schema
+from addams_env.support.files import PathLike, Schema
 
 RESULTS = "results.json"
 CHUNKS = "chunks"

@@ -18,8 +18,8 @@ from scipy.special import log_softmax, softmax
 import addams_env
 from addams_agents.games.catalog import knowledge_of
 from addams_agents.games.knowledge import Category
-from addams_agents.play import Seated, play
 from addams_agents.policies.loader import load_policy
+from addams_agents.policies.play import Seated, play
 from addams_env import Batch, Game, Step
 
 REDRAWS = 8  # of each step; the noise they add is an eighth of the luck they remove

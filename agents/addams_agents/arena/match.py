@@ -10,11 +10,11 @@ import numpy as np
 import addams_env
 from addams_agents.arena.entrants import Entrant
 from addams_agents.arena.luck import ValueFunction
-from addams_agents.play import Seated, play
+from addams_agents.policies.play import Seated, play
 from addams_env import Game
 from addams_env.engine.contract import NOBODY
 from addams_env.engine.seeds import child_seeds
-from addams_env.policy import policy_rng
+from addams_env.seating.policy import policy_rng
 
 MIXED = "mixed tables"
 _SPARE_SEED_BITS = np.uint64(15)  # leaves 15 digits, which a spreadsheet keeps exactly

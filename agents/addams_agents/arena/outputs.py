@@ -12,7 +12,7 @@ from addams_agents.arena.folder import RESULTS, Folder
 from addams_agents.arena.standings import Standings
 from addams_agents.arena.tally import Tally
 from addams_env import AddamsError
-from addams_env.files import atomic_write, write_file
+from addams_env.support.files import atomic_write, write_file
 
 REPORT = "report.html"
 _FORMULA_STARTS = ("=", "+", "-", "@")

@@ -10,8 +10,8 @@ from addams_agents.arena.entrants import Entrant
 from addams_agents.arena.luck import value_function
 from addams_agents.arena.match import Match
 from addams_env import AddamsError, Game
-from addams_env.checks import quoted, whole_number
 from addams_env.engine.seeds import checked_seed
+from addams_env.support.checks import quoted, whole_number
 
 FORMAT = 2  # of results and saved chunks; it changes whenever a seed could give other results
 DEFAULT_GAMES = 10_000

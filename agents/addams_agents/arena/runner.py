@@ -10,7 +10,7 @@ from typing import NamedTuple
 from addams_agents.arena.folder import Folder
 from addams_agents.arena.match import Chunk, Match
 from addams_agents.arena.tally import Tally
-from addams_env.engine.threads import checked_threads
+from addams_env.runtime.threads import checked_threads
 
 OnProgress = Callable[[int, int], None]  # (games played, games expected)
 

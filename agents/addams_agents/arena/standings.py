@@ -12,7 +12,7 @@ from addams_agents.arena import listings
 from addams_agents.arena.evaluation import Score
 from addams_agents.arena.ratings import Methods, Ratings, method_win_rate
 from addams_agents.arena.tally import Estimate, Tally
-from addams_env.files import validate
+from addams_env.support.files import validate
 
 _MOST_METHODS_SHOWN = 20
 

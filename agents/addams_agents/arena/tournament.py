@@ -15,9 +15,9 @@ from addams_agents.arena.plan import MAX_GAMES, Plan
 from addams_agents.arena.runner import OnProgress, local_workers, run
 from addams_agents.policies.loader import Source, default_name
 from addams_env import AddamsError, Game, catalog
-from addams_env.checks import quoted, whole_number
-from addams_env.extras import import_extra
-from addams_env.files import PathLike, require_writable
+from addams_env.support.checks import quoted, whole_number
+from addams_env.support.extras import import_extra
+from addams_env.support.files import PathLike, require_writable
 
 if TYPE_CHECKING:
     from addams_agents.arena.standings import Standings

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from addams_agents.play import Seated
+from addams_agents.policies.play import Seated
 from addams_agents.policies.tabular import checked_probabilities
 from addams_agents.policies.tree_search import TreeSearch
 from addams_env import Batch, Step
-from addams_env.engine import arrays
 from addams_env.engine.contract import WAIT, losers_reward
+from addams_env.runtime import arrays
 
 _CANDIDATES = 4
 _WORLDS = 2

@@ -6,7 +6,7 @@ from addams_agents.policies.loader import load_policy
 from addams_agents.training.run import keep_opponents
 from addams_agents.training.schema import Config
 from addams_agents.training.trainer import train
-from addams_env.files import PathLike
+from addams_env.support.files import PathLike
 
 
 class Response(NamedTuple):

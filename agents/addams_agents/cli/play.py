@@ -28,8 +28,8 @@ def play(
     of it. With none, that is the champion, or the heuristic where no champion fits.
     """
     import addams_env
-    from addams_agents.terminal import Sitting
-    from addams_env.files import require_new
+    from addams_agents.cli.terminal import Sitting
+    from addams_env.support.files import require_new
 
     if len(names) > 1:
         options.setdefault("players", len(names))

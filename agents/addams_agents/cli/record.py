@@ -23,8 +23,8 @@ def record(
     Name a policy for each seat, or one for them all.
     """
     from addams_agents.recording import record_games
-    from addams_env.files import require_new
     from addams_env.records import write_records
+    from addams_env.support.files import require_new
 
     require_new(out)
     records = record_games(game, names, games=games, seed=seed, **options)

@@ -30,9 +30,9 @@ def replay(
     names another.
     """
     from addams_env import AddamsError, records
-    from addams_env.checks import one_of, whole_number
-    from addams_env.files import require_new
     from addams_env.game import agent_name
+    from addams_env.support.checks import one_of, whole_number
+    from addams_env.support.files import require_new
 
     if gif:
         require_new(gif)

@@ -29,8 +29,8 @@ def stats(
     """Measure seat advantage, game length, and what else the game counts."""
     from addams_agents.stats.survey import survey
     from addams_agents.stats.wording import describe
-    from addams_env.extras import import_extra
-    from addams_env.files import require_new
+    from addams_env.support.extras import import_extra
+    from addams_env.support.files import require_new
 
     if plot is not None:
         require_new(plot)

@@ -53,7 +53,7 @@ def tournament(
 
 
 def _by_label(names: tuple[str, ...]) -> dict[str, list[str]]:
-    from addams_env.files import exists
+    from addams_env.support.files import exists
 
     methods: dict[str, list[str]] = {}
     for typed in names:

@@ -37,7 +37,7 @@ def train(
 
     from addams_agents.training.config import load_config
     from addams_agents.training.run import Run
-    from addams_env.extras import import_extra
+    from addams_env.support.extras import import_extra
 
     recipe = None if resume else load_config(config, **settings)
     folder = resume or out

@@ -9,15 +9,16 @@ from numpy import ndarray
 from addams_agents.games.catalog import knowledge_class, knowledge_of
 from addams_agents.games.knowledge import SCRATCH_SHAPE, Knowledge
 from addams_env import AddamsError, Game
-from addams_env.engine import arrays, moves
-from addams_env.engine.binding import Rows, Setup, bind
+from addams_env.engine import moves
 from addams_env.engine.compile import dispatched, inlined
 from addams_env.engine.compile.cache import source_of
 from addams_env.engine.compile.intrinsics import erase
 from addams_env.engine.contract import Play, class_of
 from addams_env.engine.fields import span_of
 from addams_env.engine.layout import is_in_space
-from addams_env.engine.threads import scratch, share
+from addams_env.runtime import arrays
+from addams_env.runtime.binding import Rows, Setup, bind
+from addams_env.runtime.threads import scratch, share
 
 FEATURE_UNIT = 50  # features are stored as int8, in fiftieths
 _LOWEST, _HIGHEST = np.int32(-127), np.int32(127)

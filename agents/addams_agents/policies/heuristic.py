@@ -6,8 +6,8 @@ import numpy as np
 
 from addams_agents.policies.clues import ClueReader, Workspace
 from addams_env import Game
-from addams_env.engine.choosers import CompiledPolicy
-from addams_env.engine.threads import checked_threads
+from addams_env.runtime.choosers import CompiledPolicy
+from addams_env.runtime.threads import checked_threads
 
 
 class Heuristic(CompiledPolicy):

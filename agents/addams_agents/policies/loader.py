@@ -22,11 +22,11 @@ from addams_agents.policies.search import Search
 from addams_agents.policies.stored import load_weights
 from addams_agents.policies.weights import is_onnx
 from addams_env import AddamsError, Game, Policy
-from addams_env.checks import quoted, unknown
-from addams_env.extras import import_extra
-from addams_env.files import PathLike, exists
-from addams_env.policy import require_fit
-from addams_env.turns import AnyPolicy, is_policy
+from addams_env.seating.policy import require_fit
+from addams_env.seating.turns import AnyPolicy, is_policy
+from addams_env.support.checks import quoted, unknown
+from addams_env.support.extras import import_extra
+from addams_env.support.files import PathLike, exists
 
 Source = PathLike | AnyPolicy  # a policy, or a name that `load_policy` accepts
 

@@ -14,12 +14,12 @@ from addams_agents.errors import NotFiniteError
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
 from addams_agents.policies.weights import Inputs, save_weights
 from addams_env import AddamsError, Game
-from addams_env.engine import arrays
 from addams_env.engine.compile import compiled, inlined, kernel, separate
 from addams_env.engine.compile.pipeline import SeparateArrays
 from addams_env.engine.fields import span_of
-from addams_env.engine.threads import checked_threads, scratch, share
-from addams_env.files import PathLike
+from addams_env.runtime import arrays
+from addams_env.runtime.threads import checked_threads, scratch, share
+from addams_env.support.files import PathLike
 
 _STEPS_PER_ROW = 32
 

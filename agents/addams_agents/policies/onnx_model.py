@@ -12,7 +12,7 @@ from numpy import ndarray
 from addams_agents.policies.scoring import scored_policy
 from addams_agents.policies.weights import MAX_BYTES, Fit
 from addams_env import AddamsError, Game
-from addams_env.files import validate
+from addams_env.support.files import validate
 
 MASK, MEMORY, NEXT_MEMORY = "action_mask", "memory", "next_memory"
 FIT = "addams_fit"  # a key of the file's metadata

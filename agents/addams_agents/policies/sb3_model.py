@@ -12,8 +12,8 @@ from numpy import ndarray
 import addams_env
 from addams_agents.policies.scoring import scored_policy
 from addams_env import AddamsError, Game
-from addams_env.checks import quoted
-from addams_env.policy import require_fit
+from addams_env.seating.policy import require_fit
+from addams_env.support.checks import quoted
 
 _SCALED = "the model was trained on scaled observations"
 

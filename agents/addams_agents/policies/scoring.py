@@ -9,7 +9,7 @@ from numpy import ndarray
 from scipy.special import softmax
 
 from addams_env import AddamsError, Game, Turns
-from addams_env.engine import arrays
+from addams_env.runtime import arrays
 
 # (observations, masks, memory) -> (scores, the next memory), with one row a decision.
 Scorer = Callable[[ndarray, ndarray, ndarray], tuple[ndarray, ndarray]]

@@ -11,12 +11,12 @@ import numpy as np
 from numpy import ndarray
 
 from addams_agents.games.catalog import knowledge_of
-from addams_agents.play import Seated, play
 from addams_agents.policies.clues import ClueReader
+from addams_agents.policies.play import Seated, play
 from addams_env import Batch, Game, Step, random_policy
-from addams_env.checks import whole_number
-from addams_env.engine import arrays
-from addams_env.engine.threads import checked_threads
+from addams_env.runtime import arrays
+from addams_env.runtime.threads import checked_threads
+from addams_env.support.checks import whole_number
 
 MAX_SIMULATIONS = 10**6
 _WORLDS_AT_ONCE = 8192

@@ -10,8 +10,8 @@ from addams_agents.policies.network import sample_actions
 from addams_agents.policies.weights import RECALL_INPUTS, Tensors, save_weights
 from addams_env import AddamsError, Game, Node, Turns
 from addams_env.engine.events import EVENT
-from addams_env.files import PathLike
-from addams_env.policy import require_fit
+from addams_env.seating.policy import require_fit
+from addams_env.support.files import PathLike
 
 _ROUNDING = 1e-4  # by which given probabilities may miss a sum of 1
 

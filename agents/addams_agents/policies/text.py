@@ -14,10 +14,16 @@ import numpy as np
 
 import addams_env
 from addams_env import AddamsError, Game, Turns
-from addams_env.checks import one_of, quoted
-from addams_env.files import PathLike, require_writable, writing
-from addams_env.menu import Menu
-from addams_env.prompts import HISTORY_LINES, Prompter, checked_history, question, rules_to_tell
+from addams_env.support.checks import one_of, quoted
+from addams_env.support.files import PathLike, require_writable, writing
+from addams_env.text.menu import Menu
+from addams_env.text.prompts import (
+    HISTORY_LINES,
+    Prompter,
+    checked_history,
+    question,
+    rules_to_tell,
+)
 
 Model = Callable[[list[str]], Sequence[str | None]]  # prompts, to an answer for each
 _TRANSCRIPT_START = re.compile(rb'\{"episode": "[0-9a-f]{32}", "seat": [0-9], "prompt": ')

@@ -16,15 +16,16 @@ from addams_agents.planning.value import FEATURE, Value
 from addams_agents.policies.network import sample_actions
 from addams_agents.policies.weights import FEATURE_INPUTS, save_weights
 from addams_env import AddamsError, Game
-from addams_env.checks import whole_number
-from addams_env.engine import arrays, moves
-from addams_env.engine.binding import Rows, Setup, bind
+from addams_env.engine import moves
 from addams_env.engine.compile import dispatched, inlined
 from addams_env.engine.compile.cache import reach
 from addams_env.engine.contract import WAIT, Play
 from addams_env.engine.seeds import GOLDEN, mix
-from addams_env.engine.threads import checked_threads, share
-from addams_env.files import PathLike
+from addams_env.runtime import arrays
+from addams_env.runtime.binding import Rows, Setup, bind
+from addams_env.runtime.threads import checked_threads, share
+from addams_env.support.checks import whole_number
+from addams_env.support.files import PathLike
 
 MAX_NODES = 10**6
 NODES = "nodes"  # the tensor that holds a file's own budget

@@ -12,7 +12,7 @@ import safetensors.numpy
 
 import addams_env
 from addams_env import AddamsError, Game
-from addams_env.files import Model, PathLike, Schema, validate, write_file
+from addams_env.support.files import Model, PathLike, Schema, validate, write_file
 
 FORMAT = 1
 MAX_BYTES = 2**30

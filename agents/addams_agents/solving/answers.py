@@ -9,16 +9,16 @@ import numpy as np
 import addams_env
 from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.runner import OnProgress
-from addams_agents.play import Seated
 from addams_agents.policies.loader import policy_of
+from addams_agents.policies.play import Seated
 from addams_agents.policies.tabular import Tabular
 from addams_agents.solving.equilibrium import equilibrium
 from addams_agents.solving.probing import probe
 from addams_agents.solving.tree import Tree
 from addams_env import AddamsError, Game
-from addams_env.checks import whole_number
 from addams_env.engine.seeds import checked_seed
-from addams_env.policy import policy_rng
+from addams_env.seating.policy import policy_rng
+from addams_env.support.checks import whole_number
 
 MAX_HISTORIES = 10_000_000
 MAX_SAMPLES = 10**6

@@ -7,13 +7,13 @@ import numpy as np
 from numpy import ndarray
 
 from addams_agents.arena.runner import OnProgress
-from addams_agents.play import Seated
+from addams_agents.policies.play import Seated
 from addams_agents.policies.tabular import Tabular, checked_probabilities
 from addams_agents.solving.tree import Tree
 from addams_env import Node, random_policy
-from addams_env.engine import arrays
 from addams_env.game import agent_name
-from addams_env.turns import Slots, has_memory
+from addams_env.runtime import arrays
+from addams_env.seating.turns import Slots, has_memory
 
 _ROWS_AT_ONCE = 8192
 _ARRIVED = -1  # in place of an action, at the end of a path

@@ -14,7 +14,7 @@ from addams_agents.policies import recall
 from addams_agents.policies.tabular import Tabular
 from addams_agents.solving.walk import NO_CHOICE, Level, walk
 from addams_env import Game
-from addams_env.engine.explicit import MOVE
+from addams_env.runtime.explicit import MOVE
 
 
 class Choices(NamedTuple):

@@ -9,8 +9,8 @@ from numpy import ndarray
 
 from addams_agents.policies import recall
 from addams_env import AddamsError, Game
-from addams_env.engine import explicit
 from addams_env.engine.events import witnessed
+from addams_env.runtime import explicit
 
 MAX_MOVES = 500  # in one history
 NO_CHOICE = 0  # the `last_choices` of a seat that has had none

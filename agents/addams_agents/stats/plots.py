@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from addams_agents.stats.survey import Lengths, Survey, WinRate
-from addams_env.files import PathLike, atomic_write
+from addams_env.support.files import PathLike, atomic_write
 
 _PLUM, _GOLD = "#5b4385", "#b9892a"
 _MOST_BARS = 50

@@ -14,15 +14,15 @@ from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.tally import Estimate
 from addams_agents.arena.wording import percent
-from addams_agents.play import Seated, play, replays_of
 from addams_agents.policies.loader import Source, policy_of
+from addams_agents.policies.play import Seated, play, replays_of
 from addams_env import Game
-from addams_env.checks import whole_number
 from addams_env.engine.events import EVENT, WIN
 from addams_env.engine.seeds import checked_seed
 from addams_env.game import Statistic, agent_name
-from addams_env.policy import policy_rng
-from addams_env.turns import has_memory
+from addams_env.seating.policy import policy_rng
+from addams_env.seating.turns import has_memory
+from addams_env.support.checks import whole_number
 
 MAX_GAMES = 100_000_000
 _MOST_GAMES_AT_ONCE = 4096

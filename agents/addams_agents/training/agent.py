@@ -25,9 +25,9 @@ from addams_agents.training.networks import CLUE_GAIN, ClueNetwork, FieldNetwork
 from addams_agents.training.schema import ARCHITECTURES, Config
 from addams_agents.training.sharing import Rows, in_parts
 from addams_env import AddamsError, Batch, random_policy
-from addams_env.engine.threads import checked_threads
-from addams_env.extras import import_extra
-from addams_env.files import write_file
+from addams_env.runtime.threads import checked_threads
+from addams_env.support.extras import import_extra
+from addams_env.support.files import write_file
 
 _MAX_DEFAULT_THREADS = 4  # networks this small gain nothing from more
 _MIN_ROWS_PER_THREAD = 512

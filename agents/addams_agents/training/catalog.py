@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args
 
 from addams_agents.games.knowledge import Knowledge
 from addams_agents.policies.weights import FEATURE_INPUTS, Inputs
-from addams_env.checks import tidy_name
+from addams_env.support.checks import tidy_name
 
 _NETWORK_INPUTS = tuple(inputs for inputs in get_args(Inputs) if inputs != FEATURE_INPUTS)
 _SEARCH_DEFAULTS = {

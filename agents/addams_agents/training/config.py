@@ -11,8 +11,8 @@ from addams_agents.training.catalog import learner_kind
 from addams_agents.training.schema import ARCHITECTURES, SELF_PLAY, Config
 from addams_agents.training.start import read_start
 from addams_env import AddamsError, Game, catalog
-from addams_env.checks import quoted, tidy_name
-from addams_env.files import PathLike, read_toml, validate
+from addams_env.support.checks import quoted, tidy_name
+from addams_env.support.files import PathLike, read_toml, validate
 
 DEFAULT_MINUTES = 10.0
 # A live seat adds decisions to learn from, so with less, few of them would face the heuristic.

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from addams_agents.training.run import Checkup, Run
-from addams_env.files import atomic_write
+from addams_env.support.files import atomic_write
 
 _INK = "#5b2a86"
 

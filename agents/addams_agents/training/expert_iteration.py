@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numpy import ndarray
 
-from addams_agents.play import Seated, play
+from addams_agents.policies.play import Seated, play
 from addams_agents.training.agent import Agent
 from addams_agents.training.imitation import Taught
 from addams_agents.training.learner import draw

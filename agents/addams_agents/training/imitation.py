@@ -12,8 +12,8 @@ from addams_agents.training.learner import Learner
 from addams_agents.training.networks import log_chances
 from addams_agents.training.schema import Config
 from addams_env import AddamsError, IllegalActionError
-from addams_env.engine import arrays
-from addams_env.turns import has_memory
+from addams_env.runtime import arrays
+from addams_env.seating.turns import has_memory
 
 
 class Taught(Learner):

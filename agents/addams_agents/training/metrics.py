@@ -7,7 +7,7 @@ from pathlib import Path
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from addams_env.files import writing
+from addams_env.support.files import writing
 
 
 class MetricsFile:

@@ -19,7 +19,7 @@ from addams_agents.training.learner import MAX_GRADIENT_NORM, Learner
 from addams_agents.training.networks import log_chances
 from addams_agents.training.schema import Config
 from addams_env import AddamsError
-from addams_env.engine import arrays
+from addams_env.runtime import arrays
 
 
 class PPO(Learner):

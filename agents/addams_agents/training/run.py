@@ -15,7 +15,7 @@ from addams_agents.policies.weights import Tensors, load_tensors, save_tensors
 from addams_agents.training.schema import Config
 from addams_agents.training.start import read_start
 from addams_env import AddamsError
-from addams_env.files import PathLike, Schema, require_writable, validate, write_file
+from addams_env.support.files import PathLike, Schema, require_writable, validate, write_file
 
 FORMAT = 2
 OPPONENTS = "opponents"

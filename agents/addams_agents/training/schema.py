@@ -13,10 +13,10 @@ from addams_agents.policies.tree_search import MAX_NODES
 from addams_agents.policies.weights import Inputs
 from addams_agents.training.catalog import LEARNERS, learner_kind
 from addams_env import Game, catalog
-from addams_env.checks import tidy_name, unknown
 from addams_env.engine.seeds import MAX_SEED
-from addams_env.engine.threads import MAX_THREADS
-from addams_env.files import Schema, exists
+from addams_env.runtime.threads import MAX_THREADS
+from addams_env.support.checks import tidy_name, unknown
+from addams_env.support.files import Schema, exists
 
 SELF_PLAY = "self-play"
 MAX_ROLLOUT = 2**22  # decisions held at once

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from addams_env.engine.threads import MIN_STEPS_PER_THREAD, share
+from addams_env.runtime.threads import MIN_STEPS_PER_THREAD, share
 
 Rows = Callable[[slice], Sequence[Tensor]]  # some rows, to tensors with a row for each
 

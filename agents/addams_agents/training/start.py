@@ -16,7 +16,7 @@ from addams_agents.policies.weights import (
     load_tensors,
 )
 from addams_env import AddamsError, Game
-from addams_env.files import read_json
+from addams_env.support.files import read_json
 
 
 class Start(NamedTuple):

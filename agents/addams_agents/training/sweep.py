@@ -14,10 +14,10 @@ from addams_agents.policies.loader import load_policy
 from addams_agents.training.run import OPPONENTS, Run, keep_opponents, keep_start, refuse_used
 from addams_agents.training.schema import Config
 from addams_env import AddamsError
-from addams_env.checks import whole_number
 from addams_env.engine.seeds import MAX_SEED
-from addams_env.extras import import_extra
-from addams_env.files import PathLike, require_writable, write_file, writing
+from addams_env.support.checks import whole_number
+from addams_env.support.extras import import_extra
+from addams_env.support.files import PathLike, require_writable, write_file, writing
 
 if TYPE_CHECKING:
     from addams_agents.arena.standings import Standings

@@ -6,13 +6,13 @@ import functools
 import numpy as np
 from pygame import Surface
 
-from addams_env.engine.table import Table
 from addams_env.games.reunion.drawing import board, grounds, seats
 from addams_env.games.reunion.drawing.moments import moments
 from addams_env.games.reunion.edition import Edition
 from addams_env.games.reunion.game import FamilyReunion
 from addams_env.rendering import frames, sidebar, sprites, theme
 from addams_env.rendering.scene import Scene
+from addams_env.runtime.table import Table
 
 __all__ = ["draw", "moments"]
 

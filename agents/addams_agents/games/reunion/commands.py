@@ -16,10 +16,10 @@ def edition() -> None:
 def check(file: Path | None, picture: Path | None) -> None:
     """Check an edition, by default ours, and list what it holds."""
     from addams_env import load_edition
-    from addams_env.extras import import_extra
-    from addams_env.files import require_new
     from addams_env.games.reunion.view import describe_edition
     from addams_env.rendering.watching import renderer
+    from addams_env.support.extras import import_extra
+    from addams_env.support.files import require_new
 
     if picture is not None:
         require_new(picture)
@@ -38,8 +38,8 @@ def check(file: Path | None, picture: Path | None) -> None:
 def new(file: Path, seed: int | None, spaces: int | None) -> None:
     """Write a copy of our edition to edit, or a generated one."""
     from addams_env import AddamsError, random_edition, save_edition
-    from addams_env.files import require_new, write_file
     from addams_env.games.reunion.edition import DEFAULT_EDITION
+    from addams_env.support.files import require_new, write_file
 
     require_new(file)
     if seed is not None:

@@ -12,15 +12,15 @@ import click
 import numpy as np
 
 from addams_agents.games.catalog import default_policy
-from addams_agents.opinions import opinions_of
-from addams_agents.play import Seated
 from addams_agents.policies.loader import load_policy, result_name
+from addams_agents.policies.opinions import opinions_of
+from addams_agents.policies.play import Seated
 from addams_env import AddamsError, Game, Table
 from addams_env.game import agent_name
-from addams_env.menu import Menu
-from addams_env.policy import policy_rng
 from addams_env.records import Record, write_records
-from addams_env.turns import Slots, has_memory
+from addams_env.seating.policy import policy_rng
+from addams_env.seating.turns import Slots, has_memory
+from addams_env.text.menu import Menu
 
 HUMAN = "human"
 _INSTRUCTIONS = "Type a choice's number or a word from it, or else `help`."

@@ -4,14 +4,14 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from addams_env.checks import quoted
 from addams_env.engine.contract import NOBODY
-from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike
 from addams_env.game import Game, agent_name
-from addams_env.record_files import EDITED, Entry, Result, read_games, write_games
-from addams_env.reruns import CHECK_DIGITS, Rerun, rerun, step_check
+from addams_env.records.files import EDITED, Entry, Result, read_games, write_games
+from addams_env.records.reruns import CHECK_DIGITS, Rerun, rerun, step_check
+from addams_env.runtime.table import Table
+from addams_env.support.checks import quoted
+from addams_env.support.files import PathLike
 
 _GAMES_AT_ONCE = 1024
 _STEPS_AT_ONCE = 2**18  # which bounds the memory of a group's observations

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from addams_env.checks import quoted, whole_number
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
-from addams_env.menu import Menu
+from addams_env.support.checks import quoted, whole_number
+from addams_env.text.menu import Menu
 
 HISTORY_LINES = 40
 _MOST_LINES = 10**9

@@ -10,14 +10,14 @@ import numpy as np
 from numpy import ndarray
 
 from addams_env.engine import bits, contract, moves
-from addams_env.engine.batch import Batch
-from addams_env.engine.binding import Rows, Setup, bind
 from addams_env.engine.compile.intrinsics import copy_record
 from addams_env.engine.contract import Play
-from addams_env.engine.logs import events_so_far, forget_events, label_events, logged
 from addams_env.engine.scripts import MAX_OUTCOMES, OPEN_EVENT, Script
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.runtime.batch import Batch
+from addams_env.runtime.binding import Rows, Setup, bind
+from addams_env.runtime.logs import events_so_far, forget_events, label_events, logged
 
 MOVE = np.int16  # an action or an outcome
 

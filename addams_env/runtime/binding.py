@@ -9,8 +9,8 @@ import numpy as np
 
 from addams_env.engine.compile import compiled, separate
 from addams_env.engine.compile.cache import source_of
-from addams_env.engine.threads import Loop
 from addams_env.game import Code
+from addams_env.runtime.threads import Loop
 
 
 class Rows(NamedTuple):

@@ -12,8 +12,8 @@ from pydantic import StrictInt
 
 from addams_env import catalog
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike, Schema, atomic_write, validate
 from addams_env.game import Game
+from addams_env.support.files import PathLike, Schema, atomic_write, validate
 
 FORMAT = "addams-record"
 FORMAT_VERSION = 1

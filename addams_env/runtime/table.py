@@ -9,16 +9,16 @@ import numpy as np
 from numpy import empty
 
 from addams_env import catalog, position
-from addams_env.checks import quoted, whole_number
-from addams_env.engine.batch import Batch
 from addams_env.engine.contract import MAX_PLAYERS, NOBODY, PLAYING, TRUNCATED, WON
 from addams_env.engine.events import EVENT, witnessed
-from addams_env.engine.logs import logged
 from addams_env.engine.seeds import checked_seed, signed_seed
-from addams_env.engine.table_calls import ILLEGAL, SEAT_BITS, STATUS_BIT, calls_for
 from addams_env.errors import AddamsError
-from addams_env.files import PathLike
 from addams_env.game import Game, agent_name
+from addams_env.runtime.batch import Batch
+from addams_env.runtime.logs import logged
+from addams_env.runtime.table_calls import ILLEGAL, SEAT_BITS, STATUS_BIT, calls_for
+from addams_env.support.checks import quoted, whole_number
+from addams_env.support.files import PathLike
 
 _NO_EVENTS = np.zeros(0, EVENT)
 _INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)  # quicker than their types, in `empty`

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from addams_env.engine import arrays
-from addams_env.engine.batch import Batch
 from addams_env.engine.compile import compiled, inlined
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.runtime import arrays
+from addams_env.runtime.batch import Batch
 
 CHECK_DIGITS = 4
 _CRC_OF_BYTE = np.array([binascii.crc_hqx(bytes([byte]), 0) for byte in range(256)], np.uint16)

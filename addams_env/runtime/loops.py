@@ -11,15 +11,15 @@ import numpy as np
 from numpy import ndarray
 
 from addams_env.engine import contract, moves
-from addams_env.engine.binding import Rows, Setup
 from addams_env.engine.chance import reseed
-from addams_env.engine.choosers import choose
 from addams_env.engine.compile import compiled, inlined, unchecked
 from addams_env.engine.compile.intrinsics import copy_record, prefetch
 from addams_env.engine.contract import NONE, PLAYING, TRUNCATED, WON, Play
-from addams_env.engine.logs import events_so_far, label_events
 from addams_env.engine.seeds import child_seed, next_seed
-from addams_env.engine.threads import MAX_STEPS_PER_CALL
+from addams_env.runtime.binding import Rows, Setup
+from addams_env.runtime.choosers import choose
+from addams_env.runtime.logs import events_so_far, label_events
+from addams_env.runtime.threads import MAX_STEPS_PER_CALL
 
 # The legal actions of each game's seat to act, kept compact so that checking a step is quick.
 TURN = np.dtype([("first", np.int64), ("legal", np.int64)])

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from addams_env.checks import quoted, whole_number
-from addams_env.engine import explicit
-from addams_env.engine.batch import Batch
 from addams_env.engine.seeds import checked_seed
-from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.runtime import explicit
+from addams_env.runtime.batch import Batch
+from addams_env.runtime.table import Table
+from addams_env.support.checks import quoted, whole_number
 
 
 class Node:

@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from addams_env import catalog
-from addams_env.checks import one_of, whole_number
-from addams_env.engine import arrays, loops
-from addams_env.engine.binding import bind
-from addams_env.engine.choosers import is_compiled_for
 from addams_env.engine.contract import NOBODY, PLAYING, TRUNCATED, WON
-from addams_env.engine.logs import logged
-from addams_env.engine.pickling import OwnsArrays
-from addams_env.engine.results import Observed, Step, StepArrays, new_step
 from addams_env.engine.seeds import checked_seed, child_seeds
-from addams_env.engine.threads import MAX_STEPS_PER_CALL, Loop, checked_threads, scratch, share
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
 from addams_env.options import MAX_CYCLES_LIMIT
+from addams_env.runtime import arrays, loops
+from addams_env.runtime.binding import bind
+from addams_env.runtime.choosers import is_compiled_for
+from addams_env.runtime.logs import logged
+from addams_env.runtime.results import Observed, Step, StepArrays, new_step
+from addams_env.runtime.threads import MAX_STEPS_PER_CALL, Loop, checked_threads, scratch, share
+from addams_env.support.checks import one_of, whole_number
+from addams_env.support.pickling import OwnsArrays
 
 MAX_GAMES = 2**22
 MAX_PLAYOUTS = 10**8

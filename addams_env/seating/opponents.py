@@ -6,18 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from addams_env.checks import quoted, whole_number
-from addams_env.engine import arrays
-from addams_env.engine.choosers import is_compiled_for
 from addams_env.engine.compile import compiled, inlined
 from addams_env.engine.contract import NOBODY
-from addams_env.engine.pickling import OwnsArrays
 from addams_env.engine.seeds import checked_seed, child_seed
-from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
 from addams_env.game import Game
-from addams_env.policy import Policy, policy_rng, random_policy, require_fit
-from addams_env.turns import AnyPolicy, Slots, TableOf, has_memory, is_policy
+from addams_env.runtime import arrays
+from addams_env.runtime.choosers import is_compiled_for
+from addams_env.runtime.table import Table
+from addams_env.seating.policy import Policy, policy_rng, random_policy, require_fit
+from addams_env.seating.turns import AnyPolicy, Slots, TableOf, has_memory, is_policy
+from addams_env.support.checks import quoted, whole_number
+from addams_env.support.pickling import OwnsArrays
 
 # What each opposing seat draws from at each deal. None is random play.
 Pool = AnyPolicy | Sequence[AnyPolicy] | None

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.engine import arrays
 from addams_env.engine.compile import compiled
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.runtime import arrays
 
 # (observations, action masks, rng) -> actions, with one row a decision.
 Policy = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]

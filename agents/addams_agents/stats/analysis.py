@@ -13,16 +13,16 @@ from addams_agents.arena.plan import DEFAULT_GAMES, MAX_GAMES, default_chunk_gam
 from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.wording import percent
 from addams_agents.games.catalog import default_policy
-from addams_agents.opinions import Opinion, opinions_of
-from addams_agents.play import Seated, play
 from addams_agents.policies.loader import Source, default_name
+from addams_agents.policies.opinions import Opinion, opinions_of
+from addams_agents.policies.play import Seated, play
 from addams_agents.stats.survey import WinRate
 from addams_env import AddamsError, Batch, Table
-from addams_env.checks import whole_number
 from addams_env.engine.seeds import checked_seed
-from addams_env.files import PathLike
 from addams_env.game import agent_name
-from addams_env.policy import policy_rng
+from addams_env.seating.policy import policy_rng
+from addams_env.support.checks import whole_number
+from addams_env.support.files import PathLike
 
 
 @dataclass(frozen=True)

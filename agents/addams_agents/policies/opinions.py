@@ -8,7 +8,7 @@ from addams_agents.planning.value import chances_for
 from addams_agents.policies.network import Network
 from addams_agents.policies.tree_search import TreeSearch
 from addams_env import Table
-from addams_env.turns import AnyPolicy
+from addams_env.seating.turns import AnyPolicy
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 import numpy as np
 
 from addams_env import catalog
-from addams_env.checks import whole_number
-from addams_env.engine.pickling import OwnsArrays
-from addams_env.engine.table import Table
 from addams_env.errors import AddamsError
 from addams_env.game import Game
-from addams_env.policy import Policy, policy_rng
+from addams_env.runtime.table import Table
+from addams_env.seating.policy import Policy, policy_rng
+from addams_env.support.checks import whole_number
+from addams_env.support.pickling import OwnsArrays
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs

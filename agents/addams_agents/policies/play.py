@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from addams_env import AddamsError, Batch, IllegalActionError, Step, Table, Turns
-from addams_env.engine import arrays
 from addams_env.game import agent_name
-from addams_env.turns import AnyPolicy, Referee, Replays, Slots, TableOf, has_memory
+from addams_env.runtime import arrays
+from addams_env.seating.turns import AnyPolicy, Referee, Replays, Slots, TableOf, has_memory
 
 
 class PolicyError(AddamsError):

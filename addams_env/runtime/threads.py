@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from addams_env.checks import whole_number
+from addams_env.support.checks import whole_number
 
 MAX_THREADS = 256
 # Work is counted in steps of a game, which take some tens of nanoseconds.

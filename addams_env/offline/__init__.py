@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING
 import gymnasium
 import numpy as np
 
-from addams_env.checks import one_of, quoted
 from addams_env.engine.contract import WAIT, losers_reward
 from addams_env.errors import AddamsError
-from addams_env.extras import import_extra
-from addams_env.files import refuse_existing, writing
 from addams_env.game import Game
 from addams_env.records import Record, common_game, verified_groups
+from addams_env.support.checks import one_of, quoted
+from addams_env.support.extras import import_extra
+from addams_env.support.files import refuse_existing, writing
 
 if TYPE_CHECKING:
-    from addams_env.episodes import Episode
+    from addams_env.offline.episodes import Episode
 
 _WAITS = np.array([WAIT])  # the actions of a seat that was never asked
 
@@ -37,7 +37,7 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
     from minari.namespace import create_namespace, list_local_namespaces
     from minari.storage import get_dataset_path
 
-    from addams_env.episodes import FILE_NAME, write_episodes
+    from addams_env.offline.episodes import FILE_NAME, write_episodes
 
     records = list(records)
     game = common_game(records)
@@ -93,7 +93,7 @@ def _env_spec(game: Game) -> gymnasium.envs.registration.EnvSpec:
 
 def _episodes(records: list[Record], policies: list[str]) -> Iterator["Episode"]:
     """Each seat's decisions, and then its own last view of the game."""
-    from addams_env.episodes import Episode
+    from addams_env.offline.episodes import Episode
 
     players = records[0].game.players
     for group, again in verified_groups(records, observe=True):

@@ -14,8 +14,8 @@ from typing import Annotated, Any, TypeVar
 
 import pydantic
 
-from addams_env.checks import quoted, unknown, without_numpy
 from addams_env.errors import AddamsError
+from addams_env.support.checks import quoted, unknown, without_numpy
 
 PathLike = str | os.PathLike[str]
 MAX_TOML_BYTES = 100_000

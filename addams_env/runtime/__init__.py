@@ -1,0 +1,1 @@
+"""Runs any game: many at once in a `Batch`, one at a `Table`, or move by move from a `Node`."""

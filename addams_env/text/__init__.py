@@ -1,0 +1,1 @@
+"""Games in words: numbered menus, and prompts for language models."""
