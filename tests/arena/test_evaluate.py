@@ -42,7 +42,7 @@ def test_a_deterministic_policy_against_itself_wins_one_rotation_of_each_deal(ga
 def test_a_seed_gives_the_results_that_it_always_gave():
     """If this must change, so must the arena's FORMAT."""
     result = evaluate(REUNION, "random", games=300, chunk_games=100, seed=1)
-    assert (result.by_deal, result.settings["format"]) == ([26, 89, 35], 2)
+    assert (result.by_deal, result.settings["format"]) == ([26, 89, 35], 3)
     assert (result.win_rate, result.low) == pytest.approx((0.5293, 0.4877), abs=0.001)
 
 
@@ -51,10 +51,12 @@ def test_games_are_rounded_up_to_whole_deals():
     assert (result.games, result.deals) == (12, 4)
 
 
-def test_truncated_games_are_counted_and_not_won():
+def test_a_truncated_game_is_shared_in_the_score_and_not_won():
     result = evaluate("card_game_hand", "heuristic", games=200, max_cycles=3)
     assert (result.games, result.truncated, result.win_rate, result.low) == (200, 200, 0, 0)
     assert 0.01 < result.high < 0.05
+    assert (result.wins, result.draws, result.losses, result.by_seat) == (0, 200, 0, [0.5, 0.5])
+    assert result.score_low < result.score == 0.5 < result.score_high
 
 
 def test_luck_adjustment_stays_unbiased_when_many_games_are_truncated():
@@ -63,6 +65,9 @@ def test_luck_adjustment_stays_unbiased_when_many_games_are_truncated():
     truth = evaluate("family_reunion", "heuristic", **settings | {"games": 120_000, "seed": 1})
     assert 1000 < result.truncated < 3900
     assert result.low < truth.win_rate < result.high
+    assert result.score_low < truth.score < result.score_high
+    assert truth.score == pytest.approx((truth.wins + truth.draws / 2) / truth.games)
+    assert result.score_estimate.margin < result.plain_score.margin
 
 
 def test_luck_adjustment_agrees_with_a_long_plain_run_and_halves_the_games_needed():

@@ -11,7 +11,7 @@ from addams_agents.arena import listings
 from addams_agents.arena.entrants import enter
 from addams_agents.arena.plan import Plan
 from addams_agents.arena.runner import OnProgress, local_workers, run
-from addams_agents.arena.tally import Estimate, Tally
+from addams_agents.arena.tally import WINS, Estimate, Tally
 from addams_agents.arena.wording import policy_line
 from addams_agents.policies.loader import Source, default_name
 from addams_env import AddamsError, Game
@@ -19,47 +19,61 @@ from addams_env import AddamsError, Game
 
 @dataclass(frozen=True)
 class Score:
-    """How a policy did in one match. A truncated game counts as played and not won."""
+    """How a policy did in one match. In a score, a win counts 1 and a draw 1 / players."""
 
-    win_rate: float  # of one seat; equal policies get 1 / players
-    low: float  # the 95% interval
+    score: float  # of one seat; equal policies get 1 / players
+    score_low: float  # the 95% interval
+    score_high: float
+    win_rate: float  # the same, but a draw counts 0
+    low: float
     high: float
     games: int
+    wins: int
+    draws: int  # the truncated games
+    losses: int
     truncated: int
     deals: int
-    luck_adjusted: bool
-    plain: Estimate  # the share of games that it really won
+    luck_adjusted: bool  # whether the score and the win rate have measured luck subtracted
+    plain_score: Estimate  # as they were before that
+    plain: Estimate
     variance_ratio: float | None  # how many independent games each of these is worth
-    by_seat: list[float]  # plain win rates
+    by_seat: list[float]  # plain scores
     by_deal: list[int]  # deals in which it won 0, 1, ... of the rotations
     mean_length: float  # in decisions, all seats' together
     longest: int
     chunk_games: int
-    _: dataclasses.KW_ONLY
-    answers: int = 0  # of its language model, if it has one
-    invalid_answers: int = 0
-    forfeits: int = 0
-    others_invalid_answers: int = 0  # of the other policies in the match
-    # With several boards, `low` and `high` hold for just those, and this for others like them.
-    across_boards: Estimate | None = None
-    by_board: dict[str, Estimate] = dataclasses.field(default_factory=dict)
+    answers: int  # of its language model, if it has one
+    invalid_answers: int
+    forfeits: int
+    others_invalid_answers: int  # of the other policies in the match
+    # With several boards, the score's interval holds for just those, and this for others like them.
+    across_boards: Estimate | None
+    by_board: dict[str, Estimate]
 
     @staticmethod
     def of(tally: Tally, who: int = 0) -> "Score":
+        players, by_deal = tally.match.game.players, tally.deals_by_wins[who].tolist()
+        games, draws = sum(by_deal) * players, int(tally.truncated[who])
+        wins = sum(won * deals for won, deals in enumerate(by_deal))
         answers, invalid, forfeits = tally.answers[who].tolist()
         return Score(
-            *tally.win_rate(who),
-            games=int(tally.deals_by_wins[who].sum()) * tally.match.game.players,
-            truncated=int(tally.truncated[who]),
-            deals=int(tally.deals_by_wins[who].sum()),
+            *tally.estimate(who),
+            *tally.estimate(who, WINS),
+            games=games,
+            wins=wins,
+            draws=draws,
+            losses=games - wins - draws,
+            truncated=draws,
+            deals=sum(by_deal),
             luck_adjusted=tally.match.value is not None,
-            plain=tally.win_rate(who, plain=True),
+            plain_score=tally.estimate(who, plain=True),
+            plain=tally.estimate(who, WINS, plain=True),
             variance_ratio=tally.variance_ratio(who),
-            by_seat=(tally.wins_by_seat[who] / max(tally.games_by_seat[who], 1)).tolist(),
-            by_deal=tally.deals_by_wins[who].tolist(),
-            mean_length=sum(n * games for n, games in tally.lengths.items()) / tally.games,
+            by_seat=(tally.scores_by_seat[who] / max(tally.games_by_seat[who], 1)).tolist(),
+            by_deal=by_deal,
+            mean_length=sum(n * count for n, count in tally.lengths.items()) / tally.games,
             longest=max(tally.lengths),
-            chunk_games=tally.match.chunk_deals * tally.match.game.players,
+            chunk_games=tally.match.chunk_deals * players,
             answers=answers,
             invalid_answers=invalid,
             forfeits=forfeits,
@@ -69,12 +83,17 @@ class Score:
         )
 
     @property
+    def score_estimate(self) -> Estimate:
+        return Estimate(self.score, self.score_low, self.score_high)
+
+    @property
     def estimate(self) -> Estimate:
         return Estimate(self.win_rate, self.low, self.high)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as JSON holds it."""
         return dataclasses.asdict(self) | {
+            "plain_score": self.plain_score._asdict(),
             "plain": self.plain._asdict(),
             "across_boards": self.across_boards and self.across_boards._asdict(),
             "by_board": {board: rate._asdict() for board, rate in self.by_board.items()},

@@ -35,20 +35,20 @@ _DECIMALS = 3  # hides the last bits of the fit, which may vary between machines
 
 @dataclass(frozen=True, eq=False)
 class ValueFunction:
-    """Each seat's chance of winning: a softmax over the sums of its categories' weights."""
+    """Each seat's expected score: a softmax over the sums of its categories' weights."""
 
     features: Callable[[np.ndarray], list[Category]]
     weights: tuple[np.ndarray, ...]
 
     def __call__(self, batch: Batch, step: Step, games: np.ndarray | None = None) -> np.ndarray:
-        """Games x seats, for the games that `step` has just moved. A finished one is its result."""
+        """Games x seats, for the games that `step` has just moved. A finished one has its score."""
         rows = np.arange(len(batch)) if games is None else games
         parts = np.split(rows, range(_GAMES_AT_ONCE, len(rows), _GAMES_AT_ONCE))
-        chances = np.hstack([self._chances(batch.raw_states(part)) for part in parts])
-        is_over = step.terminated | step.truncated
-        return np.where(is_over[:, None], step.rewards > 0, chances.T)
+        values = np.hstack([self._values(batch.raw_states(part)) for part in parts]).T
+        values[step.truncated] = 1 / batch.game.players
+        return np.where(step.terminated[:, None], step.rewards > 0, values)
 
-    def _chances(self, states: np.ndarray) -> np.ndarray:
+    def _values(self, states: np.ndarray) -> np.ndarray:
         found = zip(self.weights, self.features(states), strict=True)
         return softmax(sum(weights.take(values) for weights, (values, _) in found), axis=0)
 

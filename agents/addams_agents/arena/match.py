@@ -25,8 +25,9 @@ class Part(NamedTuple):
 
     deals: np.ndarray  # indices into the chunk
     seats: np.ndarray  # how many it held at the table
-    won: np.ndarray  # deals x rotations
-    truncated: np.ndarray  # how many of the rotations were
+    wins: np.ndarray  # how many of the rotations it won
+    truncated: np.ndarray  # how many of them were
+    scores: np.ndarray  # deals x seats: what it scored in each seat, over the rotations
     luck: np.ndarray
 
 
@@ -37,7 +38,7 @@ class Chunk(NamedTuple):
     lineups: np.ndarray  # deals x places: an index into the match's entrants
     winners: np.ndarray  # deals x rotations: the winning place, or NOBODY if truncated
     lengths: np.ndarray  # deals x rotations: decisions made
-    luck: np.ndarray  # deals x places: wins owed to luck, summed over the rotations
+    luck: np.ndarray  # deals x places: score owed to luck, summed over the rotations
     decisions: np.ndarray  # of each entrant
     seconds: np.ndarray  # that each entrant took over them
     answers: np.ndarray  # entrants x 3: its model's answers, the invalid ones, and its forfeits
@@ -45,9 +46,15 @@ class Chunk(NamedTuple):
     def part(self, who: int) -> Part:
         deals = np.flatnonzero((self.lineups == who).any(axis=1))
         places, winners = self.lineups[deals] == who, self.winners[deals]
-        won = np.take_along_axis(places, winners, axis=1) & (winners != NOBODY)
+        players = places.shape[1]
+        wins, scores = np.zeros(len(deals), np.int64), np.zeros(places.shape)
+        for rotation, winner in enumerate(winners.T):
+            won = places & (winner[:, None] == np.arange(players))
+            shared = places & (winner[:, None] == NOBODY)
+            wins += won.any(axis=1)
+            scores += np.roll(won + shared / players, rotation, axis=1)
         luck = (self.luck[deals] * places).sum(axis=1)
-        return Part(deals, places.sum(axis=1), won, (winners == NOBODY).sum(axis=1), luck)
+        return Part(deals, places.sum(axis=1), wins, (winners == NOBODY).sum(axis=1), scores, luck)
 
 
 @dataclass(frozen=True, eq=False)

@@ -92,6 +92,6 @@ def _deal_rows(folder: Folder, tallies: Sequence[Tally]) -> Iterator[Sequence[An
             for who, name in enumerate(listed):
                 part = chunk.part(who)
                 deals = part.deals + index * match.chunk_deals, chunk.seeds[part.deals]
-                results = part.seats, part.won.sum(axis=1), part.truncated, part.luck.round(4)
+                results = part.seats, part.wins, part.truncated, part.luck.round(4)
                 for cells in zip(*(column.tolist() for column in (*deals, *results)), strict=True):
                     yield name, against, *cells

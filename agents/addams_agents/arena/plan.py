@@ -13,7 +13,7 @@ from addams_env import AddamsError, Game
 from addams_env.engine.seeds import checked_seed
 from addams_env.support.checks import quoted, whole_number
 
-FORMAT = 2  # of results and saved chunks; it changes whenever a seed could give other results
+FORMAT = 3  # of results and saved chunks; it changes whenever a seed could give other results
 DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**10
 MIN_PRECISION, MAX_PRECISION = 0.0001, 0.25
@@ -47,7 +47,7 @@ class Plan:
             is_number = isinstance(precision, numbers.Real)
             if not (is_number and MIN_PRECISION <= precision <= MAX_PRECISION):
                 limits = f"from {MIN_PRECISION} to {MAX_PRECISION}"
-                raise AddamsError(f"precision must be a win rate {limits}, not {quoted(precision)}")
+                raise AddamsError(f"precision must be a score {limits}, not {quoted(precision)}")
             precision = float(precision)
         if games is None:
             games = DEFAULT_GAMES if precision is None else MAX_GAMES

@@ -71,7 +71,7 @@ def method_win_rate(ours: Sequence[str], theirs: Sequence[str], sides: Sides) ->
     """The mean over every pairing of two methods' seeds."""
     counted = [sides[policy, against] for policy in ours for against in theirs]
     if len(counted) == 1:
-        return Tally.win_rate(*counted[0])
+        return Tally.estimate(*counted[0])
     deals = min(tally.deals for tally, _ in counted)
     rates = np.array([tally.jackknife(who)[: 1 + min(deals, GROUPS)] for tally, who in counted])
     grid = rates[:, 0].reshape(len(ours), len(theirs))

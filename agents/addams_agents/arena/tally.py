@@ -1,4 +1,4 @@
-"""A match's running totals, whose size doesn't grow with its games, and win rates from them."""
+"""A match's running totals, whose size doesn't grow with its games, and scores from them."""
 
 import math
 from collections import Counter
@@ -12,7 +12,8 @@ from addams_env.engine.contract import NOBODY
 from addams_env.engine.seeds import boards_of
 
 CONFIDENCE = 0.95
-GROUPS = 100  # deal d belongs to group d % GROUPS; ratings are jackknifed over the groups
+GROUPS = 100  # deal d belongs to group d % GROUPS; ratings resample the groups
+SCORE, WINS, _LUCK = 1, 2, 3  # places in a deal's terms, which start with a 1
 _MAX_LUCK_WEIGHT = 1.25
 # Deals that all score alike don't prove that the next would. The squared deviations count as at
 # least this, which then gives about the margin of the rule of three.
@@ -35,8 +36,13 @@ def critical_value(degrees_of_freedom: float) -> float:
     return float(stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2))
 
 
+def score_from_counts(wins: int, draws: int, games: int, players: int) -> Estimate:
+    """The score of one seat in independent games. With no draws, it is the win rate."""
+    return _wilson(games, wins + draws / players, wins + draws / players**2)
+
+
 class Tally:
-    """An entrant's score in a deal is its wins for each seat that it took: from 0 to 1."""
+    """An entrant's score in a deal is from 0 to 1: its mean over the seats and games it had."""
 
     def __init__(self, match: Match, precision: float | None = None) -> None:
         self.match, self.precision = match, precision
@@ -44,12 +50,14 @@ class Tally:
         self.expected_games = 0 if precision else match.deals * match.game.players
         self.chunks = self.deals = self.truncated_games = self.reused_games = 0
         count, players = len(match.entrants), match.game.players
-        # For each entrant and group, the sums of the products of (1, score, luck) with each other.
-        self._moments = np.zeros((count, GROUPS, 3, 3))
+        # For each entrant, the sums of the terms (1, score, wins, luck) in each group of deals,
+        self._groups = np.zeros((count, GROUPS, 4))
+        # and of their products with each other in the even and in the odd deals.
+        self._moments = np.zeros((count, 2, 4, 4))
         # For each entrant and board: its deals, and the sums of their scores and of their squares.
         self._boards = np.zeros((count, len(match.game.boards), 3))
         self.games_by_seat = np.zeros(count, np.int64)  # rotation makes it the same for each seat
-        self.wins_by_seat = np.zeros((count, players), np.int64)
+        self.scores_by_seat = np.zeros((count, players))  # summed
         self.truncated = np.zeros(count, np.int64)
         self.deals_by_wins = np.zeros((count, players + 1), np.int64)
         self.lengths: Counter[int] = Counter()
@@ -64,20 +72,19 @@ class Tally:
     def add(self, chunk: Chunk, was_saved: bool) -> None:
         """Chunks must come in order."""
         deals, players = chunk.winners.shape
-        winning_seats = (chunk.winners + np.arange(players)) % players
         for who in range(len(self.match.entrants)):
             part = chunk.part(who)
-            wins, seats = part.won.sum(axis=1), part.seats * players
-            terms = np.stack([seats, wins, part.luck], axis=1) / seats[:, None]
-            groups = (self.deals + part.deals) % GROUPS
-            np.add.at(self._moments[who], groups, terms[:, :, None] * terms[:, None])
+            seats, scores = part.seats * players, part.scores.sum(axis=1)
+            terms = np.stack([seats, scores, part.wins, part.luck], axis=1) / seats[:, None]
+            numbers = self.deals + part.deals
+            np.add.at(self._groups[who], numbers % GROUPS, terms)
+            np.add.at(self._moments[who], numbers % 2, terms[:, :, None] * terms[:, None])
             if count := len(self.match.game.boards):
                 boards = boards_of(chunk.seeds[part.deals], count)
-                np.add.at(self._boards[who], boards, terms[:, 1:2] ** np.arange(3))
-            won_from = winning_seats[part.deals][part.won]
+                np.add.at(self._boards[who], boards, terms[:, [SCORE]] ** np.arange(3))
             self.games_by_seat[who] += part.seats.sum()
-            self.wins_by_seat[who] += np.bincount(won_from, minlength=players)
-            self.deals_by_wins[who] += np.bincount(wins, minlength=players + 1)
+            self.scores_by_seat[who] += part.scores.sum(axis=0)
+            self.deals_by_wins[who] += np.bincount(part.wins, minlength=players + 1)
             self.truncated[who] += part.truncated.sum()
         lengths, counts = np.unique(chunk.lengths, return_counts=True)
         self.lengths.update(dict(zip(lengths.tolist(), counts.tolist(), strict=True)))
@@ -90,36 +97,43 @@ class Tally:
         self.deals += deals
         self._judge_progress()
 
-    def win_rate(self, who: int = 0, *, plain: bool = False) -> Estimate:
-        return _wilson(*self._sums(who, plain).sum(axis=1).tolist())
+    def estimate(self, who: int, measure: int = SCORE, *, plain: bool = False) -> Estimate:
+        """Of the score or the win rate. A plain one has no luck subtracted."""
+        return _wilson(*self._sums(who, measure, plain))
 
     def by_board(self, who: int) -> dict[str, Estimate]:
-        """Plain win rates on the boards that were dealt."""
+        """Plain scores on the boards that were dealt."""
         return {board: _wilson(*sums.tolist()) for board, sums in self._board_sums(who).items()}
 
     def across_boards(self, who: int) -> Estimate | None:
-        """The plain win rate, with an interval that takes the boards for a sample of their kind."""
+        """The plain score, with an interval that takes the boards for a sample of their kind."""
         if len(boards := self._board_sums(who)) < 2:
             return None
         deals, totals, _ = np.array(list(boards.values())).T
-        rate, low, high = self.win_rate(who, plain=True)
-        deviations = np.square(totals - rate * deals).sum() * len(boards) / (len(boards) - 1)
+        mean, low, high = self.estimate(who, plain=True)
+        deviations = np.square(totals - mean * deals).sum() * len(boards) / (len(boards) - 1)
         margin = float(critical_value(len(boards) - 1) * deviations**0.5 / deals.sum())
-        return Estimate(rate, max(min(low, rate - margin), 0.0), min(max(high, rate + margin), 1.0))
+        return Estimate(mean, max(min(low, mean - margin), 0.0), min(max(high, mean + margin), 1.0))
 
-    def variance_ratio(self, who: int = 0, *, plain: bool = False) -> float | None:
+    def variance_ratio(self, who: int) -> float | None:
         """How many independent games each game is worth. None if the deals all scored alike."""
-        deals, total, squares = self._sums(who, plain).sum(axis=1).tolist()
+        deals, total, squares = self._sums(who, SCORE, plain=False)
         deviations = squares - total**2 / max(deals, 1)
         if deviations < _MIN_SQUARED_DEVIATIONS:
             return None
-        rate = self.win_rate(who, plain=plain).value
-        seats = int(self.games_by_seat[who]) * self.match.game.players
-        return float(rate * (1 - rate) / seats * deals * (deals - 1) / deviations)
+        mean, players = self.estimate(who).value, self.match.game.players
+        drawn = self.truncated[who] / (deals * players)
+        variance = mean * (1 - mean) - drawn * (players - 1) / players**2  # of one game's score
+        seats = int(self.games_by_seat[who]) * players
+        return float(max(variance, 0) / seats * deals * (deals - 1) / deviations)
+
+    def groups(self, who: int) -> np.ndarray:
+        """2 x GROUPS: the deals in each group, and the sum of their scores less their luck."""
+        sums, weights = self._groups[who].T, np.resize(self._luck_weights(who, SCORE), GROUPS)
+        return np.stack([sums[0], sums[SCORE] - weights * sums[_LUCK]])
 
     def jackknife(self, who: int) -> np.ndarray:
-        """The win rate over all deals, then with each group left out in turn."""
-        deals, totals, _ = self._sums(who, plain=False)
+        deals, totals = self.groups(who)
         deals, totals = np.append(0, deals), np.append(0, totals)
         return ((totals.sum() - totals) / np.maximum(deals.sum() - deals, 1)).clip(0, 1)
 
@@ -127,7 +141,7 @@ class Tally:
         needed = self.match.deals
         if self.precision is not None:
             judged = range(len(self.match.entrants) if self.match.is_mixed else 1)
-            margin = max(self.win_rate(who).margin for who in judged)
+            margin = max(self.estimate(who).margin for who in judged)
             needed = min(needed, math.ceil(self.deals * (margin / self.precision) ** 2))
         self.is_finished = self.deals >= needed
         self.expected_games = max(needed, self.deals) * self.match.game.players
@@ -142,16 +156,25 @@ class Tally:
             found[name] = found.get(name, 0) + self._boards[who, index]
         return found
 
-    def _sums(self, who: int, plain: bool) -> np.ndarray:
-        """For each group: its deals, and the sums of their adjusted scores and of their squares."""
+    def _sums(self, who: int, measure: int, plain: bool) -> list[float]:
+        """The deals, and the sums of a measure less its luck and of the squares of that."""
         moments = self._moments[who]
-        weight = np.zeros(GROUPS)
-        if not plain:
-            # Even deals set the weight for odd ones and the reverse, so it adds no bias.
-            weight[0::2], weight[1::2] = _luck_weight(moments[1::2]), _luck_weight(moments[0::2])
-        (deals, score, luck), (_, score2, both), (_, _, luck2) = moments.transpose(1, 2, 0)
-        squares = score2 - 2 * weight * both + weight**2 * luck2
-        return np.stack([deals, score - weight * luck, squares])
+        weights = np.zeros(2) if plain else self._luck_weights(who, measure)
+        totals = moments[:, 0, measure] - weights * moments[:, 0, _LUCK]
+        squares = moments[:, measure, measure] - 2 * weights * moments[:, measure, _LUCK]
+        squares += weights**2 * moments[:, _LUCK, _LUCK]
+        return np.sum([moments[:, 0, 0], totals, squares], axis=1).tolist()
+
+    def _luck_weights(self, who: int, measure: int) -> np.ndarray:
+        """The share of luck to subtract in even and in odd deals: the measure's slope on luck.
+
+        Even deals set the weight for odd ones and the reverse, so it adds no bias.
+        """
+        others = self._moments[who, ::-1]
+        mean = others[:, 0, measure] / np.maximum(others[:, 0, 0], 1)
+        together = others[:, measure, _LUCK] - mean * others[:, 0, _LUCK]
+        alone = others[:, _LUCK, _LUCK]  # luck's mean is zero
+        return (together / np.where(alone > 0, alone, 1)).clip(0, _MAX_LUCK_WEIGHT)
 
 
 def _wilson(deals: float, total: float, squares: float) -> Estimate:
@@ -166,11 +189,3 @@ def _wilson(deals: float, total: float, squares: float) -> Estimate:
     margin = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
     low, high = max(centre - margin, 0.0), min(centre + margin, 1.0)
     return Estimate(rate, min(low, rate), max(high, rate))
-
-
-def _luck_weight(moments: np.ndarray) -> float:
-    """The share of measured luck to subtract: the slope of score on luck, whose mean is zero."""
-    (deals, score, luck), (_, _, both), (_, _, luck2) = moments.sum(axis=0)
-    if luck2 == 0:
-        return 0.0
-    return float(np.clip((both - score * luck / deals) / luck2, 0, _MAX_LUCK_WEIGHT))
