@@ -6,7 +6,6 @@ import re
 import sys
 import tempfile
 import tomllib
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ import pydantic
 
 from addams_env.errors import AddamsError
 from addams_env.support.checks import quoted, unknown, without_numpy
+from addams_env.support.scratch import scratch_folder
 
 PathLike = str | os.PathLike[str]
 MAX_TOML_BYTES = 100_000
@@ -152,17 +152,13 @@ def atomic_write(path: PathLike, *, replace: bool = False) -> Iterator[Path]:
     if not replace:
         refuse_existing(target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".partial-{uuid.uuid4().hex[:8]}{target.suffix}")
-    try:
-        with writing(target):
-            yield scratch
-            with scratch.open("rb+") as file:
-                os.fsync(file.fileno())
-            if not replace:
-                refuse_existing(target)
-            scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with writing(target), scratch_folder(target.parent) as folder:
+        yield (scratch := folder / f"draft{target.suffix}")
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        if not replace:
+            refuse_existing(target)
+        scratch.replace(target)
 
 
 def write_file(path: PathLike, content: str | bytes, *, replace: bool = False) -> None:

@@ -18,6 +18,7 @@ from addams_env.engine.seeds import MAX_SEED
 from addams_env.support.checks import whole_number
 from addams_env.support.extras import import_extra
 from addams_env.support.files import PathLike, require_writable, write_file, writing
+from addams_env.support.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from addams_agents.arena.standings import Standings
@@ -154,7 +155,7 @@ def _read_files(folder: Path) -> Files:
 
 def _write_files(folder: Path, files: Files) -> None:
     """The folder appears whole, or not at all."""
-    partial = tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent)
+    partial = scratch_folder(folder.parent)
     with writing(folder), partial as scratch:
         for name, content in files.items():
             write_file(Path(scratch, "run", name), content)
