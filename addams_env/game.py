@@ -2,7 +2,7 @@
 
 import abc
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -120,6 +120,10 @@ class Game(Frozen, abc.ABC):
     @abc.abstractmethod
     def choices(self) -> Sequence[str]:
         """The names of the actions that follow `wait`."""
+
+    def targets(self) -> Mapping[str, Mapping[str, int]]:
+        """What actions point at: for an action's name, an index along some of the fields' axes."""
+        return {}
 
     @abc.abstractmethod
     def observation_fields(self) -> Sequence[Field]: ...

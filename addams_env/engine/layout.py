@@ -16,6 +16,9 @@ from addams_env.support.checks import one_of
 from addams_env.support.frozen import Frozen, FrozenDict
 
 MAX_VALUE = np.iinfo(np.int8).max
+# Axes that mean the same in every game: the seats from the viewer leftwards, a board's squares, and
+# a pile's places from the top. Any other word names the kinds of one thing, such as "guest".
+SEAT, SQUARE, PLACE = "seat", "square", "place"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Field:
     """A block of an observation. `encoding` and `labels` describe its last axis.
 
     In a field of `names`, each value is a label's place counted from 1, or 0 for none.
+    `axes` has a word for what each axis runs over. Fields that share a word share those things.
     """
 
     name: str
@@ -31,10 +35,13 @@ class Field:
     meaning: str
     labels: Sequence[str] = ()
     high: int | tuple[int, ...] = 1
+    axes: tuple[str, ...] = ()  # or none, for plain numbers
 
     def __post_init__(self) -> None:
         if np.max(self.high, initial=0) > MAX_VALUE:
             raise AddamsError(f"field {self.name} holds values up to {MAX_VALUE}, not {self.high}")
+        if isinstance(self.axes, str) or len(self.axes) not in (0, len(self.shape)):
+            raise AddamsError(f"field {self.name} needs a tuple of axes as long as its shape")
 
     @property
     def size(self) -> int:

@@ -167,4 +167,7 @@ class CardGameHand(Cards):
     properties = Properties(is_simultaneous=True, hides_information=True, has_secrets=True)
 
     def choices(self) -> list[str]:
-        return [f"play_{kind}" for kind in state.KIND_NAMES]
+        return list(self.targets())
+
+    def targets(self) -> dict[str, dict[str, int]]:
+        return {f"play_{name}": {observation.KIND: n} for n, name in enumerate(state.KIND_NAMES)}

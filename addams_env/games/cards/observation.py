@@ -8,7 +8,7 @@ from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.compile.intrinsics import write_block
 from addams_env.engine.contract import Play, left_of, places_left
 from addams_env.engine.fields import write_level, write_one_hot, write_zeros
-from addams_env.engine.layout import Field
+from addams_env.engine.layout import PLACE, SEAT, Field
 from addams_env.games.cards.piles import write_pile
 from addams_env.games.cards.state import (
     CARDS,
@@ -21,6 +21,7 @@ from addams_env.games.cards.state import (
 )
 
 MAX_PAIRS = MAX_TABLE // 2
+KIND = "kind"  # the axis of the kinds of card
 
 
 def observation_fields(players: int, hand_size: int, pickup: int, is_compact: bool) -> list[Field]:
@@ -32,23 +33,28 @@ def observation_fields(players: int, hand_size: int, pickup: int, is_compact: bo
     kinds = KIND_NAMES
     # fmt: off
     fields = [
-        Field("hand", (own_kinds,), "counts", "Your hand.", kinds, hand_size),
-        Field("chosen", (own_kinds,), "one-hot", "Your choice, until it is revealed.", kinds),
-        Field("hand_size", (hands,), "counts", "Cards in each hand.", high=hand_size),
+        Field("hand", (own_kinds,), "counts", "Your hand.", kinds, hand_size, axes=(KIND,)),
+        Field("chosen", (own_kinds,), "one-hot", "Your choice, until it is revealed.",
+              kinds, axes=(KIND,)),
+        Field("hand_size", (hands,), "counts", "Cards in each hand.", high=hand_size, axes=(SEAT,)),
         Field("known_hand", (hands, KINDS), "counts",
-              "Cards that everyone knows to be in each hand.", kinds, hand_size),
-        Field("first", (players,), "one-hot", "The first duellist."),
-        Field("second", (players,), "one-hot", "The second duellist."),
-        Field("taker", (takers,), "one-hot", "Who is choosing the pick-up order."),
-        Field("battle", (KINDS,), "one-hot", "The kind that wins the battle, if one is on.", kinds),
-        Field("table", (KINDS,), "counts", "Cards on the table.", kinds, COPIES),
+              "Cards that everyone knows to be in each hand.", kinds, hand_size, axes=(SEAT, KIND)),
+        Field("first", (players,), "one-hot", "The first duellist.", axes=(SEAT,)),
+        Field("second", (players,), "one-hot", "The second duellist.", axes=(SEAT,)),
+        Field("taker", (takers,), "one-hot", "Who is choosing the pick-up order.", axes=(SEAT,)),
+        Field("battle", (KINDS,), "one-hot", "The kind that wins the battle, if one is on.",
+              kinds, axes=(KIND,)),
+        Field("table", (KINDS,), "counts", "Cards on the table.", kinds, COPIES, axes=(KIND,)),
         Field("table_order", (ordered, KINDS), "one-hot",
-              "The table as played: first duellist's card, second's, and so on.", kinds),
+              "The table as played: first duellist's card, second's, and so on.",
+              kinds, axes=(PLACE, KIND)),
         Field("left_over", (left_over,), "thermometer",
               "Pairs at the start of `table_order` from a duel that put both players out."),
-        Field("pile_size", (players, CARDS), "thermometer", "Cards in each pile."),
+        Field("pile_size", (players, CARDS), "thermometer", "Cards in each pile.",
+              axes=(SEAT, PLACE)),
         Field("pile", (players, CARDS, KINDS), "one-hot",
-              "Each pile from the top. A card that has never been face up is all zeros.", kinds),
+              "Each pile from the top. A card that has never been face up is all zeros.",
+              kinds, axes=(SEAT, PLACE, KIND)),
     ]
     # fmt: on
     return list(map(_compact, fields)) if is_compact else fields
@@ -56,21 +62,27 @@ def observation_fields(players: int, hand_size: int, pickup: int, is_compact: bo
 
 def _compact(field: Field) -> Field:
     """With one number in place of each card's one-hot, and of each pile's size."""
+    shape, axes = field.shape[:-1], field.axes[:-1]
     if field.name in ("table_order", "pile"):
-        return replace(field, shape=field.shape[:-1], encoding="names", high=KINDS)
+        return replace(field, shape=shape, axes=axes, encoding="names", high=KINDS)
     if field.name == "pile_size":
-        return replace(field, shape=field.shape[:-1], encoding="counts", high=CARDS)
+        return replace(field, shape=shape, axes=axes, encoding="counts", high=CARDS)
     return field
 
 
 def secret_fields(players: int, hand_size: int) -> list[Field]:
     hands = players if hand_size else 0
+    # fmt: off
     return [
-        Field("all_hands", (hands, KINDS), "counts", "Every hand.", KIND_NAMES, hand_size),
-        Field("all_chosen", (hands, KINDS), "one-hot", "Choices not yet revealed.", KIND_NAMES),
-        Field("all_piles", (players, CARDS, KINDS), "one-hot", "Every pile in full.", KIND_NAMES),
-        Field("player", (players,), "one-hot", "The seat to act."),
+        Field("all_hands", (hands, KINDS), "counts", "Every hand.",
+              KIND_NAMES, hand_size, axes=(SEAT, KIND)),
+        Field("all_chosen", (hands, KINDS), "one-hot", "Choices not yet revealed.",
+              KIND_NAMES, axes=(SEAT, KIND)),
+        Field("all_piles", (players, CARDS, KINDS), "one-hot", "Every pile in full.",
+              KIND_NAMES, axes=(SEAT, PLACE, KIND)),
+        Field("player", (players,), "one-hot", "The seat to act.", axes=(SEAT,)),
     ]
+    # fmt: on
 
 
 @inlined

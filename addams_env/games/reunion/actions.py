@@ -7,6 +7,7 @@ import numpy as np
 from addams_env.engine import bits
 from addams_env.engine.compile import inlined
 from addams_env.engine.contract import NONE, Play, State, left_of
+from addams_env.engine.layout import SEAT, SQUARE
 from addams_env.games.reunion.state import (
     BURY,
     CROWD,
@@ -24,6 +25,8 @@ from addams_env.games.reunion.state import (
     STEAL,
     THIRTEEN,
 )
+
+GUEST, MOVER = "guest", "mover"  # axes of the observation, which actions point at
 
 # An action is its choice's first action plus the number of an option.
 MOVE_THIRTEEN, FOOD_INSTEAD = range(2)
@@ -52,19 +55,24 @@ FIRST_ACTION = np.array([_FIRST_ACTIONS[choice] for choice in sorted(_FIRST_ACTI
 _EVERYBODY = -1
 
 
-def choices(board: Sequence[str] | None) -> list[str]:
-    """For None, those of any board."""
-    squares = range(MAX_SPACES) if board is None else (f"{n}_{s}" for n, s in enumerate(board))
-    others = [f"left_{places}" for places in range(1, MAX_PLAYERS)]
-    return [
-        *(f"mover_{mover}" for mover in MOVER_NAMES),
-        *("move_13", "take_food"),
-        *(f"guest_{guest}" for guest in GUEST_NAMES),
-        "decline",
-        *(f"{guest}_of_{owner}" for owner in others for guest in GUEST_NAMES),
-        *(f"race_{rival}" for rival in others),
-        *(f"go_to_{square}" for square in squares),
-    ]
+def targets(board: Sequence[str] | None) -> dict[str, dict[str, int]]:
+    """Every action after `wait`, in order, and what it points at. For None, those of any board."""
+    movers = {name: {MOVER: mover} for mover, name in enumerate(MOVER_NAMES)}
+    guests = {name: {GUEST: guest} for guest, name in enumerate(GUEST_NAMES)}
+    others = {f"left_{places}": {SEAT: places} for places in range(1, MAX_PLAYERS)}
+    if board is None:
+        squares = {str(n): {SQUARE: n} for n in range(MAX_SPACES)}
+    else:  # a family member's space points at that mover too
+        squares = {f"{n}_{s}": {SQUARE: n} | movers.get(s, {}) for n, s in enumerate(board)}
+    return {
+        **{f"mover_{name}": mover for name, mover in movers.items()},
+        **{name: {} for name in ("move_13", "take_food")},
+        **{f"guest_{name}": guest for name, guest in guests.items()},
+        "decline": {},
+        **{f"{g}_of_{owner}": guests[g] | others[owner] for owner in others for g in guests},
+        **{f"race_{name}": rival for name, rival in others.items()},
+        **{f"go_to_{name}": square for name, square in squares.items()},
+    }
 
 
 @inlined

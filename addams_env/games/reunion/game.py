@@ -131,7 +131,10 @@ class FamilyReunion(Game):
         return self.players  # so that a mover's record owes nothing to who picks it
 
     def choices(self) -> list[str]:
-        return actions.choices(None if self.is_general else self.edition.board)
+        return list(self.targets())
+
+    def targets(self) -> dict[str, dict[str, int]]:
+        return actions.targets(None if self.is_general else self.edition.board)
 
     def settings(self) -> dict[str, Any]:
         shared = {"is_general": self.is_general, "board_count": len(self.editions)}
@@ -150,7 +153,7 @@ class FamilyReunion(Game):
     def observation_fields(self) -> list[Field]:
         added = observation.general_fields()
         if not self.is_general:  # kernels still name them
-            added = [dataclasses.replace(field, shape=(0,)) for field in added]
+            added = [dataclasses.replace(field, shape=(0,), axes=()) for field in added]
         return [*observation.observation_fields(self._room), *added]
 
     def secret_fields(self) -> list[Field]:

@@ -10,8 +10,9 @@ from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.compile.intrinsics import write_block
 from addams_env.engine.contract import NOBODY, NONE, Play, left_of, places_left
 from addams_env.engine.fields import write_flags, write_level, write_one_hot
-from addams_env.engine.layout import Field
+from addams_env.engine.layout import PLACE, SEAT, SQUARE, Field
 from addams_env.games.reunion import state as pieces
+from addams_env.games.reunion.actions import GUEST, MOVER
 from addams_env.games.reunion.boards import on_board
 from addams_env.games.reunion.edition import Edition
 from addams_env.games.reunion.guests import slot_at
@@ -30,6 +31,7 @@ from addams_env.games.reunion.state import (
 )
 
 GUESTS_AHEAD = RACE_PRIZE
+_THING = "thing"  # the axis of the kinds of Thing card
 SPIN_FLAGS = ("used_thing", "used_trap_door", "spin_again")
 _EFFECTS = (*pieces.INSTRUCTION_NAMES, "move_back")
 
@@ -67,29 +69,36 @@ def observation_fields(room: Room) -> list[Field]:
     # fmt: off
     return [
         Field("choice", (CHOICES,), "one-hot", "What is being asked.", CHOICE_NAMES),
-        Field("asked", (players,), "one-hot", "Who is being asked."),
-        Field("turn", (players,), "one-hot", "Whose turn it is. A race's rival can be asked too."),
+        Field("asked", (players,), "one-hot", "Who is being asked.", axes=(SEAT,)),
+        Field("turn", (players,), "one-hot", "Whose turn it is. A race's rival can be asked too.",
+              axes=(SEAT,)),
         Field("this_spin", (len(SPIN_FLAGS),), "flags",
               "What this spin has used, and whether it has earned another turn.", SPIN_FLAGS),
-        Field("crowd", (players,), "flags", "Who the mover has landed on during this spin."),
-        Field("rival", (players,), "one-hot", "The mover's rival, during a race."),
+        Field("crowd", (players,), "flags", "Who the mover has landed on during this spin.",
+              axes=(SEAT,)),
+        Field("rival", (players,), "one-hot", "The mover's rival, during a race.", axes=(SEAT,)),
         Field("race_steps", (2, room.race_length - 1), "thermometer",
               "Steps down the stairs: the mover's, then the rival's."),
         Field("position", (players, room.spaces), "one-hot",
-              "Each seat's square. Racers are already on the Cellar."),
-        Field("mover", (players, MOVERS), "one-hot", "Each seat's family member.", MOVER_NAMES),
-        Field("invitation", (players, GUESTS), "flags", "Each seat's Invitation.", GUEST_NAMES),
-        Field("guests", (players, GUESTS), "flags", "The guests each seat holds.", GUEST_NAMES),
-        Field("food", (players,), "one-hot", "Who holds the Food. All zeros: Granny."),
-        Field("nailed", (players,), "flags", "Whose next turn is on the Bed of Nails."),
+              "Each seat's square. Racers are already on the Cellar.", axes=(SEAT, SQUARE)),
+        Field("mover", (players, MOVERS), "one-hot", "Each seat's family member.",
+              MOVER_NAMES, axes=(SEAT, MOVER)),
+        Field("invitation", (players, GUESTS), "flags", "Each seat's Invitation.",
+              GUEST_NAMES, axes=(SEAT, GUEST)),
+        Field("guests", (players, GUESTS), "flags", "The guests each seat holds.",
+              GUEST_NAMES, axes=(SEAT, GUEST)),
+        Field("food", (players,), "one-hot", "Who holds the Food. All zeros: Granny.",
+              axes=(SEAT,)),
+        Field("nailed", (players,), "flags", "Whose next turn is on the Bed of Nails.",
+              axes=(SEAT,)),
         Field("guest_pile", (GUESTS,), "counts", "The Guest pile's make-up.",
-              GUEST_NAMES, room.guest_copies),
+              GUEST_NAMES, room.guest_copies, axes=(GUEST,)),
         Field("next_guests", (GUESTS_AHEAD, GUESTS), "one-hot",
-              "The top Guest cards, where you have seen them.", GUEST_NAMES),
+              "The top Guest cards, where you have seen them.", GUEST_NAMES, axes=(PLACE, GUEST)),
         Field("unread_things", (len(things),), "counts", "The Thing cards not yet read.",
-              thing_names, things),
+              thing_names, things, axes=(_THING,)),
         Field("next_thing", (len(things),), "one-hot",
-              "The top Thing card, once the pile has come round.", thing_names),
+              "The top Thing card, once the pile has come round.", thing_names, axes=(_THING,)),
     ]
     # fmt: on
 
@@ -100,25 +109,27 @@ def general_fields() -> list[Field]:
     # fmt: off
     return [
         Field("known_guests", cards, "names", "The Guest pile from the top, where you know it.",
-              GUEST_NAMES, GUESTS),
+              GUEST_NAMES, GUESTS, axes=(PLACE,)),
         Field("known_things", cards, "names",
               "The Thing pile from the top, where it has been read: each card's kind.",
-              high=MAX_CARDS),
-        Field("board", (MAX_SPACES,), "names", "Each square's space.", spaces, len(spaces)),
+              high=MAX_CARDS, axes=(PLACE,)),
+        Field("board", (MAX_SPACES,), "names", "Each square's space.",
+              spaces, len(spaces), axes=(SQUARE,)),
         Field("spinner", (pieces.MAX_SPINNER_VALUES,), "counts", "Its values.",
               high=pieces.MAX_SPIN),
         Field("race_length", (1,), "counts", "The steps of a race.", high=MAX_RACE_LENGTH),
         Field("invitation_cards", (pieces.MAX_INVITATIONS, GUESTS), "flags",
-              "The Invitations in the box.", GUEST_NAMES),
+              "The Invitations in the box.", GUEST_NAMES, axes=("invitation", GUEST)),
         Field("guest_cards", (GUESTS,), "counts", "The Guest cards in the box.",
-              GUEST_NAMES, MAX_CARDS),
+              GUEST_NAMES, MAX_CARDS, axes=(GUEST,)),
         Field("thing_cards", cards, "counts", "The copies of each kind of Thing card.",
-              high=MAX_CARDS),
-        Field("thing_effects", cards, "names", "What each kind does.", _EFFECTS, len(_EFFECTS)),
+              high=MAX_CARDS, axes=(_THING,)),
+        Field("thing_effects", cards, "names", "What each kind does.",
+              _EFFECTS, len(_EFFECTS), axes=(_THING,)),
         Field("thing_amounts", cards, "counts",
               "Its cards to draw, its spaces to move, or its space to go to, as in `board`.",
-              high=MAX_CARDS),
-        Field("seats", (MAX_PLAYERS,), "flags", "The seats that are at the table."),
+              high=MAX_CARDS, axes=(_THING,)),
+        Field("seats", (MAX_PLAYERS,), "flags", "The seats that are at the table.", axes=(SEAT,)),
     ]
     # fmt: on
 
@@ -152,10 +163,11 @@ def secret_fields(room: Room) -> list[Field]:
     # fmt: off
     return [
         Field("guest_order", (guest_cards, GUESTS), "one-hot", "The Guest pile from the top.",
-              GUEST_NAMES),
-        Field("seen_by", (guest_cards, players), "flags", "Who knows each of those cards."),
+              GUEST_NAMES, axes=(PLACE, GUEST)),
+        Field("seen_by", (guest_cards, players), "flags", "Who knows each of those cards.",
+              axes=(PLACE, SEAT)),
         Field("thing_order", (room.thing_cards, kinds), "one-hot", "The Thing pile from the top.",
-              room.thing_names),
+              room.thing_names, axes=(PLACE, _THING)),
     ]
     # fmt: on
 
