@@ -20,13 +20,15 @@ from addams_env.runtime.batch import Batch
 from addams_env.runtime.nodes import Node
 from addams_env.runtime.results import Step
 from addams_env.runtime.table import Table
-from addams_env.seating.policy import Policy, random_policy
-from addams_env.seating.turns import MemoryPolicy, Turns
+from addams_env.seating.policy import BasePolicy, Cost, MemoryPolicy, Policy, random_policy
+from addams_env.seating.turns import Turns
 
 __all__ = [
     "GAMES",
     "AddamsError",
+    "BasePolicy",
     "Batch",
+    "Cost",
     "Edition",
     "Game",
     "IllegalActionError",

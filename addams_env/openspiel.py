@@ -18,7 +18,7 @@ from addams_env.game import Game
 from addams_env.options import allowed_values
 from addams_env.runtime.nodes import Node
 from addams_env.seating.opponents import Opponents
-from addams_env.seating.turns import AnyPolicy
+from addams_env.seating.policy import AnyPolicy
 from addams_env.support.checks import quoted, whole_number
 from addams_env.support.extras import import_extra
 

@@ -11,7 +11,7 @@ import addams_env
 from addams_agents.policies.play import Seated
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import random_policy
-from addams_env.seating.turns import Slots
+from addams_env.seating.slots import Slots
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

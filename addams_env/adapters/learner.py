@@ -18,7 +18,7 @@ from addams_env.runtime import arrays
 from addams_env.runtime.batch import ON_ILLEGAL
 from addams_env.runtime.results import Observed, Step
 from addams_env.seating.opponents import Opponents, Pool
-from addams_env.seating.turns import Replays
+from addams_env.seating.replays import Replays
 from addams_env.support.checks import one_of
 from addams_env.support.interrupts import BAD_INPUT, NEEDS_RESET
 from addams_env.support.pickling import OwnsArrays

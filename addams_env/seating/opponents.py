@@ -14,14 +14,21 @@ from addams_env.game import Game
 from addams_env.runtime import arrays
 from addams_env.runtime.choosers import is_compiled_for
 from addams_env.runtime.table import Table
-from addams_env.seating.policy import Policy, policy_rng, random_policy, require_fit
-from addams_env.seating.turns import AnyPolicy, Slots, TableOf, has_memory, is_policy
+from addams_env.seating.policy import (
+    AnyPolicy,
+    BasePolicy,
+    Policy,
+    as_policy,
+    is_policy,
+    random_policy,
+)
+from addams_env.seating.sampling import policy_rng
+from addams_env.seating.slots import Seen, Slots, TableOf
 from addams_env.support.checks import quoted, whole_number
 from addams_env.support.pickling import OwnsArrays
 
 # What each opposing seat draws from at each deal. None is random play.
 Pool = AnyPolicy | Sequence[AnyPolicy] | None
-Seen = tuple[np.ndarray, np.ndarray]  # observations and masks
 
 
 class Opponents(OwnsArrays):
@@ -31,7 +38,7 @@ class Opponents(OwnsArrays):
         self._game = game
         self.fixed_seat = self.checked_seat(seat)
         self.learner_seats = np.zeros(size, np.int64)
-        self._policies: list[Any] = []  # the pool, and any that are still finishing games
+        self._policies: list[BasePolicy] = []  # the pool, and any that are still finishing games
         self._seated = np.full((size, game.players), NOBODY, np.int64)  # indices into those
         self._slots = Slots(size, game.players, 0)
         self.set_pool(pool)
@@ -44,14 +51,13 @@ class Opponents(OwnsArrays):
         """Change the pool for games yet to be dealt. Games in progress keep their opponents."""
         policies = self._checked(pool)
         seated = (p for index, p in enumerate(self._policies) if index in self._seated)
-        kept = {id(policy): policy for policy in [*policies, *seated]}
+        kept = {id(policy.original): policy for policy in [*policies, *seated]}
         place = {key: index for index, key in enumerate(kept)}
-        moved = [*(place.get(id(policy), NOBODY) for policy in self._policies), NOBODY]
+        moved = [*(place.get(id(policy.original), NOBODY) for policy in self._policies), NOBODY]
         self._seated = np.array(moved)[self._seated]
-        self._pool = np.array([place[id(policy)] for policy in policies])
+        self._pool = np.array([place[id(policy.original)] for policy in policies])
         self._policies = first, *more = list(kept.values())
-        self._remember = [has_memory(policy) for policy in self._policies]
-        self.have_memory = any(self._remember)
+        self.have_memory = any(policy.has_memory for policy in self._policies)
         # The engine can play these by itself: at random, or as a batch's `others`.
         self.are_random = not more and first is random_policy
         self.are_compiled = self.are_random or (not more and is_compiled_for(first, self._game))
@@ -88,24 +94,23 @@ class Opponents(OwnsArrays):
         indices, actions = self._seated[games, seats], np.empty(len(games), np.int64)
         for index in np.bincount(indices).nonzero()[0].tolist():
             policy, rows = self._policies[index], (indices == index).nonzero()[0]
-            if self._remember[index]:
-                policy = self._slots.bind(policy, games[rows], seats[rows], table_of)
-            actions[rows] = self._ask(policy, seen[0].take(rows, 0), seen[1].take(rows, 0))
+            plain: Policy = policy
+            if policy.has_memory:
+                plain = self._slots.bind(policy, games[rows], seats[rows], table_of)
+            actions[rows] = self._ask(plain, seen[0].take(rows, 0), seen[1].take(rows, 0))
         return actions
 
     def choose_at(self, table: Table) -> int:
         """The action of the seat to act, where there is only one game."""
-        index = self._seated.item(table.player)
-        policy = self._policies[index]
-        if self._remember[index]:
-            policy = self._slots.bind_at(policy, table)
+        policy = self._policies[self._seated.item(table.player)]
+        plain = self._slots.bind_at(policy, table) if policy.has_memory else policy
         observation, mask = table.observe(table.player)
-        return self._ask(policy, observation[None], mask[None]).item()
+        return self._ask(plain, observation[None], mask[None]).item()
 
     def clone(self) -> Self:
         """A copy that shares only the policies without memory."""
         if self.have_memory:
-            return copy.deepcopy(self, {id(p): p for p in self._policies if not has_memory(p)})
+            return copy.deepcopy(self, {id(p): p for p in self._policies if not p.has_memory})
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__, _rng=copy.deepcopy(self._rng))
         twin.learner_seats, twin._seated = self.learner_seats.copy(), self._seated.copy()
@@ -117,7 +122,7 @@ class Opponents(OwnsArrays):
         actions = policy(observations, masks, self._rng)
         return arrays.integers("an opponent's actions", actions, len(masks))
 
-    def _checked(self, pool: Pool) -> list[Any]:
+    def _checked(self, pool: Pool) -> list[BasePolicy]:
         given = random_policy if pool is None else pool
         policies: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
         if not policies or not all(map(is_policy, policies)):
@@ -125,8 +130,9 @@ class Opponents(OwnsArrays):
                 f"opponents must be a policy or a list of policies, not {quoted(pool)}; "
                 "addams_agents.load_policy turns a name into a policy"
             )
+        policies = list(map(as_policy, policies))
         for policy in policies:
-            require_fit(policy, self._game, "an opponent")
+            policy.require_fit(self._game, "an opponent")
         return policies
 
 

@@ -1,35 +1,197 @@
-"""What a policy is, and the one that the environments use when given no opponents."""
+"""The policy contract. Code that uses a policy calls `as_policy` once, and asks only for this."""
 
+import enum
 import hashlib
-import json
+import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+from numpy import ndarray
 
-from addams_env.engine.compile import compiled
 from addams_env.errors import AddamsError
 from addams_env.game import Game
 from addams_env.runtime import arrays
+from addams_env.seating.sampling import checked_probabilities, sample_actions, sample_evenly
+from addams_env.seating.turns import Turns
+from addams_env.support.files import PathLike
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 # (observations, action masks, rng) -> actions, with one row a decision.
-Policy = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
+Policy = Callable[[ndarray, ndarray, np.random.Generator], ndarray]
+_DIGEST_DIGITS = 16
 
 
-def require_fit(policy: object, game: Game, name: str) -> None:
-    """Refuse a policy whose `game` is another game, or has other options that it relies on.
+class MemoryPolicy(Protocol):
+    """A policy with `act(turns, rng)`, which keeps a memory for each of `turns.slot`."""
 
-    One that `knows_rules` reads observations by its own game's rules, so it needs the boards too.
+    def act(self, turns: Turns, rng: np.random.Generator) -> ndarray: ...
+
+
+AnyPolicy = Policy | MemoryPolicy
+
+
+class Cost(enum.Enum):
+    """How long a decision takes. It settles how many games are played at once, and by default."""
+
+    RULE_OF_THUMB = enum.auto()  # about as long as the game's own step
+    QUICK = enum.auto()  # some microseconds, as a small network takes
+    SEARCH = enum.auto()  # a millisecond or so
+    UNKNOWN = enum.auto()
+
+
+class BasePolicy:
+    """A policy that describes itself. Define `probabilities`, `__call__` or, for memory, `act`.
+
+    All else is optional, and each default promises nothing.
     """
-    made_for = getattr(policy, "game", None)
-    if isinstance(made_for, Game):
-        theirs = made_for.fit
-        for key, value in game.fit.items():
-            is_free = key in game.observed_options
-            if is_free and getattr(policy, "knows_rules", False):
-                is_free = _has_boards(made_for, game.options[key])
-            if theirs.get(key) != value and not is_free:
-                raise AddamsError(f"{name} was made for {key} {theirs.get(key)}, not {value}")
+
+    game: Any = None  # the `Game` that it was made for, if only one
+    knows_rules = False  # it reads observations by that game's rules, and so needs its boards
+    deterministic: bool | None = None  # it always takes its likeliest action; None if unknown
+    cost = Cost.UNKNOWN
+    nodes: int | None = None  # the budget of a search
+    is_thread_safe = False
+    digest: str | None = None  # changes whenever its play does, so that saved games can be reused
+    has_memory = False  # set for a class that defines `act`
+    needs_history = False  # it can't join a game in the middle
+
+    def __init_subclass__(cls) -> None:
+        """A class that plays in its own way keeps none of its parent's promises about play."""
+        own = set(vars(cls))
+        if "act" in own:
+            cls.has_memory = True
+        if own & {"__call__", "act", "probabilities"}:
+            for name in {"deterministic", "cost", "is_thread_safe", "probabilities"} - own:
+                setattr(cls, name, getattr(BasePolicy, name))
+
+    def __call__(
+        self, observations: ndarray, action_masks: ndarray, rng: np.random.Generator
+    ) -> ndarray:
+        """An action for each row."""
+        given = self.probabilities(observations, action_masks)
+        if given is None:
+            need = "has a memory, so call its act" if self.has_memory else "must define how to play"
+            raise AddamsError(f"{self.name} {need}")
+        return self._choose(checked_probabilities(given, np.asarray(action_masks)), rng)
+
+    def act(self, turns: Turns, rng: np.random.Generator) -> ndarray:
+        """An action for each of the turns."""
+        return self(turns.observation, turns.action_mask, rng)
+
+    def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray | None:
+        """Of each action when it samples: decisions x actions. None if it can't tell."""
+        return None
+
+    def turn_probabilities(self, turns: Turns) -> ndarray | None:
+        """As `probabilities`, for a policy with memory. It leaves the memory as it is."""
+        return self.probabilities(turns.observation, turns.action_mask)
+
+    def recall_probabilities(self, recalls: ndarray, action_masks: ndarray) -> ndarray | None:
+        """As `probabilities`, for a table that is looked up by hashes of all that a seat knows."""
+        return None
+
+    def action_values(self, observations: ndarray, action_masks: ndarray) -> ndarray | None:
+        """The reward to expect after each action: decisions x actions. None if it can't tell."""
+        return None
+
+    def save(self, path: PathLike, *, replace: bool = False) -> None:
+        """Write a file, whose path is then a name for this policy."""
+        raise AddamsError(f"{self.name} can't be saved: it is code, not weights")
+
+    def require_fit(self, game: Game, name: str) -> None:
+        """Refuse another game than its own, or other options that it relies on."""
+        if self.game is not None:
+            require_same_game(self.game, game, name, self.knows_rules)
+
+    @property
+    def name(self) -> str:
+        """As results show it, unless it is given another."""
+        return getattr(self.original, "__name__", type(self.original).__name__)
+
+    @property
+    def original(self) -> Any:
+        """The object that holds any memory: this one, unless it stands in for another."""
+        return self
+
+    @property
+    def mode(self) -> str:
+        """How results say that it chose."""
+        return {None: "own", True: "deterministic", False: "sampled"}[self.deterministic]
+
+    def digest_as(self, source: str) -> str | None:
+        """The digest in results. It covers `source`, since two policies may both say "v1"."""
+        return None if self.digest is None else digest_of(repr((source, self.digest)).encode())
+
+    def _choose(self, probabilities: ndarray, rng: np.random.Generator) -> ndarray:
+        if self.deterministic:
+            return probabilities.argmax(axis=1)
+        return sample_actions(probabilities, rng)
+
+
+class Adapted(BasePolicy):
+    """A plain callable or an object with `act`, with whatever it declares of the contract."""
+
+    mode = "own"
+
+    def __init__(self, given: Any) -> None:
+        def declared(name: str, kind: type) -> Any:
+            value = getattr(given, name, None)
+            return value if isinstance(value, kind) else getattr(BasePolicy, name)
+
+        self._given, self.has_memory = given, _has_act(given)
+        self.game, self.knows_rules = declared("game", Game), declared("knows_rules", bool)
+        self.digest, self.deterministic = declared("digest", str), declared("deterministic", bool)
+
+    def __call__(self, observations: ndarray, masks: ndarray, rng: np.random.Generator) -> ndarray:
+        return self._given(observations, masks, rng)
+
+    def act(self, turns: Turns, rng: np.random.Generator) -> ndarray:
+        return self._given.act(turns, rng)
+
+    def probabilities(self, observations: ndarray, masks: ndarray) -> ndarray | None:
+        own = None if self.has_memory else getattr(self._given, "probabilities", None)
+        return own(observations, masks) if callable(own) else None
+
+    @property
+    def original(self) -> Any:
+        return self._given.original if isinstance(self._given, BasePolicy) else self._given
+
+
+def as_policy(given: AnyPolicy) -> BasePolicy:
+    """Any policy, with the whole contract."""
+    return given if isinstance(given, BasePolicy) else Adapted(given)
+
+
+def is_policy(thing: Any) -> "TypeIs[AnyPolicy]":
+    return (callable(thing) and not inspect.isclass(thing)) or _has_act(thing)
+
+
+def _has_act(thing: Any) -> bool:
+    """A callable may have an `act` for some other purpose, so there it must take `turns` first."""
+    if isinstance(thing, BasePolicy):
+        return thing.has_memory
+    act = getattr(thing, "act", None)
+    if not callable(act) or inspect.isclass(thing):
+        return False
+    return not callable(thing) or next(iter(inspect.signature(act).parameters), "") == "turns"
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_DIGEST_DIGITS]
+
+
+def require_same_game(made_for: Game, game: Game, name: str, knows_rules: bool = False) -> None:
+    """Options that the observation holds may differ, unless the policy `knows_rules`."""
+    theirs = made_for.fit
+    for key, value in game.fit.items():
+        is_free = key in game.observed_options
+        if is_free and knows_rules:
+            is_free = _has_boards(made_for, game.options[key])
+        if theirs.get(key) != value and not is_free:
+            raise AddamsError(f"{name} was made for {key} {theirs.get(key)}, not {value}")
 
 
 def _has_boards(game: Game, option: Any) -> bool:
@@ -39,32 +201,23 @@ def _has_boards(game: Game, option: Any) -> bool:
     return all(getattr(board, "digest", None) in known for board in given)
 
 
-def policy_rng(*seeds: int) -> np.random.Generator:
-    """A policy's generator. It follows from `seeds` one way, so it gives away no deal."""
-    digest = hashlib.sha256(json.dumps(["policy", *map(int, seeds)]).encode()).digest()
-    return np.random.default_rng(int.from_bytes(digest))
-
-
-def _pick_evenly(masks: np.ndarray, chances: np.ndarray, actions: np.ndarray) -> None:
-    for row in range(len(masks)):
-        mask = masks[row]
-        legal = np.int32(0)
-        for action in range(len(mask)):
-            legal = np.int32(legal + (mask[action] != 0))
-        skip = int(chances[row] * legal)
-        actions[row] = 0
-        for action in range(len(mask)):
-            skip -= mask[action] != 0
-            if skip < 0:
-                actions[row] = action
-                break
-
-
-def random_policy(
-    observations: np.ndarray, action_masks: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
+class _RandomPolicy(BasePolicy):
     """Every legal action is equally likely."""
-    masks = arrays.int8_rows("action_masks", action_masks, np.shape(action_masks)[-1])
-    actions = np.empty(len(masks), np.int64)
-    compiled(_pick_evenly)(masks, rng.random(len(masks)), actions)
-    return actions
+
+    __name__ = "random_policy"
+    deterministic, cost, is_thread_safe = False, Cost.RULE_OF_THUMB, True
+
+    def __call__(
+        self, observations: ndarray, action_masks: ndarray, rng: np.random.Generator
+    ) -> ndarray:
+        masks = arrays.int8_rows("action_masks", action_masks, np.shape(action_masks)[-1])
+        return sample_evenly(masks, rng)
+
+    def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray:
+        return action_masks / np.sum(action_masks, axis=1, keepdims=True)
+
+    def __reduce__(self) -> str:
+        return self.__name__  # there is only one, so that the engine can know it and play it itself
+
+
+random_policy = _RandomPolicy()

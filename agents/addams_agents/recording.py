@@ -11,7 +11,7 @@ from addams_agents.policies.play import Seated, play
 from addams_env import AddamsError, Game
 from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.records import Record, records_of
-from addams_env.seating.policy import policy_rng
+from addams_env.seating.sampling import policy_rng
 from addams_env.support.checks import quoted, whole_number
 
 MAX_RECORDED_GAMES = 1_000_000

@@ -15,7 +15,7 @@ from addams_agents.arena.wording import evaluation_lines
 from addams_agents.policies.play import Seated
 from addams_env import AddamsError
 from addams_env.games.reunion.events import thing_title, title
-from addams_env.seating.turns import Slots
+from addams_env.seating.slots import Slots
 from addams_env.text.menu import Menu
 
 HAND = addams_env.game("card_game_hand", deck="3-3-3-2", max_cycles=30)

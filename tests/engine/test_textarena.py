@@ -13,7 +13,7 @@ import addams_env.textarena
 from addams_agents import text_policy
 from addams_agents.policies.play import Seated
 from addams_env import AddamsError
-from addams_env.seating.turns import Slots
+from addams_env.seating.slots import Slots
 
 
 def started(game, seed=0, suffix="", **settings):

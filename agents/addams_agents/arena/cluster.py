@@ -18,7 +18,7 @@ import ray
 from ray import cloudpickle
 
 import addams_env
-from addams_agents.arena.entrants import Entrant, enter
+from addams_agents.arena.entrants import Entrant, enter, warm_up
 from addams_agents.arena.match import Chunk, Match
 from addams_agents.arena.runner import Workers
 from addams_agents.policies.loader import is_imported
@@ -182,5 +182,5 @@ def _unpack_entrant(packed: bytes) -> Entrant:
     entrant = sent if sent.policy is not None else enter(sent.name, sent.source, game)
     if entrant.digest != sent.digest:
         raise AddamsError(f"policy {sent.name}: a worker's copy of {sent.source} differs from ours")
-    entrant.warm_up(game)
+    warm_up(entrant.policy, game)
     return entrant

@@ -14,7 +14,7 @@ from addams_agents.policies.play import Seated, play
 from addams_env import Game
 from addams_env.engine.contract import NOBODY
 from addams_env.engine.seeds import child_seeds
-from addams_env.seating.policy import policy_rng
+from addams_env.seating.sampling import policy_rng
 
 MIXED = "mixed tables"
 _SPARE_SEED_BITS = np.uint64(15)  # leaves 15 digits, which a spreadsheet keeps exactly

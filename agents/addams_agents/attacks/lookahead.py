@@ -1,33 +1,32 @@
 """An attacker that asks its victim what it would do, in worlds that fit what the attacker knows.
 
-Each promising action is followed through the victim's replies, weighed by their chances, until the
-attacker is asked again. A small search then judges the position.
+Each promising action is followed through the victim's replies, weighed by their probabilities,
+until the attacker is asked again. A small search then judges the position.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from addams_agents.policies.play import Seated
-from addams_agents.policies.tabular import checked_probabilities
 from addams_agents.policies.tree_search import TreeSearch
-from addams_env import Batch, Step
+from addams_agents.policies.trials import marked_actions, try_actions
+from addams_env import BasePolicy, Batch, Step
 from addams_env.engine.contract import WAIT, losers_reward
 from addams_env.runtime import arrays
+from addams_env.seating.policy import AnyPolicy
 
 _CANDIDATES = 4
 _WORLDS = 2
 _NODES = 256  # for each position that is judged
 _WEIGHED_REPLIES = 2  # in a row; after those, one reply is drawn
 _MAX_REPLIES = 64  # in a row; a seat that still isn't asked is out of the game
-_RARE = 0.01  # a reply with less chance is left out
+_RARE = 0.01  # a reply that is less likely is left out
 
 
-class Lookahead:
+class Lookahead(BasePolicy):
     knows_rules = True
 
-    def __init__(self, search: TreeSearch, victim: Any) -> None:
+    def __init__(self, search: TreeSearch, victim: AnyPolicy) -> None:
         self.game, self._victim = search.game, victim
         self._judge = TreeSearch(self.game, search.tensors, _NODES, threads=search.threads)
         self._dealer = Batch(self.game, 1, seed=0, threads=search.threads)
@@ -46,13 +45,13 @@ class Lookahead:
         if masks.sum(axis=1).max() > _CANDIDATES:
             ranks = (-self._judge.action_values(seen, masks)).argsort(axis=1).argsort(axis=1)
             is_tried &= ranks < _CANDIDATES
-        decisions, actions = is_tried.nonzero()
-        worlds = self._dealer.sample_state(seen.repeat(_WORLDS, axis=0), rng)
-        trials = worlds.clone(games=(decisions[:, None] * _WORLDS + np.arange(_WORLDS)).ravel())
-        found = self._follow(trials, trials.step(actions.repeat(_WORLDS), observe=False), 0, rng)
-        rewards = np.full(masks.shape, -np.inf)
-        rewards[is_tried] = found.reshape(-1, _WORLDS).mean(axis=1)
-        return rewards
+        totals = try_actions(
+            marked_actions(is_tried),
+            _WORLDS,
+            lambda rows: self._dealer.sample_state(seen[rows], rng),
+            lambda trials, step: self._follow(trials, step, 0, rng),
+        )
+        return np.where(is_tried, totals, -np.inf)
 
     def _follow(self, games: Batch, step: Step, replies: int, rng: np.random.Generator) -> ndarray:
         """The reward that seat 0 can expect in each game."""
@@ -64,20 +63,19 @@ class Lookahead:
         if replies == _MAX_REPLIES:
             rewards[waiting] = losers_reward(self.game.players)
         elif len(waiting):
-            chances = self._chances(*games.observe(games=waiting), replies, rng)
-            rows, actions = chances.nonzero()
+            weights = self._replies(*games.observe(games=waiting), replies, rng)
+            rows, actions = weights.nonzero()
             after = games.clone(games=waiting[rows])
             found = self._follow(after, after.step(actions, observe=False), replies + 1, rng)
-            rewards[waiting] = np.bincount(rows, chances[rows, actions] * found) / chances.sum(1)
+            rewards[waiting] = np.bincount(rows, weights[rows, actions] * found) / weights.sum(1)
         return rewards
 
-    def _chances(
+    def _replies(
         self, seen: ndarray, masks: ndarray, replies: int, rng: np.random.Generator
     ) -> ndarray:
-        victim = self._victim
-        is_fixed = getattr(victim, "deterministic", False) is True
-        if replies < _WEIGHED_REPLIES and hasattr(victim, "probabilities") and not is_fixed:
-            chances = checked_probabilities(victim.probabilities(seen, masks.copy()), masks)
-            return chances * (chances >= _RARE * chances.max(axis=1, keepdims=True))
-        actions = Seated("under attack", victim, rng).ask(seen, masks.copy())
-        return (actions[:, None] == np.arange(masks.shape[1])).astype(float)
+        """How much each of the victim's actions counts: decisions x actions."""
+        victim = Seated("under attack", self._victim, rng)
+        given = victim.probabilities(seen, masks) if replies < _WEIGHED_REPLIES else None
+        if given is None:
+            return victim.one_hot(seen, masks)
+        return given * (given >= _RARE * given.max(axis=1, keepdims=True))

@@ -14,12 +14,12 @@ import numpy as np
 from addams_agents.games.catalog import default_policy
 from addams_agents.policies.loader import load_policy, result_name
 from addams_agents.policies.opinions import opinions_of
-from addams_agents.policies.play import Seated
+from addams_agents.policies.play import Seated, retell
 from addams_env import AddamsError, Game, Table
 from addams_env.game import agent_name
 from addams_env.records import Record, write_records
-from addams_env.seating.policy import policy_rng
-from addams_env.seating.turns import Slots, has_memory
+from addams_env.seating.sampling import policy_rng
+from addams_env.seating.slots import Slots
 from addams_env.text.menu import Menu
 
 HUMAN = "human"
@@ -125,24 +125,9 @@ class Sitting:
             self.table, rng_state = self._choices.pop()
             if self.table.player == seat:
                 break
-        self._slots = self._retell(dict(enumerate(self._seated)))
+        self._slots = retell(self.table, dict(enumerate(self._seated)))
         self._rng.bit_generator.state = rng_state
         click.echo("Your last choice is taken back.")
-
-    def _retell(self, listeners: dict[int, Seated | None]) -> Slots:
-        """New slots, in which those seats' policies with memory have lived through this game.
-
-        At each of their turns, the action that was played is the only legal one.
-        """
-        slots, table = Slots(1, self.game.players, self.table.seed), Table(self.game, events=True)
-        table.reset(self.table.seed)
-        for action in self.table.actions:
-            if (seated := listeners.get(table.player)) and has_memory(seated.policy):
-                observation, mask = table.observe(table.player)
-                mask[np.arange(len(mask)) != action] = 0
-                seated.ask(observation[None], mask[None], slots.bind_at(seated.policy, table))
-            table.step(action)
-        return slots
 
     def _ask_person(self) -> int | None:
         """An action, or None to undo."""
@@ -216,9 +201,9 @@ class Sitting:
     def _hint(self, adviser: Seated, menu: Menu) -> str:
         """It is given only what the seat knows."""
         choices = {menu.actions[number]: f"{number}) {w}" for number, w in menu.words.items()}
-        opinions = opinions_of(adviser.policy, self.table)
+        opinions = opinions_of(adviser, self.table)
         if not opinions:
-            slots = self._retell({self.table.player: adviser})  # its advice may have been ignored
+            slots = retell(self.table, {self.table.player: adviser})  # it may have been ignored
             return f"{adviser.name} would choose {choices[adviser.ask_at(self.table, slots)]}"
         lines = (
             f"  {each.chance:4.0%}  {choices[each.action]}"

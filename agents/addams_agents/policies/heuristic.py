@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from addams_agents.policies.clues import ClueReader, Workspace
-from addams_env import Game
+from addams_env import BasePolicy, Cost, Game
 from addams_env.runtime.choosers import CompiledPolicy
 from addams_env.runtime.threads import checked_threads
 
 
-class Heuristic(CompiledPolicy):
+class Heuristic(BasePolicy, CompiledPolicy):
     """Deterministic rules of thumb that count cards. The weights stand beside each game's clues."""
 
-    deterministic = knows_rules = True
+    deterministic = knows_rules = is_thread_safe = True
+    cost = Cost.RULE_OF_THUMB
 
     def __init__(self, game: Game, threads: int | None = None) -> None:
         self.game = game

@@ -1,6 +1,5 @@
 """Policies by name."""
 
-import hashlib
 import importlib
 import os
 import re
@@ -21,9 +20,8 @@ from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.search import Search
 from addams_agents.policies.stored import load_weights
 from addams_agents.policies.weights import is_onnx
-from addams_env import AddamsError, Game, Policy
-from addams_env.seating.policy import require_fit
-from addams_env.seating.turns import AnyPolicy, is_policy
+from addams_env import AddamsError, BasePolicy, Game
+from addams_env.seating.policy import AnyPolicy, as_policy, digest_of, is_policy
 from addams_env.support.checks import quoted, unknown
 from addams_env.support.extras import import_extra
 from addams_env.support.files import PathLike, exists
@@ -54,7 +52,7 @@ def load_policy(
     move: bool = False,
     nodes: int | None = None,
     **options: Any,
-) -> Policy:
+) -> Any:
     """The policy called `name`, for a game and its options.
 
     `name` is `random`, `heuristic`, `search` (or `search@N`, for a budget of N a decision),
@@ -81,6 +79,11 @@ def load_policy(
         return _import_policy(name, described)
     if name == "search-v2" and budget is None:
         budget = planner_of(described).default_nodes
+    if weights.suffix.lower() == ".zip":
+        raise AddamsError(
+            f"{weights} looks like an SB3 model, and loading one can run code. If you trust it, "
+            'load it with SB3, and call sb3_policy(model, GAME).save("agent.onnx")'
+        )
     if is_onnx(weights):
         onnx_model = import_extra("addams_agents.policies.onnx_model", "onnx")
         return onnx_model.load_onnx(weights, described, deterministic, move)
@@ -92,19 +95,20 @@ def load_policy(
         raise AddamsError(str(error).replace(str(weights), str(shown))) from None
 
 
-def policy_of(source: Source, game: Game, **settings: Any) -> tuple[str, AnyPolicy]:
+def policy_of(source: Source, game: Game, **settings: Any) -> tuple[str, BasePolicy]:
     """The name that a result gives it, and the policy. `settings` apply to one loaded by name."""
     if is_policy(source):
-        require_fit(source, game, default_name(source))
-        return default_name(source), source
+        policy = as_policy(source)
+        policy.require_fit(game, policy.name)
+        return policy.name, policy
     name = result_name(source, game)
-    return name, load_policy(name, game, **settings)
+    return name, as_policy(load_policy(name, game, **settings))
 
 
 def default_name(source: Source) -> str:
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
-    return getattr(source, "__name__", type(source).__name__)
+    return as_policy(source).name
 
 
 def result_name(name: PathLike, game: Game) -> str:
@@ -144,7 +148,7 @@ def name_digest(name: PathLike, game: Game) -> str | None:
         content = name.encode()
     else:
         return None
-    return hashlib.sha256(content).hexdigest()[:16]
+    return digest_of(content)
 
 
 def _versioned(name: PathLike, game: Game | None = None) -> tuple[str, int | None]:
@@ -212,5 +216,5 @@ def _import_policy(name: str, game: Game) -> Any:
     if not is_policy(found):
         forms = "a callable policy(observations, action_masks, rng), or have act(turns, rng)"
         raise AddamsError(f"{name} must be {forms}")
-    require_fit(found, game, name)
+    as_policy(found).require_fit(game, name)
     return found

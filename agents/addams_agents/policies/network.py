@@ -6,20 +6,22 @@ clue; an action's weighted clues are added to its logit.
 """
 
 from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 from numpy import ndarray
 
 from addams_agents.errors import NotFiniteError
+from addams_agents.games.catalog import knowledge_class
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
-from addams_agents.policies.weights import Inputs, save_weights
-from addams_env import AddamsError, Game
+from addams_agents.policies.stored import StoredPolicy
+from addams_agents.policies.weights import Tensors, WeightsHeader
+from addams_env import AddamsError, Cost, Game
 from addams_env.engine.compile import compiled, inlined, kernel, separate
 from addams_env.engine.compile.pipeline import SeparateArrays
 from addams_env.engine.fields import span_of
 from addams_env.runtime import arrays
 from addams_env.runtime.threads import checked_threads, scratch, share
-from addams_env.support.files import PathLike
 
 _STEPS_PER_ROW = 32
 
@@ -91,7 +93,7 @@ def _probabilities(
     values, clue_weights, places = all_values[slot], all_clue_weights[slot], all_places[slot]
     actions, clues = masks.shape[1], len(head_biases) - masks.shape[1]
     for row in range(start, stop):
-        given, chances = inputs[row], out[row]
+        given, probabilities = inputs[row], out[row]
         for index in range(sizes[0]):
             values[0, index] = given[index] * unit
         _run_trunk(sizes, parameters, values, places)
@@ -99,7 +101,7 @@ def _probabilities(
         for clue in range(clues):
             clue_weights[clue] = head_biases[actions + clue] + _dot(hidden, head[actions + clue])
         for action in range(actions):
-            chances[action] = 0
+            probabilities[action] = 0
         legal, highest = _list_nonzero(masks[row], *span_of(masks[row]), places), -np.inf
         for index in range(legal):
             action = places[index]
@@ -107,51 +109,38 @@ def _probabilities(
             at = sizes[0] + action * clues
             for clue in range(clues):
                 logit += clue_weights[clue] * unit * given[at + clue]
-            chances[action] = logit
-            highest = max(highest, chances[action])
+            probabilities[action] = logit
+            highest = max(highest, probabilities[action])
         total = 0.0
         for index in range(legal):
-            chances[places[index]] = np.exp(chances[places[index]] - highest)
-            total += chances[places[index]]
+            probabilities[places[index]] = np.exp(probabilities[places[index]] - highest)
+            total += probabilities[places[index]]
         for index in range(legal):
-            chances[places[index]] /= total
+            probabilities[places[index]] /= total
         if not total > 0:
             for action in range(actions):
-                chances[action] = np.nan
+                probabilities[action] = np.nan
 # fmt: on
 
 
-def _sample(probabilities: ndarray, chances: ndarray, actions: ndarray) -> None:
-    for row in range(len(actions)):
-        remaining, actions[row] = chances[row], 0
-        for action in range(probabilities.shape[1]):
-            if probabilities[row, action] > 0:
-                actions[row] = action
-                remaining -= probabilities[row, action]
-                if remaining < 0:
-                    break
-
-
-def sample_actions(probabilities: ndarray, rng: np.random.Generator) -> ndarray:
-    actions = np.empty(len(probabilities), np.int64)
-    compiled(_sample)(probabilities, rng.random(len(actions)), actions)
-    return actions
-
-
-class Network:
+class Network(StoredPolicy):
     """Samples its actions, unless `deterministic`."""
+
+    kinds = "observation", "clues-v1", "clues-v2"
+    cost, is_thread_safe = Cost.QUICK, True
 
     def __init__(
         self,
         game: Game,
-        inputs: Inputs,
+        inputs: str,
         tensors: Mapping[str, ndarray],
         *,
         deterministic: bool = False,
         threads: int | None = None,
     ) -> None:
-        self.game, self.inputs, self.deterministic = game, inputs, deterministic
-        self.tensors = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
+        floats = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
+        super().__init__(game, floats, deterministic=deterministic)
+        self.kind = inputs
         self.threads = checked_threads(threads)
         reader = None if inputs == "observation" else ClueReader(game, self.threads, inputs)
         self._reader = reader
@@ -168,11 +157,26 @@ class Network:
             raise AddamsError("its layers don't fit the game's actions")
         self._sizes, self._parameters = np.array(sizes, np.int64), np.concatenate(blocks)
 
-    def save(self, path: PathLike, *, replace: bool = False) -> None:
-        save_weights(path, self.game, self.inputs, self.tensors, replace)
+    @classmethod
+    def from_file(
+        cls, game: Game, tensors: Tensors, header: WeightsHeader, **settings: Any
+    ) -> Self:
+        if any(tensor.dtype != np.float32 for tensor in tensors.values()):
+            raise AddamsError("its layers must be float32")
+        del settings["nodes"]
+        return cls(game, header.inputs, without_spare_actions(tensors, header, game), **settings)
+
+    @classmethod
+    def free_options(cls, game: Game, header: WeightsHeader, move: bool) -> set[str]:
+        """A network fits every value of what it observes, but clues have a part for each seat."""
+        if header.inputs == "observation":
+            return set(game.options if move else game.observed_options)
+        if move:
+            return set(game.options) - {"players"}
+        return knowledge_class(type(game)).free_options(header.fit.options)
 
     def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray:
-        """The chance of each action: float32, decisions x actions."""
+        """Of each action: float32, decisions x actions."""
         inputs, masks = arrays.decisions(self.game, observations, action_masks)
         if self._reader:
             inputs = self._reader.features(inputs, masks)
@@ -194,10 +198,7 @@ class Network:
     def __call__(
         self, observations: ndarray, action_masks: ndarray, rng: np.random.Generator
     ) -> ndarray:
-        probabilities = self.probabilities(observations, action_masks)
-        if self.deterministic:
-            return probabilities.argmax(axis=1)
-        return sample_actions(probabilities, rng)
+        return self._choose(self.probabilities(observations, action_masks), rng)  # with no check
 
     def _layer(self, name: str, inputs: int) -> tuple[ndarray, ndarray]:
         weights, biases = (self.tensors.get(f"{name}.{part}") for part in ("weight", "bias"))
@@ -206,3 +207,13 @@ class Network:
         if biases.ndim != 1 or not (np.isfinite(weights).all() and np.isfinite(biases).all()):
             raise NotFiniteError(f"layer {name} holds values that aren't finite numbers")
         return np.ascontiguousarray(weights), biases
+
+
+def without_spare_actions(tensors: Tensors, header: WeightsHeader, game: Game) -> Tensors:
+    """A network on clues that fits many boards has outputs for the actions of the largest."""
+    knowledge, actions = knowledge_class(type(game)), len(game.action_names)
+    if not (header.inputs.startswith("clues") and knowledge.fits_many_boards(header.fit.options)):
+        return tensors
+    clues = len(knowledge.clues) + len(knowledge.more_clues) * (header.inputs == "clues-v2")
+    head = {name: t for name, t in tensors.items() if name.startswith("head.") and t.ndim}
+    return tensors | {name: np.delete(t, np.s_[actions:-clues], 0) for name, t in head.items()}

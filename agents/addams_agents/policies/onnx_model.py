@@ -1,31 +1,35 @@
 """An ONNX file as a policy. It holds a graph and weights, and no code. Needs the `onnx` extra."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy import ndarray
 
-from addams_agents.policies.scoring import scored_policy
+from addams_agents.policies.scoring import Scored
 from addams_agents.policies.weights import MAX_BYTES, Fit
 from addams_env import AddamsError, Game
 from addams_env.support.files import validate
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the runtime is loaded
+import onnxruntime
+
 MASK, MEMORY, NEXT_MEMORY = "action_mask", "memory", "next_memory"
-FIT = "addams_fit"  # a key of the file's metadata
+FIT, GREEDY = "addams_fit", "addams_deterministic"  # keys of the file's metadata
 _ROUNDING = 0.002  # of a sum of 16-bit floats
 _ONLY_FATAL_ERRORS = 4  # the runtime would also print each error that it raises
 
 
-def load_onnx(path: Path, game: Game, deterministic: bool, move: bool) -> Any:
+def load_onnx(path: Path, game: Game, deterministic: bool, move: bool) -> Scored:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        graph = _Graph(path.read_bytes())
-        fit = json.loads(graph.session.get_modelmeta().custom_metadata_map.get(FIT, "null"))
+        graph = Graph(path.read_bytes())
+        metadata = graph.session.get_modelmeta().custom_metadata_map
+        fit, is_greedy = (json.loads(metadata.get(key, "null")) for key in (FIT, GREEDY))
     except OSError as error:
         raise AddamsError(f"{path}: {error.strerror or error}") from None
     except Exception as error:  # the runtime's errors share no narrower class
@@ -36,14 +40,18 @@ def load_onnx(path: Path, game: Game, deterministic: bool, move: bool) -> Any:
         validate(Fit, {**named, "options": fit}, path).require(game, path, free)
     elif fit is not None:
         raise AddamsError(f"{path}: its {FIT} must be the JSON of a game's `fit`")
+    if not isinstance(is_greedy, bool | None):
+        raise AddamsError(f"{path}: its {GREEDY} must be true or false")
     try:
         memory_size = graph.checked_memory_size(game)
     except AddamsError as error:
         raise AddamsError(f"{path}: {error}") from None
-    return scored_policy(game, graph, memory_size, deterministic)
+    return Scored(game, graph, memory_size, deterministic or bool(is_greedy))
 
 
-class _Graph:
+class Graph:
+    """A `Scorer`."""
+
     def __init__(self, content: bytes) -> None:
         self._content = content
         model = onnx.load_model_from_string(content)
@@ -69,6 +77,11 @@ class _Graph:
             raise AddamsError(
                 f"it needs an output, and one input besides any {MASK} and {MEMORY}; "
                 f"its inputs are {list(self._inputs)}"
+            )
+        if "int" in self._outputs[self._scores[0]].type:
+            raise AddamsError(
+                "it gives actions, as SB3's usual export does, so they can't be kept legal; "
+                "write it with sb3_policy(model, GAME).save(path)"
             )
         if (MEMORY in self._inputs) != (NEXT_MEMORY in self._outputs):
             raise AddamsError(f"an input {MEMORY} and an output {NEXT_MEMORY} go together")
@@ -107,7 +120,7 @@ class _Graph:
         return scores, after[0] if after else memory
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Graph, (self._content,)
+        return Graph, (self._content,)
 
 
 def _refers_to_files(message: Any) -> bool:

@@ -1,7 +1,8 @@
 """The loop that plays games to their ends, for the arena, records, statistics and search."""
 
+import contextlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,25 +11,29 @@ import numpy as np
 from addams_env import AddamsError, Batch, IllegalActionError, Step, Table, Turns
 from addams_env.game import agent_name
 from addams_env.runtime import arrays
-from addams_env.seating.turns import AnyPolicy, Referee, Replays, Slots, TableOf, has_memory
+from addams_env.seating.policy import Adapted, AnyPolicy, as_policy
+from addams_env.seating.replays import Replays
+from addams_env.seating.sampling import checked_probabilities
+from addams_env.seating.slots import Slots, TableOf
+from addams_env.seating.turns import Referee
+
+Until = Callable[[np.ndarray, Step], np.ndarray]  # from games and their step, to which to stop
 
 
 class PolicyError(AddamsError):
     """A policy raised, or returned something other than one legal action a decision."""
 
 
-@dataclass(eq=False)
 class Seated:
     """A policy in play. It counts its decisions, and is named if it fails."""
 
-    name: str
-    policy: AnyPolicy
-    rng: np.random.Generator
-    occasion: str = ""  # words that help to repeat a failure
-    decisions: int = 0
-    seconds: float = 0.0
-    answers: int = 0  # of a model that it asked
-    invalid_answers: int = 0
+    def __init__(
+        self, name: str, policy: AnyPolicy, rng: np.random.Generator, occasion: str = ""
+    ) -> None:
+        self.name, self.policy, self.rng = name, as_policy(policy), rng
+        self.occasion = occasion  # words that help to repeat a failure
+        self.decisions, self.seconds = 0, 0.0
+        self.answers = self.invalid_answers = 0  # of a model that it asked
 
     def ask(self, observations: np.ndarray, masks: np.ndarray, bound: Any = None) -> np.ndarray:
         """One integer for each decision. `bound` is a policy with memory, from `Slots.bind`."""
@@ -37,7 +42,7 @@ class Seated:
         try:
             answer = policy(observations, masks, self.rng)
         except Exception as error:  # the user's own code may raise anything
-            raise self.failure(f"it raised {type(error).__name__}: {error}") from error
+            raise self._raised(error) from error
         self.seconds += time.perf_counter() - start
         self.decisions += len(masks)
         try:
@@ -49,12 +54,43 @@ class Seated:
         """A legal action for the seat to act, at a table that keeps events."""
         seat, bound = table.player, None
         observation, mask = table.observe(seat)
-        if has_memory(self.policy):
+        if self.policy.has_memory:
             bound = slots.bind_at(self.policy, table)
         action = self.ask(observation[None], mask[None].copy(), bound).item()
         if not table.allows(action, seat):
             raise self.failure(table.game.illegal_action(action, mask, agent_name(seat)))
         return action
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray | None:
+        """How a policy without memory really plays: decisions x actions. None if it can't tell."""
+        if self.policy.deterministic:
+            return self.one_hot(observations, masks)
+        with self.blamed():
+            given = self.policy.probabilities(observations, masks.copy())
+            return None if given is None else checked_probabilities(given, masks)
+
+    def one_hot(self, observations: np.ndarray, masks: np.ndarray, bound: Any = None) -> np.ndarray:
+        """The actions of one `ask`, checked against the masks, as decisions x actions."""
+        actions = self.ask(observations, masks.copy(), bound)
+        chosen = actions[:, None] == np.arange(masks.shape[1])
+        if not (is_legal := (chosen & (masks != 0)).any(axis=1)).all():
+            row = is_legal.argmin()
+            legal = np.flatnonzero(masks[row]).tolist()
+            raise self.failure(f"action {actions[row]} is illegal; legal actions: {legal}")
+        return chosen.astype(float)
+
+    @contextlib.contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Whatever the block raises is this policy's failure."""
+        try:
+            yield
+        except PolicyError:
+            raise
+        except Exception as error:  # the user's own code may raise anything
+            raise self._raised(error) from error
+
+    def _raised(self, error: Exception) -> PolicyError:
+        return self.failure(f"it raised {type(error).__name__}: {error}")
 
     def failure(self, cause: object) -> PolicyError:
         return PolicyError(f"policy {self.name} failed{self.occasion}: {cause}")
@@ -75,20 +111,19 @@ class _Counting(Referee):
         self.forfeits[game] = seat
 
 
-def named(name: str, policy: Any) -> Any:
+class Named(Adapted):
     """The same policy for use outside `play`, but named if it fails."""
-    if has_memory(policy):
-        return _NamedWithMemory(name, policy)
-    return lambda observations, masks, rng: Seated(name, policy, rng).ask(observations, masks)
 
+    def __init__(self, name: str, policy: AnyPolicy) -> None:
+        super().__init__(policy)
+        self._name = name
 
-class _NamedWithMemory:
-    def __init__(self, name: str, policy: Any) -> None:
-        self.name, self.__wrapped__ = name, policy  # slots are those of the policy within
+    def __call__(self, observations: np.ndarray, masks: np.ndarray, rng: Any) -> np.ndarray:
+        return Seated(self._name, self._given, rng).ask(observations, masks)
 
     def act(self, turns: Turns, rng: np.random.Generator) -> np.ndarray:
-        seated = Seated(self.name, lambda *_: self.__wrapped__.act(turns, rng), rng)
-        return seated.ask(turns.observation, turns.action_mask)
+        seated, seen = Seated(self._name, self._given, rng), (turns.observation, turns.action_mask)
+        return seated.ask(*seen, lambda *_: self._given.act(turns, rng))
 
 
 class Move(NamedTuple):
@@ -107,7 +142,7 @@ def play(
     now: Step | None = None,
     replays: Replays | None = None,
     forfeits: dict[int, int] | None = None,
-    until: Callable[[np.ndarray, Step], np.ndarray] | None = None,
+    until: Until | None = None,
 ) -> Iterator[Move]:
     """Play a batch without autoreset from where it stands, until every game has ended.
 
@@ -124,15 +159,14 @@ def play(
     if until:
         going &= ~until(np.arange(len(batch)), step)
     games = np.flatnonzero(going)
-    remember = [has_memory(each.policy) for each in seated]
-    if any(remember):
+    if any(each.policy.has_memory for each in seated):
         slots = Slots(len(batch), batch.game.players, batch.seeds()[0])
         replays = replays or replays_of(batch)
         table_of = _checked_tables(batch, replays)
 
     def ask(who: int, rows: Any) -> np.ndarray:
         each, own, bound = seated[who], games[rows], None
-        if remember[who]:
+        if each.policy.has_memory:
             seats = step.player[going][rows]
             bound = slots.bind(each.policy, own, seats, table_of, _Counting(each, forfeits))
         return each.ask(*batch.observe(games=own), bound)
@@ -160,6 +194,22 @@ def play(
         move = Move(games, actions, step, games[going])
         yield move
         games = move.unfinished
+
+
+def retell(table: Table, listeners: Mapping[int, Seated | None]) -> Slots:
+    """New slots, in which those seats' policies with memory have lived through a table's game.
+
+    At each of their turns, the action that was played is the only legal one.
+    """
+    slots, again = Slots(1, table.game.players, table.seed), Table(table.dealt_by, events=True)
+    again.reset(table.seed)
+    for action in table.actions:
+        if (seated := listeners.get(again.player)) and seated.policy.has_memory:
+            observation, mask = again.observe(again.player)
+            mask[np.arange(len(mask)) != action] = 0
+            seated.ask(observation[None], mask[None], slots.bind_at(seated.policy, again))
+        again.step(action)
+    return slots
 
 
 def replays_of(batch: Batch) -> Replays:

@@ -12,18 +12,19 @@ from numpy import ndarray
 
 from addams_agents.games.catalog import knowledge_of
 from addams_agents.policies.clues import ClueReader
-from addams_agents.policies.play import Seated, play
-from addams_env import Batch, Game, Step, random_policy
+from addams_agents.policies.play import Seated
+from addams_agents.policies.trials import play_on, try_actions
+from addams_env import BasePolicy, Batch, Cost, Game, Step, random_policy
 from addams_env.runtime import arrays
 from addams_env.runtime.threads import checked_threads
 from addams_env.support.checks import whole_number
 
 MAX_SIMULATIONS = 10**6
-_WORLDS_AT_ONCE = 8192
 
 
-class Search:
-    knows_rules = True
+class Search(BasePolicy):
+    knows_rules = is_thread_safe = True
+    deterministic, cost = False, Cost.SEARCH
 
     def __init__(
         self, game: Game, simulations: int | None = None, threads: int | None = None
@@ -58,30 +59,24 @@ class Search:
         self, observations: ndarray, actions: ndarray, rng: np.random.Generator
     ) -> ndarray:
         """The summed results of each decision's actions: decisions x actions."""
-        decisions, width = actions.shape
-        worlds_each = max(self._simulations // width, 1)
-        totals = np.zeros(actions.shape)
-        piece = _WORLDS_AT_ONCE // width
-        for first in range(0, decisions * worlds_each, piece):
-            owners = np.arange(first, min(first + piece, decisions * worlds_each)) // worlds_each
-            worlds = self._dealer.sample_state(observations[owners], rng)
-            trials = worlds.clone(games=np.arange(len(owners)).repeat(width))
-            results = self._play_on(
-                trials, trials.step(actions[owners].ravel(), observe=False), rng
-            )
-            np.add.at(totals, owners, results.reshape(-1, width))
-        return totals
+        return try_actions(
+            actions,
+            max(self._simulations // actions.shape[1], 1),
+            lambda rows: self._dealer.sample_state(observations[rows], rng),
+            lambda trials, step: self._judge(trials, step, rng),
+        )
 
-    def _play_on(self, trials: Batch, step: Step, rng: np.random.Generator) -> ndarray:
+    def _judge(self, trials: Batch, step: Step, rng: np.random.Generator) -> ndarray:
         """Seat 0's reward in each trial or, past the horizon, an estimate of it."""
-        results = step.rewards[:, 0].astype(float)
-        games = np.flatnonzero(~(step.terminated | step.truncated))
-        moves = play(trials, [Seated("search", self._guess, rng)], now=step)
-        for move in itertools.islice(moves, self._playouts.horizon):
-            results[move.games], games = move.step.rewards[:, 0], move.unfinished
-        if len(games) and self._playouts.value:
-            results[games] = self._playouts.value(trials.observe(0, games).observation)
-        return results
+        moves, horizon = itertools.count(), self._playouts.horizon
+
+        def is_at_horizon(games: ndarray, step: Step) -> ndarray:
+            return np.full(len(games), next(moves) == horizon)
+
+        rewards, stopped = play_on(trials, step, Seated("search", self._guess, rng), is_at_horizon)
+        if len(stopped) and self._playouts.value:
+            rewards[stopped, 0] = self._playouts.value(trials.observe(0, stopped).observation)
+        return rewards[:, 0]
 
     def _guess(self, observations: ndarray, masks: ndarray, rng: np.random.Generator) -> ndarray:
         """How every seat is expected to play."""

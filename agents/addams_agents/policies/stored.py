@@ -1,73 +1,78 @@
-"""From a weights file to its policy, and which games it fits."""
+"""Policies that are stored as a weights file, and the table of their kinds."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
-import numpy as np
+import addams_env
+from addams_agents.policies.weights import Fit, Tensors, WeightsHeader, load_tensors, save_tensors
+from addams_env import AddamsError, BasePolicy, Game
+from addams_env.seating.policy import digest_of
+from addams_env.support.checks import quoted
+from addams_env.support.files import PathLike
 
-from addams_agents.games.catalog import knowledge_class
-from addams_agents.policies.network import Network
-from addams_agents.policies.tabular import Tabular
-from addams_agents.policies.tree_search import TreeSearch
-from addams_agents.policies.weights import (
-    FEATURE_INPUTS,
-    RECALL_INPUTS,
-    Tensors,
-    WeightsHeader,
-    load_tensors,
-)
-from addams_env import AddamsError, Game
+KINDS: dict[str, type["StoredPolicy"]] = {}  # by the `inputs` in a file's header
 
 
-def load_weights(
-    path: Path, game: Game, *, move: bool = False, nodes: int | None = None, **settings: Any
-) -> Any:
-    """`settings` are the policy's `deterministic` and `threads`."""
+class StoredPolicy(BasePolicy):
+    """A subclass lists its `kinds`, and its files can then be saved and loaded by name."""
+
+    kinds: ClassVar[tuple[str, ...]]
+    game: Game
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        KINDS.update(dict.fromkeys(vars(cls).get("kinds", ()), cls))
+
+    def __init__(self, game: Game, tensors: Tensors, *, deterministic: bool = False) -> None:
+        self.game, self.tensors, self.deterministic = game, tensors, deterministic
+        self.kind = self.kinds[0]
+
+    @classmethod
+    def from_file(
+        cls, game: Game, tensors: Tensors, header: WeightsHeader, **settings: Any
+    ) -> Self:
+        """`settings` are `load_policy`'s `deterministic`, `threads` and `nodes`."""
+        return cls(game, tensors, deterministic=settings["deterministic"])
+
+    @classmethod
+    def free_options(cls, game: Game, header: WeightsHeader, move: bool) -> set[str]:
+        """The options in which `game` may differ from the one that the file was made for."""
+        return set()
+
+    def save(self, path: PathLike, *, replace: bool = False) -> None:
+        version = addams_env.__version__
+        header = WeightsHeader(fit=Fit.of(self.game), inputs=self.kind, library_version=version)
+        save_tensors(path, self.tensors, header, replace=replace)
+
+    def digest_as(self, source: str) -> str | None:
+        """Its weights decide how it plays, unless a subclass plays them in another way."""
+        if KINDS[self.kind] is not type(self):
+            return super().digest_as(source)
+        return digest_of(b"".join(tensor.tobytes() for _, tensor in sorted(self.tensors.items())))
+
+
+def load_weights(path: Path, game: Game, *, move: bool, **settings: Any) -> StoredPolicy:
     tensors, header = load_tensors(path, WeightsHeader)
-    header.fit.require(game, path, _free_options(game, header, move))
+    if header.inputs not in KINDS:
+        raise AddamsError(
+            f"{path} holds a policy of the unknown kind {quoted(header.inputs)}: "
+            "import the module that defines it, or upgrade addams-env"
+        )
+    kind = KINDS[header.inputs]
+    header.fit.require(game, path, kind.free_options(game, header, move))
     try:
-        if nodes is not None and header.inputs != FEATURE_INPUTS:
-            raise AddamsError("only a search's weights take a budget")
-        if header.inputs == RECALL_INPUTS:
-            return Tabular.from_tensors(game, tensors)
-        if header.inputs == FEATURE_INPUTS:
-            return TreeSearch(game, tensors, nodes, **settings)
-        if any(tensor.dtype != np.float32 for tensor in tensors.values()):
-            raise AddamsError("its layers must be float32")
-        tensors = without_spare_actions(tensors, header, game)
-        return Network(game, header.inputs, tensors, **settings)
+        policy = kind.from_file(game, tensors, header, **settings)
     except AddamsError as error:
         raise AddamsError(f"{path}: {error}") from None
+    if settings["nodes"] not in (None, policy.nodes):
+        raise AddamsError(f"{path}: only a search's weights take a budget")
+    return policy
 
 
 def fits(header: WeightsHeader, game: Game) -> bool:
     """Whether its weights were trained for this game."""
     try:
-        header.fit.require(game, "it", _free_options(game, header, move=False))
+        header.fit.require(game, "it", KINDS[header.inputs].free_options(game, header, move=False))
     except AddamsError:
         return False
     return True
-
-
-def _free_options(game: Game, header: WeightsHeader, move: bool) -> set[str]:
-    """A network fits every value of what it observes, but clues have a part for each seat."""
-    if header.inputs == RECALL_INPUTS:
-        return set()
-    if header.inputs == "observation":
-        return set(game.options if move else game.observed_options)
-    if move:
-        return set(game.options) - {"players"}
-    knowledge = knowledge_class(type(game))
-    if header.inputs == FEATURE_INPUTS and knowledge.planner:
-        return set(game.options) - set(knowledge.planner.needed_options)
-    return knowledge.free_options(header.fit.options)
-
-
-def without_spare_actions(tensors: Tensors, header: WeightsHeader, game: Game) -> Tensors:
-    """A network on clues that fits many boards has outputs for the actions of the largest."""
-    knowledge, actions = knowledge_class(type(game)), len(game.action_names)
-    if not (header.inputs.startswith("clues") and knowledge.fits_many_boards(header.fit.options)):
-        return tensors
-    clues = len(knowledge.clues) + len(knowledge.more_clues) * (header.inputs == "clues-v2")
-    head = {name: t for name, t in tensors.items() if name.startswith("head.") and t.ndim}
-    return tensors | {name: np.delete(t, np.s_[actions:-clues], 0) for name, t in head.items()}

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 import addams_env
-from addams_env import AddamsError, Game, Turns
+from addams_env import AddamsError, BasePolicy, Game, Turns
 from addams_env.support.checks import one_of, quoted
 from addams_env.support.files import PathLike, require_writable, writing
 from addams_env.text.menu import Menu
@@ -72,9 +72,11 @@ class _Episode:
 
 
 @dataclass(eq=False, repr=False)
-class TextPolicy:
+class TextPolicy(BasePolicy):
+    needs_history = True
+
     model: Model
-    game: Game
+    game: Game = field()  # with no default, unlike the base class's
     forfeits: bool
     history: int | None
     rules: str | None

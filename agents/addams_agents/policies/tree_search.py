@@ -5,17 +5,17 @@ The worlds follow from the observation alone, so its probabilities are exactly h
 
 import functools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
 
-from addams_agents.games.catalog import planner_of
+from addams_agents.games.catalog import knowledge_class, planner_of
 from addams_agents.planning.planner import Planner
 from addams_agents.planning.value import FEATURE, Value
-from addams_agents.policies.network import sample_actions
-from addams_agents.policies.weights import FEATURE_INPUTS, save_weights
-from addams_env import AddamsError, Game
+from addams_agents.policies.stored import StoredPolicy
+from addams_agents.policies.weights import FEATURE_INPUTS, Tensors, WeightsHeader
+from addams_env import AddamsError, Cost, Game
 from addams_env.engine import moves
 from addams_env.engine.compile import dispatched, inlined
 from addams_env.engine.compile.cache import reach
@@ -25,9 +25,9 @@ from addams_env.runtime import arrays
 from addams_env.runtime.binding import Rows, Setup, bind
 from addams_env.runtime.threads import checked_threads, share
 from addams_env.support.checks import whole_number
-from addams_env.support.files import PathLike
 
 MAX_NODES = 10**6
+_MAX_QUICK_NODES = 1000
 NODES = "nodes"  # the tensor that holds a file's own budget
 _STEPS_PER_ROW = 64  # and one more for each node
 
@@ -101,10 +101,12 @@ def _keep_to_mask(mask: ndarray, chances: ndarray, values: ndarray) -> float:
     return expected
 
 
-class TreeSearch:
-    """Samples from its solution, unless `deterministic`. Threads can share one."""
+class TreeSearch(StoredPolicy):
+    """Samples from its solution, unless `deterministic`."""
 
-    knows_rules = True
+    kinds = (FEATURE_INPUTS,)
+    knows_rules = is_thread_safe = True
+    nodes: int
 
     def __init__(
         self,
@@ -115,23 +117,33 @@ class TreeSearch:
         deterministic: bool = False,
         threads: int | None = None,
     ) -> None:
-        self.game, self.deterministic, self.threads = game, deterministic, checked_threads(threads)
-        self._planner = planner_of(game)
+        self.threads, self._planner = checked_threads(threads), planner_of(game)
         self._value = Value.of(tensors, self._planner.row_count)
         if nodes is None:
             stored = tensors.get(NODES, np.zeros(0))
             nodes = stored.item() if stored.size == 1 else None
         self.nodes = whole_number("nodes", nodes, 1, MAX_NODES)
-        self.tensors = {**tensors, NODES: np.array([self.nodes], np.int64)}
+        self.cost = Cost.QUICK if self.nodes <= _MAX_QUICK_NODES else Cost.SEARCH
+        budget = {NODES: np.array([self.nodes], np.int64)}
+        super().__init__(game, {**tensors, **budget}, deterministic=deterministic)
 
-    def save(self, path: PathLike, *, replace: bool = False) -> None:
-        save_weights(path, self.game, FEATURE_INPUTS, self.tensors, replace)
+    @classmethod
+    def from_file(
+        cls, game: Game, tensors: Tensors, header: WeightsHeader, **settings: Any
+    ) -> Self:
+        return cls(game, tensors, **settings)
+
+    @classmethod
+    def free_options(cls, game: Game, header: WeightsHeader, move: bool) -> set[str]:
+        planner = knowledge_class(type(game)).planner
+        return set(game.options) - set(
+            planner.needed_options if planner and not move else ["players"]
+        )
 
     def __call__(
         self, observations: ndarray, action_masks: ndarray, rng: np.random.Generator
     ) -> ndarray:
-        chances = self.probabilities(observations, action_masks)
-        return chances.argmax(axis=1) if self.deterministic else sample_actions(chances, rng)
+        return self._choose(self.probabilities(observations, action_masks), rng)  # with no check
 
     def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray:
         """The chance of each action: float32, decisions x actions."""

@@ -10,7 +10,6 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-import addams_env
 from addams_env import AddamsError, Game
 from addams_env.support.files import Model, PathLike, Schema, validate, write_file
 
@@ -19,7 +18,6 @@ MAX_BYTES = 2**30
 Inputs = Literal["clues-v1", "clues-v2", "observation", "features-v1"]  # of a network
 FEATURE_INPUTS: Final = "features-v1"  # of a search's learned value
 RECALL_INPUTS: Final = "recall-v1"  # of a tabular policy
-StoredInputs = Inputs | Literal["recall-v1"]
 Tensors = dict[str, np.ndarray]
 _SIGNS_OF_DAMAGE = (
     safetensors.SafetensorError,
@@ -56,7 +54,7 @@ class Fit(Schema):
 
 class WeightsHeader(Schema):
     fit: Fit
-    inputs: StoredInputs
+    inputs: str  # which names the kind of policy
     library_version: str
 
 
@@ -67,14 +65,6 @@ def is_onnx(path: PathLike) -> bool:
 def refuse_onnx_name(path: PathLike) -> None:
     if is_onnx(path):
         raise AddamsError(f"{path} would be read as ONNX, which it isn't; end it in .safetensors")
-
-
-def save_weights(
-    path: PathLike, game: Game, inputs: StoredInputs, tensors: Tensors, replace: bool
-) -> None:
-    """A policy's tensors, with a header that says what they fit."""
-    header = WeightsHeader(fit=Fit.of(game), inputs=inputs, library_version=addams_env.__version__)
-    save_tensors(path, tensors, header, replace=replace)
 
 
 def save_tensors(

@@ -17,7 +17,7 @@ from addams_agents.solving.probing import probe
 from addams_agents.solving.tree import Tree
 from addams_env import AddamsError, Game
 from addams_env.engine.seeds import checked_seed
-from addams_env.seating.policy import policy_rng
+from addams_env.seating.sampling import policy_rng
 from addams_env.support.checks import whole_number
 
 MAX_HISTORIES = 10_000_000

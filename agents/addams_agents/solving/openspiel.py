@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from addams_agents.policies.tabular import Tabular, checked_probabilities
+from addams_agents.policies.tabular import Tabular
 from addams_agents.solving.answers import exploit_exactly, tree_of
 from addams_env.openspiel import SpielGame, SpielState, our_game
+from addams_env.seating.sampling import checked_probabilities
 from addams_env.support.extras import import_extra
 
 _Policy: Any = import_extra("open_spiel.python.policy", "openspiel").Policy

@@ -8,12 +8,9 @@ from numpy import ndarray
 
 from addams_agents.arena.runner import OnProgress
 from addams_agents.policies.play import Seated
-from addams_agents.policies.tabular import Tabular, checked_probabilities
 from addams_agents.solving.tree import Tree
-from addams_env import Node, random_policy
-from addams_env.game import agent_name
-from addams_env.runtime import arrays
-from addams_env.seating.turns import Slots, has_memory
+from addams_env import Node
+from addams_env.seating.slots import Slots
 
 _ROWS_AT_ONCE = 8192
 _ARRIVED = -1  # in place of an action, at the end of a path
@@ -24,36 +21,30 @@ def probe(
 ) -> tuple[ndarray, int | None]:
     """Choices x actions, and the samples behind each row: None if they are exact."""
     policy, choices = seated.policy, tree.choices
-    if isinstance(policy, Tabular):
-        return policy.look_up(choices.recalls, choices.masks), None
-    if policy is random_policy or not len(choices.masks):
-        return _shares(choices.masks, choices.masks), None
-    is_exact = getattr(policy, "deterministic", False) is True
-    draws = 1 if is_exact else samples
-    if has_memory(policy):
+    if not len(choices.masks):
+        return choices.masks.astype(np.float64), None
+    if (looked_up := policy.recall_probabilities(choices.recalls, choices.masks)) is not None:
+        return looked_up, None
+    draws = 1 if policy.deterministic else samples
+    if policy.has_memory:
         counts = _count_with_memory(tree, seated, _pieces(len(choices.masks), draws, progress))
-    else:  # many choices look alike to a policy without memory
-        seen = np.hstack([choices.observations, choices.masks])
-        _, rows, alike = np.unique(seen.view(f"V{seen.shape[1]}").ravel(), True, True)
-        if not is_exact and hasattr(policy, "probabilities"):
-            given = _given(seated, choices.observations[rows], choices.masks[rows])
-            counts, is_exact = given[alike], True
-        else:
-            counts = _count(tree, seated, rows, _pieces(len(rows), draws, progress))[alike]
-    return _shares(counts, choices.masks), None if is_exact else samples
+        return _shares(counts, choices.masks), None if policy.deterministic else samples
+    seen = np.hstack(
+        [choices.observations, choices.masks]
+    )  # many choices look alike without memory
+    _, rows, alike = np.unique(seen.view(f"V{seen.shape[1]}").ravel(), True, True)
+    observations, masks = choices.observations[rows], choices.masks[rows]
+    if (given := seated.probabilities(observations, masks)) is not None:
+        return given[alike], None
+    counts = np.zeros(masks.shape)
+    for rows in _pieces(len(masks), samples, progress):
+        np.add.at(counts, rows, seated.one_hot(observations[rows], masks[rows]))
+    return counts[alike] / samples, samples
 
 
 def _shares(counts: ndarray, masks: ndarray) -> ndarray:
     counts = np.where(counts.any(axis=1, keepdims=True), counts, masks).astype(np.float64)
     return counts / counts.sum(axis=1, keepdims=True)
-
-
-def _given(seated: Seated, observations: ndarray, masks: ndarray) -> ndarray:
-    policy: Any = seated.policy
-    try:
-        return checked_probabilities(policy.probabilities(observations, masks.copy()), masks)
-    except Exception as error:  # the user's own code may raise anything
-        raise seated.failure(f"{type(error).__name__}: {error}") from error
 
 
 def _pieces(count: int, draws: int, progress: OnProgress | None) -> Iterator[ndarray]:
@@ -63,15 +54,6 @@ def _pieces(count: int, draws: int, progress: OnProgress | None) -> Iterator[nda
         if progress:
             progress(first, total)
         yield np.arange(first, min(first + _ROWS_AT_ONCE, total)) // draws
-
-
-def _count(tree: Tree, seated: Seated, asked: ndarray, pieces: Iterator[ndarray]) -> ndarray:
-    choices = tree.choices
-    counts = np.zeros((len(asked), choices.masks.shape[1]))
-    for rows in pieces:
-        seen = (part[asked[rows]] for part in (choices.observations, choices.masks, choices.seats))
-        np.add.at(counts, (rows, _ask(tree, seated, *seen)), 1)
-    return counts
 
 
 def _count_with_memory(tree: Tree, seated: Seated, pieces: Iterator[ndarray]) -> ndarray:
@@ -93,7 +75,7 @@ def _count_with_memory(tree: Tree, seated: Seated, pieces: Iterator[ndarray]) ->
             node_of: Any = dict(zip(copies.tolist(), np.array(nodes)[rows], strict=True))
             seats, next_actions = tree.choices.seats[goals[copies]], np.array(wanted)[rows]
             bound = slots.bind(seated.policy, copies, seats, node_of.get)
-            actions = _ask(tree, seated, observations, masks, seats, bound)
+            actions = seated.one_hot(observations, masks, bound).argmax(axis=1)
             has_arrived = next_actions == _ARRIVED
             np.add.at(counts, (goals[copies[has_arrived]], actions[has_arrived]), 1)
             copies, depth = copies[actions == next_actions], depth + 1
@@ -104,20 +86,3 @@ def _path_to(tree: Tree, choice: int) -> list[tuple[Node, int]]:
     """Its seat's decisions up to that one, each with the action that leads on."""
     end = Node(tree.game, tree.history(choice))
     return [*end.choices(tree.choices.seats[choice]), (end, _ARRIVED)]
-
-
-def _ask(
-    tree: Tree,
-    seated: Seated,
-    observations: ndarray,
-    masks: ndarray,
-    seats: ndarray,
-    bound: Any = None,
-) -> ndarray:
-    actions = seated.ask(observations, masks.copy(), bound)
-    is_legal = arrays.are_in_masks(actions, masks)
-    if not is_legal.all():
-        row = is_legal.argmin()
-        who = agent_name(seats[row])
-        raise seated.failure(tree.game.illegal_action(int(actions[row]), masks[row], who))
-    return actions

@@ -17,10 +17,10 @@ from addams_agents.policies.loader import Source, default_name
 from addams_agents.policies.opinions import Opinion, opinions_of
 from addams_agents.policies.play import Seated, play
 from addams_agents.stats.survey import WinRate
-from addams_env import AddamsError, Batch, Table
+from addams_env import AddamsError, Batch, Cost, Table
 from addams_env.engine.seeds import checked_seed
 from addams_env.game import agent_name
-from addams_env.seating.policy import policy_rng
+from addams_env.seating.sampling import policy_rng
 from addams_env.support.checks import whole_number
 from addams_env.support.files import PathLike
 
@@ -91,9 +91,13 @@ def analyse(
     if policy is None:
         policy = default_policy(type(game))
     entrant = enter(default_name(policy), policy, game)
-    opinions = opinions_of(entrant.policy, table)
+    opinions = opinions_of(Seated(entrant.name, entrant.policy, policy_rng(seed)), table)
     if games is None:
-        games = 0 if opinions and entrant.is_deep_search else DEFAULT_GAMES
+        games = (
+            0
+            if opinions and (entrant.policy.cost is Cost.SEARCH or entrant.policy.needs_history)
+            else DEFAULT_GAMES
+        )
     games = whole_number("games", games, 0 if opinions else 1, MAX_GAMES)
     scores = _measure(table, entrant, games, seed, progress) if games else []
     view = str(table.view(seat))

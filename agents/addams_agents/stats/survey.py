@@ -20,8 +20,7 @@ from addams_env import Game
 from addams_env.engine.events import EVENT, WIN
 from addams_env.engine.seeds import checked_seed
 from addams_env.game import Statistic, agent_name
-from addams_env.seating.policy import policy_rng
-from addams_env.seating.turns import has_memory
+from addams_env.seating.sampling import policy_rng
 from addams_env.support.checks import whole_number
 
 MAX_GAMES = 100_000_000
@@ -177,7 +176,7 @@ def _play(game: Game, seated: Seated, size: int, seed: int) -> dict[str, Statist
     is_counted = np.isin(game.event_names, ["win", *game.counted_events])
     at_random = Seated("random", addams_env.random_policy, seated.rng)
     dealt = batch.reset()
-    replays = replays_of(batch) if has_memory(seated.policy) else None
+    replays = replays_of(batch) if seated.policy.has_memory else None
     is_whole = game.position is None  # a game's own set-up and statistics count from the deal
     setup = islice(play(batch, [at_random], replays=replays), game.setup_decisions * is_whole)
     moves = chain(setup, play(batch, [seated], replays=replays))

@@ -18,7 +18,7 @@ from addams_agents.errors import NotFiniteError
 from addams_agents.policies.clues import ClueReader
 from addams_agents.policies.loader import import_named, load_policy
 from addams_agents.policies.network import Network
-from addams_agents.policies.scoring import scored_policy
+from addams_agents.policies.scoring import Scored
 from addams_agents.policies.weights import Tensors
 from addams_agents.training.experience import Experience
 from addams_agents.training.networks import CLUE_GAIN, ClueNetwork, FieldNetwork, Perceptron
@@ -130,7 +130,7 @@ class Agent:
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
             raise NotFiniteError("the network holds values that aren't finite numbers")
         scorer = self._actor(tensors).score
-        return Frozen(scored_policy(self.game, scorer, self.memory_size, False), tensors)
+        return Frozen(Scored(self.game, scorer, self.memory_size, False), tensors)
 
     def start_from(self, tensors: Tensors) -> None:
         """Take a `Frozen`'s weights. A plain one has no critic, and may be for another board."""

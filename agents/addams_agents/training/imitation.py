@@ -13,7 +13,7 @@ from addams_agents.training.networks import log_chances
 from addams_agents.training.schema import Config
 from addams_env import AddamsError, IllegalActionError
 from addams_env.runtime import arrays
-from addams_env.seating.turns import has_memory
+from addams_env.seating.policy import as_policy
 
 
 class Taught(Learner):
@@ -52,15 +52,15 @@ class Imitation(Taught):
     def __init__(self, agent: Agent, config: Config, rng: np.random.Generator) -> None:
         super().__init__(agent, config, rng)
         name, self.taught_share = config.imitation.teacher, config.imitation.share
-        self._teacher = agent.load_policy(name)
-        if has_memory(self._teacher):
+        self._teacher = as_policy(agent.load_policy(name))
+        if self._teacher.has_memory:
             raise AddamsError(
                 f"the teacher {name} has a memory, so it can't judge single positions"
             )
 
     def targets(self, observations: ndarray, masks: ndarray) -> ndarray:
-        if hasattr(self._teacher, "probabilities"):
-            return self._teacher.probabilities(observations, masks)
+        if (given := self._teacher.probabilities(observations, masks)) is not None:
+            return given
         answer = self._teacher(observations, masks, self.rng)
         actions = arrays.indices("the teacher's actions", answer, *masks.shape)
         if not masks[np.arange(len(masks)), actions].all():

@@ -11,7 +11,8 @@ from addams_agents.training.experience import Decisions, Experience
 from addams_env import AddamsError, Batch, Game, Step
 from addams_env.runtime import arrays
 from addams_env.seating.opponents import Opponents
-from addams_env.seating.turns import AnyPolicy, Replays
+from addams_env.seating.policy import AnyPolicy
+from addams_env.seating.replays import Replays
 
 _RECENT_GAMES = 2000  # that the metrics are means of
 _MAX_DEALS = 1000  # in a row that may end before the learner is asked

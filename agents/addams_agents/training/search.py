@@ -10,7 +10,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from addams_agents.games.catalog import planner_of
 from addams_agents.planning.value import chances_for
-from addams_agents.policies.network import sample_actions
 from addams_agents.policies.tree_search import NODES, TreeSearch
 from addams_agents.policies.weights import Tensors
 from addams_agents.training.agent import Agent, Frozen, load_into, tensors_of
@@ -18,6 +17,7 @@ from addams_agents.training.experience import Decisions, Experience
 from addams_agents.training.learner import Learner
 from addams_agents.training.networks import linear
 from addams_agents.training.schema import Config
+from addams_env.seating.sampling import sample_actions
 
 _FIRST_ROWS_SPREAD = 0.02
 

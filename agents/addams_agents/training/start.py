@@ -7,7 +7,7 @@ import numpy as np
 import pydantic
 
 from addams_agents.policies.loader import weights_path
-from addams_agents.policies.stored import without_spare_actions
+from addams_agents.policies.network import without_spare_actions
 from addams_agents.policies.weights import (
     FEATURE_INPUTS,
     RECALL_INPUTS,

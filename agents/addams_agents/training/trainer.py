@@ -19,7 +19,7 @@ from addams_agents.arena.evaluation import Evaluation, evaluate
 from addams_agents.arena.plan import QUICK_CHUNK_GAMES
 from addams_agents.errors import NotFiniteError
 from addams_agents.policies.loader import import_named, is_imported
-from addams_agents.policies.play import named
+from addams_agents.policies.play import Named
 from addams_agents.policies.weights import Tensors
 from addams_agents.training.agent import Frozen
 from addams_agents.training.building import build_learner, require_trainable
@@ -31,7 +31,7 @@ from addams_agents.training.rollouts import Rollouts
 from addams_agents.training.run import Checkup, Run, keep_opponents, keep_start, refuse_used
 from addams_agents.training.schema import Config
 from addams_env import AddamsError
-from addams_env.seating.turns import AnyPolicy
+from addams_env.seating.policy import AnyPolicy
 from addams_env.support.files import PathLike
 
 OnUpdate = Callable[[int, Any], object] | None  # gets the steps so far, and the newest policy
@@ -278,7 +278,7 @@ class _Trainer:
 
     def _load_policy(self, name: str) -> AnyPolicy:
         policy = self.agent.load_policy(name)
-        return named(name, policy) if is_imported(name) else policy
+        return Named(name, policy) if is_imported(name) else policy
 
 
 @contextlib.contextmanager
