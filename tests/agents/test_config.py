@@ -141,3 +141,22 @@ def test_a_mangled_recipe_loads_or_gets_a_clear_error(tmp_path):
         with contextlib.suppress(AddamsError):
             loaded += bool(load_config(tmp_path / "recipe.toml"))
     assert 0 < loaded < 300
+
+
+@pytest.mark.parametrize("game", addams_env.GAMES[1:])
+@pytest.mark.parametrize("learner", ["ppo", "search"])
+@pytest.mark.parametrize("first", [1e-7, np.float32(0.01), 0.5])
+def test_no_schedule_rises_unless_asked_to(game, learner, first):
+    usual = load_config(game=game, learner=learner).ppo
+    ppo = load_config(
+        game=game, learner=learner, ppo={"learning_rate": first, "entropy": first}
+    ).ppo
+    assert ppo.final_learning_rate == min(first, usual.final_learning_rate)
+    assert ppo.final_entropy == min(first, usual.final_entropy)
+
+
+def test_a_recipes_schedule_keeps_its_direction_under_a_new_first_value(tmp_path):
+    assert load_config(RECIPE, ppo={"learning_rate": 1e-6}).ppo.final_learning_rate == 1e-6
+    (rising := tmp_path / "rising.toml").write_text("ppo = {entropy = 0, final_entropy = 0.2}")
+    for changes in ({}, {"entropy": 0.1}):
+        assert load_config(rising, game="family_reunion", ppo=changes).ppo.final_entropy == 0.2

@@ -19,7 +19,7 @@ from addams_agents.training.config import load_config
 from addams_agents.training.networks import FieldNetwork
 from addams_agents.training.rollouts import Rollouts
 from addams_agents.training.run import Checkup, Run
-from addams_agents.training.survey import Survey
+from addams_agents.training.structure import Structure
 from addams_agents.training.trainer import load_learner, resume, train
 from addams_env import AddamsError, random_policy
 
@@ -197,8 +197,8 @@ def test_the_stored_graph_is_the_network_that_was_trained(name, tmp_path):
 def test_the_field_network_finds_the_same_things_in_the_general_observation():
     games = (addams_env.game("family_reunion", **o) for o in ({}, {"observation": "general"}))
     found = [
-        [len(things.mentions) for things in (s.seats, *s.labels, *s.pairs, *s.picks)]
-        for s in map(Survey, games)
+        [len(things.actions) for things in (s.seats, *s.kinds, *s.pairs, *s.picks)]
+        for s in map(Structure, games)
     ]
     assert found == [[4, 6, 24, 32, 6], [6, 6, 36, 64, 6]]  # seats, guests, pairs, squares, movers
 
@@ -209,7 +209,7 @@ def test_every_value_of_an_observation_reaches_the_field_network(name, players):
     game = addams_env.game(name, players=players)
     torch.manual_seed(0)
     seen = torch.rand(64, game.observation_layout.size, requires_grad=True)
-    FieldNetwork(game, [32])(seen, None)[1].sum().backward()
+    FieldNetwork(Structure(game), [32])(seen, None)[1].sum().backward()
     assert seen.grad.any(0).all()
 
 

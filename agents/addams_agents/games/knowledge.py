@@ -38,9 +38,6 @@ class Knowledge:
         "self_play": {"heuristic_share": 0.0},
     }
     clues: ClassVar[dict[str, float]] = {}  # each clue's name, and its weight in the heuristic
-    # How actions' names write the seat that many places to the left, and a square's number.
-    seat_word: ClassVar[str] = "seat_{}"
-    square_word: ClassVar[str] = "square_{}"
     summary_size: int
     # What `clues-v2` adds, after those clues and that summary.
     more_clues: ClassVar[tuple[str, ...]] = ()

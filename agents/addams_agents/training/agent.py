@@ -24,11 +24,14 @@ from addams_agents.training.experience import Experience
 from addams_agents.training.networks import CLUE_GAIN, ClueNetwork, FieldNetwork, Perceptron
 from addams_agents.training.schema import ARCHITECTURES, Config
 from addams_agents.training.sharing import Rows, in_parts
+from addams_agents.training.structure import Structure
+from addams_agents.training.structure_v1 import GuessedStructure
 from addams_env import AddamsError, Batch, random_policy
 from addams_env.runtime.threads import checked_threads
 from addams_env.support.extras import import_extra
 from addams_env.support.files import write_file
 
+_STRUCTURES = {"fields": Structure, "fields-v1": GuessedStructure}
 _MAX_DEFAULT_THREADS = 4  # networks this small gain nothing from more
 _MIN_ROWS_PER_THREAD = 512
 _TRIAL_GAMES, _TRIAL_STEPS = 7, 10  # in which a stored network must match the one in training
@@ -215,8 +218,10 @@ class Agent:
         game, settings = self.game, self._settings
         if self.reader:
             return ClueNetwork(self.reader, settings.layers)
-        if settings.architecture == "fields":
-            return FieldNetwork(game, settings.layers, settings.memory)
+        if settings.architecture in _STRUCTURES:
+            return FieldNetwork(
+                _STRUCTURES[settings.architecture](game), settings.layers, settings.memory
+            )
         if settings.architecture == "perceptron":
             sizes = game.observation_layout.size, settings.layers, len(game.action_names)
             return Perceptron(*sizes, memory=settings.memory)
@@ -234,7 +239,7 @@ class Agent:
         return tensors
 
     def _gains_from_bfloat16(self) -> bool:
-        if self._settings.architecture == "fields":  # its layers are many, and each is small
+        if self._settings.architecture in _STRUCTURES:  # its layers are many, and each is small
             return False
         weights = sum(parameter.numel() for parameter in self.network.parameters())
         is_native = any(map(torch.cpu.get_capabilities().get, _BFLOAT16_FLAGS))

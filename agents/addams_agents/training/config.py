@@ -1,6 +1,7 @@
 """Loading a recipe: the defaults that suit its game and learner, a TOML file and overrides."""
 
 import functools
+from numbers import Real
 from typing import Any
 
 from addams_agents.games.catalog import knowledge_class
@@ -8,7 +9,7 @@ from addams_agents.policies.champions import has_champion, network_champion_for
 from addams_agents.policies.loader import full_name, network_name
 from addams_agents.policies.weights import FEATURE_INPUTS
 from addams_agents.training.catalog import learner_kind
-from addams_agents.training.schema import ARCHITECTURES, SELF_PLAY, Config
+from addams_agents.training.schema import ARCHITECTURES, SELF_PLAY, Config, PPOConfig
 from addams_agents.training.start import read_start
 from addams_env import AddamsError, Game, catalog
 from addams_env.support.checks import quoted, tidy_name
@@ -17,6 +18,7 @@ from addams_env.support.files import PathLike, read_toml, validate
 DEFAULT_MINUTES = 10.0
 # A live seat adds decisions to learn from, so with less, few of them would face the heuristic.
 _HEURISTIC_SHARE_BESIDE_LIVE_SEATS = 0.5
+_SCHEDULES = {"learning_rate": "final_learning_rate", "entropy": "final_entropy"}
 
 
 def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
@@ -59,7 +61,10 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
         settings["init"] = network_name(config.init, game)
         config = config.model_copy(update={"init": settings["init"]})
     implied = _implied(config, settings, game)
-    config = validate(Config, _merge(_merge(defaults, implied), settings), source)
+    finals = {"ppo": _final_values(defaults, typed, overrides)}
+    config = validate(
+        Config, functools.reduce(_merge, [defaults, implied, settings, finals]), source
+    )
     return config.model_copy(update={"options": game.json_options()})
 
 
@@ -85,6 +90,19 @@ def _implied(config: Config, given: dict[str, Any], game: Game) -> dict[str, Any
                 "if you trust it, give that as network.architecture"
             )
     return implied
+
+
+def _final_values(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Where each schedule ends. A new first value alone never turns a falling one upwards."""
+    ppo = PPOConfig().model_dump()
+    for layer in layers:
+        table = layer["ppo"] if isinstance(layer.get("ppo"), dict | PPOConfig) else {}
+        given = {key: value for key, value in dict(table).items() if isinstance(value, Real)}
+        for first, final in _SCHEDULES.items():
+            if first in given and ppo[final] <= ppo[first]:
+                ppo[final] = min(ppo[final], given[first])
+        ppo |= given
+    return {final: ppo[final] for final in _SCHEDULES.values()}
 
 
 def _is_plain(network: dict[str, Any]) -> bool:

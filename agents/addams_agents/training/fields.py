@@ -1,8 +1,8 @@
-"""The layers of the `fields` network that share weights among the things that `survey` finds.
+"""The layers of the `fields` network that share weights among the things of a game's `Structure`.
 
-One small layer describes every thing of a kind, from the values that concern it. The trunk gets
+One small layer describes every thing of a sort, from the values that concern it. The trunk gets
 those descriptions, and its output, the context, says what to look for in them. An action is scored
-by the things that its name mentions, so what is learned of one guest, seat or card holds for all.
+by the things that it points at, so what is learned of one guest, seat or card holds for all.
 
 Tensors are width x things x rows: with the rows last, such small layers are quickest.
 """
@@ -12,11 +12,10 @@ import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
-from addams_agents.training.survey import Pile, Survey, Things
-from addams_env import Game
+from addams_agents.training.structure import Pile, Structure, Things
 
 _PAIR_WIDTH, _SEAT_WIDTH = 6, 16  # numbers in one description
-_LABELS_WIDTH = 128  # likewise, of all the labels of a list together
+_KINDS_WIDTH = 128  # likewise, of all the kinds along an axis together
 # How large a layer's first weights are. Play starts almost uniform, and values almost 0.
 _HIDDEN_GAIN, _OWN_GAIN, _VALUE_GAIN, _SCORE_GAIN = 2**0.5, 0.3, 0.1, 0.01
 
@@ -70,14 +69,14 @@ class _Sums(nn.Module):
         return self.mix(self.read(values)).reshape(self._count, -1)
 
 
-class _Labels(nn.Module):
-    """A second layer looks at each label again, knowing what the trunk made of them all."""
+class _Kinds(nn.Module):
+    """A second layer looks at each kind again, knowing what the trunk made of them all."""
 
-    def __init__(self, labels: Things, context: int) -> None:
+    def __init__(self, kinds: Things, context: int) -> None:
         super().__init__()
-        self.read, self.to_actions = _Read(labels.columns.T), _Mix(labels.mentions.T)
-        count, values = labels.columns.shape
-        width = _LABELS_WIDTH // count
+        self.read, self.to_actions = _Read(kinds.columns.T), _Mix(kinds.actions.T)
+        count, values = kinds.columns.shape
+        width = _KINDS_WIDTH // count
         self.size = width * count
         self.first, self.second = _Layer(values, width, count), _Layer(width, width, count)
         self.shared = _Layer(context, width, 1, gain=1)
@@ -104,7 +103,7 @@ class _Seats(nn.Module):
         self.read = _Read(seats.columns.T)
         self.read_pairs = nn.ModuleList(_Read(things.columns.T) for things in pairs)
         self.read_picks = nn.ModuleList(_Read(things.columns.T) for things in picks)
-        self.to_actions = _Mix(np.vstack([each.mentions for each in (seats, *pairs, *picks)]).T)
+        self.to_actions = _Mix(np.vstack([each.actions for each in (seats, *pairs, *picks)]).T)
         self.pair_layers = nn.ModuleList(_Layer(p.columns.shape[1], _PAIR_WIDTH, 1) for p in pairs)
         self._pair_shapes = [(_PAIR_WIDTH, len(things.columns), -1) for things in pairs]
         self.layer = _Layer(values + _PAIR_WIDTH * len(pairs), _SEAT_WIDTH, self._count)
@@ -133,23 +132,23 @@ class _Seats(nn.Module):
 
 
 class FieldLayers(nn.Module):
-    def __init__(self, game: Game, context: int) -> None:
+    def __init__(self, structure: Structure, context: int) -> None:
         """`context` is the width of the trunk's output."""
         super().__init__()
-        survey = Survey(game)
-        self.sums, self.read_rest = nn.ModuleList(map(_Sums, survey.piles)), _Read(survey.rest)
-        self._kinds: list[_Labels | _Seats] = [_Labels(each, context) for each in survey.labels]
-        if survey.seats:
-            self._kinds.append(_Seats(survey.seats, survey.pairs, survey.picks, context))
-        self.kinds = nn.ModuleList(self._kinds)
-        self.size = len(survey.rest) + sum(kind.size for kind in self._kinds)
+        self.sums = nn.ModuleList(map(_Sums, structure.piles))
+        self.read_rest = _Read(structure.rest)
+        self._groups: list[_Kinds | _Seats] = [_Kinds(k, context) for k in structure.kinds]
+        if structure.seats:
+            self._groups.append(_Seats(structure.seats, structure.pairs, structure.picks, context))
+        self.kinds = nn.ModuleList(self._groups)
+        self.size = len(structure.rest) + sum(group.size for group in self._groups)
 
     def describe(self, observations: Tensor) -> tuple[Tensor, list[list[Tensor]]]:
         """The trunk's inputs, and what `judge` needs."""
         values = observations.T.contiguous()
         if len(self.sums):
             values = torch.cat([values, *(sums(values) for sums in self.sums)])
-        found = [kind.describe(values) for kind in self._kinds]
+        found = [group.describe(values) for group in self._groups]
         inputs = torch.cat([self.read_rest(values), *(summary for summary, _ in found)])
         return inputs.T, [described for _, described in found]
 
@@ -158,7 +157,7 @@ class FieldLayers(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The actions' scores and the position's value, with what the things add to them."""
         context = context.T.contiguous()
-        for kind, described in zip(self._kinds, things, strict=True):
-            more, worth = kind.judge(context, *described)
+        for group, described in zip(self._groups, things, strict=True):
+            more, worth = group.judge(context, *described)
             scores, values = scores + more.T, values + worth
         return scores, values

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
 from addams_agents.training.fields import FieldLayers
-from addams_env import Game
+from addams_agents.training.structure import Structure
 
 CLUE_GAIN = 4.0  # good clue weights are large, and this gets them there in fewer updates
 MASKED = -1e8  # the score of an illegal action
@@ -75,9 +75,9 @@ class ClueNetwork(Perceptron):
 class FieldNetwork(Perceptron):
     """Shares weights among the things that the observation's fields describe: see `fields`."""
 
-    def __init__(self, game: Game, layers: Sequence[int], memory: int = 0) -> None:
-        fields = FieldLayers(game, layers[-1] + memory)
-        super().__init__(fields.size, layers, len(game.action_names), memory)
+    def __init__(self, structure: Structure, layers: Sequence[int], memory: int = 0) -> None:
+        fields = FieldLayers(structure, layers[-1] + memory)
+        super().__init__(fields.size, layers, len(structure.game.action_names), memory)
         self.fields = fields
 
     def forward(self, inputs: Tensor, masks: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:

@@ -1,10 +1,7 @@
 """A run folder, which describes itself and can be resumed from."""
 
 import csv
-import importlib.metadata
 import io
-import json
-import platform
 from pathlib import Path
 from typing import Self
 
@@ -12,15 +9,14 @@ from pydantic import NonNegativeFloat, NonNegativeInt
 
 from addams_agents.policies.loader import is_shipped, load_policy, weights_path
 from addams_agents.policies.weights import Tensors, load_tensors, save_tensors
+from addams_agents.training.description import Stretch, read_description, write_description
 from addams_agents.training.schema import Config
 from addams_agents.training.start import read_start
 from addams_env import AddamsError
 from addams_env.support.files import PathLike, Schema, require_writable, validate, write_file
 
-FORMAT = 2
 OPPONENTS = "opponents"
 START = f"{OPPONENTS}/init.safetensors"
-_LIBRARIES = ("addams-env", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
 
 
 class Checkup(Schema):
@@ -48,22 +44,6 @@ class Counters(Schema):
     scores: tuple[Checkup, ...] = ()  # against one opponent
 
 
-class _Stretch(Schema):
-    """What held until a run was given a new length."""
-
-    until_steps: NonNegativeInt
-    steps: int | None
-    minutes: float | None
-    versions: dict[str, str]
-
-
-class _Description(Schema):
-    format: int
-    versions: dict[str, str]
-    config: Config
-    earlier: tuple[_Stretch, ...] = ()
-
-
 class Run:
     def __init__(self, folder: PathLike, config: Config) -> None:
         self.folder, self.config = Path(folder), config
@@ -76,12 +56,12 @@ class Run:
     def create(cls, folder: PathLike, config: Config) -> Self:
         refuse_used(folder)
         run = cls(folder, config.pinned())
-        run._describe()
+        write_description(folder, run.config)
         return run
 
     @classmethod
     def open(cls, folder: PathLike) -> Self:
-        return cls(folder, _read_description(folder).config)
+        return cls(folder, read_description(folder).config)
 
     def lengthen(self, steps: int | None, minutes: float | None) -> None:
         """Give the run a new total length, which must be more than it has done."""
@@ -94,18 +74,11 @@ class Run:
                     f"{self.folder} has already run for {done.steps:,} steps and "
                     f"{done.seconds / 60:.2f} minutes; give its new total length"
                 )
-            old = _read_description(self.folder)
+            old = read_description(self.folder)
             length = old.config.model_dump(include={"steps", "minutes"})
-            stretch = _Stretch(until_steps=done.steps, versions=old.versions, **length)
+            stretch = Stretch(until_steps=done.steps, versions=old.versions, **length)
             self.config = longer.config
-            self._describe(*old.earlier, stretch)
-
-    def _describe(self, *earlier: _Stretch) -> None:
-        versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
-        versions["python"] = platform.python_version()
-        whole = _Description(format=FORMAT, versions=versions, config=self.config, earlier=earlier)
-        text = whole.model_dump_json(indent=2) + "\n"
-        write_file(self.folder / "run.json", text, replace=bool(earlier))
+            write_description(self.folder, self.config, *old.earlier, stretch)
 
     def share_done(self, counters: Counters) -> float:
         if self.config.minutes is not None:
@@ -136,22 +109,6 @@ class Run:
         writer.writeheader()
         writer.writerows(checkup.model_dump() for checkup in checkups)
         write_file(self.folder / f"{name}.csv", text.getvalue(), replace=True)
-
-
-def _read_description(folder: PathLike) -> _Description:
-    path = Path(folder, "run.json")
-    if not path.is_file():
-        raise AddamsError(f"{folder} is not a run folder: it has no run.json")
-    try:
-        content = json.loads(path.read_text(encoding="utf-8-sig"))
-        is_newer = content["format"] > FORMAT
-        if content["format"] == 1:  # it knew no other precision
-            content["config"] = {"precision": "float32", **content["config"]}
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise AddamsError(f"{path} is damaged: {type(error).__name__}: {error}") from None
-    if is_newer:
-        raise AddamsError(f"{path} has format {content['format']}; upgrade addams-env")
-    return validate(_Description, content, path)
 
 
 def keep_opponents(folder: PathLike, config: Config) -> dict[str, str]:

@@ -23,7 +23,7 @@ MAX_ROLLOUT = 2**22  # decisions held at once
 MAX_OPPONENTS = 100
 _MOST_EVALUATIONS, _EVALUATION_STEPS, _EVALUATION_MINUTES = 10, 200_000, 0.5  # by default
 _MAX_NUMBER = 10**6
-ARCHITECTURES = ("perceptron", "fields")
+ARCHITECTURES = ("perceptron", "fields", "fields-v1")
 
 Count = Annotated[StrictInt, pydantic.Field(ge=1, le=10**15)]
 Nodes = Annotated[Count, pydantic.Field(le=MAX_NODES)]
@@ -221,8 +221,8 @@ class Config(Schema):
     @property
     def evaluation_times(self) -> int:
         """Evenly spread. A short run has fewer by default, or they would take most of its time."""
-        turns = (self.steps or 0) / _EVALUATION_STEPS + (self.minutes or 0) / _EVALUATION_MINUTES
-        return self.evaluation.times or min(math.ceil(turns), _MOST_EVALUATIONS)
+        due = (self.steps or 0) / _EVALUATION_STEPS + (self.minutes or 0) / _EVALUATION_MINUTES
+        return self.evaluation.times or min(math.ceil(due), _MOST_EVALUATIONS)
 
     @property
     def seat_shares(self) -> SeatShares:

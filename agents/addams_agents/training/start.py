@@ -15,8 +15,8 @@ from addams_agents.policies.weights import (
     WeightsHeader,
     load_tensors,
 )
+from addams_agents.training.description import read_description
 from addams_env import AddamsError, Game
-from addams_env.support.files import read_json
 
 
 class Start(NamedTuple):
@@ -39,10 +39,7 @@ def read_start(name: str, game: Game) -> Start:
     if is_onnx:  # a graph can't be trained, but its run keeps the same weights in the checkpoint
         tensors, _ = load_tensors(Path(name, "checkpoint.safetensors"), _Ignored, any_size=True)
         best = {k.removeprefix("best/"): t for k, t in tensors.items() if k.startswith("best/")}
-        try:
-            return Start(dict(read_json(Path(name, "run.json"))["config"]["network"]), best)
-        except (KeyError, TypeError, ValueError):
-            raise AddamsError(f"{Path(name, 'run.json')} is damaged") from None
+        return Start(read_description(name).config.network.model_dump(), best)
     tensors, header = load_tensors(path, WeightsHeader)
     if header.inputs == RECALL_INPUTS or header.fit.game != game.name:
         raise AddamsError(f"init: {name} is not a network for {game.name}")

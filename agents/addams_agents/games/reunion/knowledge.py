@@ -26,7 +26,6 @@ class ReunionKnowledge(Knowledge):
     }
     clues = kernels.CLUES
     more_clues, more_summary = PACE_CLUES, PACE_SUMMARY
-    seat_word, square_word = "left_{}", "to_{}"
     planner = ReunionPlanner
 
     is_of_game = staticmethod(read_board)
