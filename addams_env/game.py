@@ -169,6 +169,10 @@ class Game(Frozen, abc.ABC):
     def view(self, state: np.void, viewer: int | None) -> Any:
         """The table as a seat (or for None a spectator) may see it. Its str() is the text view."""
 
+    def is_out(self, state: np.void, seat: int) -> bool:
+        """Whether a seat has left a game that goes on, so that a forfeit can't make it win."""
+        return False
+
     def menu(self, view: Any, actions: Sequence[str]) -> dict[int, str]:
         """Legal actions, in order, as a person is offered them: a number to type, and words."""
         return dict(enumerate(actions, start=1))

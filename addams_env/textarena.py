@@ -129,8 +129,10 @@ class AddamsTextEnv(ta.Env):
     def _refuse(self, seat: int) -> None:
         self.state.game_info[seat]["invalid_answers"] += 1
         if self.state.set_invalid_move(_INVALID):
-            rewards = dict.fromkeys(range(self.game.players), 1 / (self.game.players - 1))
-            self.state.set_game_outcome(rewards | {seat: -1.0}, f"{agent_name(seat)} forfeits.")
+            state, seats = self.table.as_batch().raw_states()[0], range(self.game.players)
+            winners = [s for s in seats if s != seat and not self.game.is_out(state, s)]
+            rewards = {s: (s in winners) / len(winners) for s in seats} | {seat: -1.0}
+            self.state.set_game_outcome(rewards, f"{agent_name(seat)} forfeits.")
 
     def _end(self) -> None:
         winner = self.table.winner

@@ -118,6 +118,9 @@ class Cards(Game):
     def view(self, state: np.void, viewer: int | None) -> view.View:
         return view.view(state, self.players, "hand_size" in self.options, viewer)
 
+    def is_out(self, state: np.void, seat: int) -> bool:
+        return self.view(state, None).seats[seat].is_out
+
     def menu(self, view: Any, actions: Sequence[str]) -> dict[int, str]:
         return super().menu(view, [ACTION_WORDS[action] for action in actions])
 

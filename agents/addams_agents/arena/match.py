@@ -11,7 +11,7 @@ import addams_env
 from addams_agents.arena.entrants import Entrant
 from addams_agents.arena.luck import ValueFunction
 from addams_agents.policies.play import Seated, play
-from addams_env import Game
+from addams_env import Batch, Game
 from addams_env.engine.contract import NOBODY
 from addams_env.engine.seeds import child_seeds
 from addams_env.seating.sampling import policy_rng
@@ -57,6 +57,20 @@ class Chunk(NamedTuple):
         return Part(deals, places.sum(axis=1), wins, (winners == NOBODY).sum(axis=1), scores, luck)
 
 
+class _Forfeits(dict[int, int]):
+    """The seat that gave up each game. One of its rivals that were still in wins, by lot."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.rivals: dict[int, list[int]] = {}
+
+    def __setitem__(self, index: int, seat: int) -> None:
+        super().__setitem__(index, seat)
+        game, (state,) = self.batch.game, self.batch.raw_states([index])
+        others = [(seat + places) % game.players for places in range(1, game.players)]
+        self.rivals[index] = [other for other in others if not game.is_out(state, other)]
+
+
 @dataclass(frozen=True, eq=False)
 class Match:
     """The first entrant against copies of the second or, if `is_mixed`, tables drawn from all."""
@@ -99,7 +113,7 @@ class Match:
         batch = addams_env.batch(self.game, deals * players, seed=0, threads=1, autoreset=False)
         dealt = batch.reset(seeds.repeat(players))
         seating = lineups[:, places].reshape(-1, players)
-        forfeits: dict[int, int] = {}
+        forfeits = _Forfeits(batch)
         moves = play(batch, seated, seating, dealt, forfeits=forfeits)
         winners = np.full(len(batch), NOBODY)
         lengths = np.zeros(len(batch), np.int32)
@@ -116,9 +130,8 @@ class Match:
             winners[games[won]] = places[games[won] % players, step.rewards[won].argmax(axis=1)]
             lengths[games] = length
         answers = np.array([(each.answers, each.invalid_answers, 0) for each in seated])
-        for game, seat in sorted(forfeits.items()):  # another seat wins, drawn by lot
-            winner = (seat + forfeit_rng.integers(1, players)) % players
-            winners[game] = places[game % players, winner]
+        for game, seat in sorted(forfeits.items()):
+            winners[game] = places[game % players, forfeit_rng.choice(forfeits.rivals[game])]
             answers[seating[game, seat], -1] += 1
 
         seat_of = (seats + seats[:, None]) % players  # rotations x places
