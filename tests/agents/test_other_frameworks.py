@@ -2,6 +2,9 @@
 
 import functools
 import json
+import os
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -17,7 +20,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import addams_env
 from addams_agents import evaluate, exploit_exactly, load_policy, sb3_policy
 from addams_agents.policies.play import PolicyError, Seated, play
-from addams_agents.policies.scoring import scored_policy
+from addams_agents.policies.scoring import Scored
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import AddamsError
 
@@ -74,6 +77,73 @@ def test_an_sb3_model_plays_as_its_own_predict_does(algorithm, settings):
             assert mask[action] and own == action
             compared.append(action)
     assert len(compared) > 20 and len(set(compared)) == 2
+
+
+def narrow_normalizer(env):
+    """With figures that change every value, and a limit that cuts some."""
+    env = VecNormalize(env, clip_obs=1.5)
+    env.reset()
+    env.obs_rms.mean[:], env.obs_rms.var[:] = 0.3, np.linspace(0.1, 2, len(env.obs_rms.var))
+    return env
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "settings", "mode"),
+    [
+        (DQN, {"buffer_size": 1, "wrap": narrow_normalizer}, "deterministic"),
+        (MaskablePPO, {"n_steps": 2, "batch_size": 4}, "sampled"),
+        (PPO, {"wrap": narrow_normalizer, "deterministic": True}, "deterministic"),
+        (RecurrentPPO, {"policy_kwargs": {"lstm_hidden_size": 4, "n_lstm_layers": 2}}, "sampled"),
+    ],
+)
+def test_a_saved_sb3_policy_plays_as_it_did(tmp_path, algorithm, settings, mode):
+    settings, path = dict(settings), tmp_path / "agent.onnx"
+    deterministic = settings.pop("deterministic", False)
+    model = build(algorithm, HAND, seed=0, **settings)
+    if algorithm is MaskablePPO:
+        model.learn(4)  # which leaves tensors that can't be copied
+    policy = sb3_policy(model, HAND, deterministic=deterministic)
+    policy.save(path)
+    live, shared = (decisions(HAND, each) for each in (policy, load_policy(path, HAND)))
+    actions = [[row[2] for rows in games for row in rows] for games in (live, shared)]
+    assert actions[0] == actions[1] and len(set(actions[0])) > 2
+    assert evaluate(HAND, path, games=2).policy["mode"] == mode
+    with pytest.raises(AddamsError, match="already exists"):
+        policy.save(path)
+    with pytest.raises(AddamsError, match=r"end .* in \.onnx"):
+        policy.save(tmp_path / "agent.safetensors")
+    with pytest.raises(AddamsError, match="was trained for hand_size 3"):
+        load_policy(path, HAND, hand_size=2)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_sb3s_own_files_are_refused_with_the_way_to_share(tmp_path):
+    class Usual(torch.nn.Module):
+        """As SB3's guide to exporting has it."""
+
+        def __init__(self, policy):
+            super().__init__()
+            self.policy = policy
+
+        def forward(self, observation):
+            return self.policy(observation, deterministic=True)
+
+    model, seen = build(PPO), torch.zeros(1, GAME.observation_layout.size)
+    model.save(tmp_path / "model")
+    torch.onnx.export(Usual(model.policy), seen, tmp_path / "model.onnx", dynamo=False)
+    for name in ("model.zip", "model.onnx"):
+        with pytest.raises(AddamsError, match=r"sb3_policy\(model, GAME\)\.save"):
+            load_policy(tmp_path / name, GAME)
+
+
+def test_onnx_runtime_is_loaded_with_its_telemetry_off_unless_the_user_says(tmp_path):
+    stand_in = "import os; print(os.environ['ORT_DISABLE_TELEMETRY'], flush=True); os._exit(0)"
+    (tmp_path / "onnxruntime.py").write_text(stand_in)
+    unset = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}
+    command = [sys.executable, "-c", "import addams_agents.policies.onnx_model"]
+    for own, seen in ({}, b"1"), ({"ORT_DISABLE_TELEMETRY": "0"}, b"0"):
+        done = subprocess.run(command, cwd=tmp_path, env=unset | own, capture_output=True)
+        assert done.stdout.strip() == seen
 
 
 def test_an_sb3_model_samples_legal_actions_from_our_generator():
@@ -187,7 +257,7 @@ def test_an_onnx_file_samples_from_the_softmax_of_its_legal_scores(save):
 
 
 def test_large_scores_of_a_narrow_type_are_sampled_evenly():
-    policy = scored_policy(HAND, lambda _, m, memory: (np.float16(300) * m, memory), 0, False)
+    policy = Scored(HAND, lambda _, m, memory: (np.float16(300) * m, memory), 0, False)
     seen = np.zeros((20_000, HAND.observation_layout.size), np.int8)
     actions = policy(seen, np.ones((len(seen), ACTIONS), np.int8), np.random.default_rng(0))
     assert np.bincount(actions) / len(actions) == pytest.approx(1 / ACTIONS, abs=0.01)

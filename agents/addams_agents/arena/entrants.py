@@ -8,11 +8,10 @@ import numpy as np
 import addams_env
 from addams_agents.policies.loader import (
     Source,
-    is_shipped,
     load_policy,
     name_digest,
+    own_weights,
     result_name,
-    weights_path,
 )
 from addams_env import BasePolicy, Cost, Game
 from addams_env.seating.policy import as_policy, is_policy
@@ -59,8 +58,7 @@ def enter(name: str, source: Source, game: Game, deterministic: bool = False) ->
     if name_digest(described, game) != digest:  # a run that is still training saved meanwhile
         return enter(name, source, game, deterministic)
     warm_up(policy, game)
-    path = None if is_shipped(described) else weights_path(described, game)
-    weights = None if path is None else str(path)
+    weights = own_weights(described, game)
     return Entrant(name, described, digest or policy.digest_as(described), policy, weights)
 
 

@@ -17,7 +17,7 @@ from addams_agents.cli.progress import progress_bar
 @click.option("--seed", type=int, help="Decides the hidden cards and all chance. Default: 0.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def analyse(position: Path, as_json: bool, **settings: Any) -> None:
-    """Measure each legal action's win rate, from what the seat to act knows.
+    """Measure each legal action's score, from what the seat to act knows.
 
     POSITION is a TOML or JSON file.
     """

@@ -189,6 +189,12 @@ def weights_path(name: PathLike, game: Game) -> Path | None:
     return graph if graph.exists() else plain
 
 
+def own_weights(source: Source, game: Game) -> str | None:
+    """The user's file that it is loaded from. Results name it, since a folder has several."""
+    path = None if is_policy(source) or is_shipped(source) else weights_path(source, game)
+    return None if path is None else str(path)
+
+
 def _is_safetensors(name: str, game: Game) -> bool:
     path = weights_path(name, game)
     return path is not None and not is_onnx(path)

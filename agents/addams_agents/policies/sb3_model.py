@@ -65,13 +65,14 @@ def _require_fit(model: Any, game: Game) -> None:
     if env is not None and not getattr(env.unwrapped, "closed", False) and env.has_attr("game"):
         require_same_game(env.get_attr("game", 0)[0], game, "the model")
     layout, actions = game.observation_layout, spaces.Discrete(len(game.action_names))
+    if isinstance(model.observation_space, spaces.Dict):
+        for name, box in model.observation_space.items():  # it may take only some of the fields
+            field = layout.fields[one_of("field in the model's inputs", name, layout.fields)]
+            _require_bounds(box, layout.high[layout.slices[name]].reshape(field.shape), game)
+    else:
+        _require_bounds(model.observation_space, layout.high, game)
     if model.action_space != actions:
         raise AddamsError(f"the model has actions {model.action_space}, but {game!r} has {actions}")
-    if not isinstance(model.observation_space, spaces.Dict):
-        return _require_bounds(model.observation_space, layout.high, game)
-    for name, box in model.observation_space.items():  # it may take only some of the fields
-        field = layout.fields[one_of("field in the model's inputs", name, layout.fields)]
-        _require_bounds(box, layout.high[layout.slices[name]].reshape(field.shape), game)
 
 
 def _require_bounds(box: Any, high: np.ndarray, game: Game) -> None:

@@ -1,5 +1,6 @@
 """`solve` and `exploit_exactly`."""
 
+import dataclasses
 import functools
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import addams_env
 from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.runner import OnProgress
-from addams_agents.policies.loader import policy_of
+from addams_agents.policies.loader import own_weights, policy_of
 from addams_agents.policies.play import Seated
 from addams_agents.policies.tabular import Tabular
 from addams_agents.solving.equilibrium import equilibrium
@@ -38,6 +39,7 @@ class ExactResult(Listed):
     information_sets: int
     policy: Tabular  # the one measured
     best_response: Tabular  # to it, for whichever seat it takes
+    weights: str | None = None  # the user's file that was measured
 
     @property
     def value(self) -> float:
@@ -54,6 +56,7 @@ class ExactResult(Listed):
             "game": self.game.name,
             "options": self.game.json_options(),
             "policy": self.name,
+            "weights": self.weights,
             **{figure: getattr(self, figure) for figure in (*figures, "information_sets")},
         }
 
@@ -69,7 +72,7 @@ class ExactResult(Listed):
             )
         seats = enumerate(zip(self.values, self.best_values, strict=True))
         rows = [[str(seat), f"{value:+z.4f}", f"{best:+z.4f}"] for seat, (value, best) in seats]
-        title = f"The NashConv of {self.name} is {self.nash_conv:.4f}"
+        title = f"The NashConv of {self.weights or self.name} is {self.nash_conv:.4f}"
         return Listing(title, note, ["seat", "value", "with a best response"], rows)
 
 
@@ -102,9 +105,10 @@ def exploit_exactly(
     game = addams_env.game(game, **options)
     samples = whole_number("samples", samples, 1, MAX_SAMPLES)
     rng = policy_rng(int(checked_seed(seed)))
-    name, policy = policy_of(policy, game, threads=threads)
+    seated = Seated(*policy_of(policy, game, threads=threads), rng)
     tree = tree_of(game)
-    return _measure(tree, name, *probe(tree, Seated(name, policy, rng), samples, progress))
+    result = _measure(tree, seated.name, *probe(tree, seated, samples, progress))
+    return dataclasses.replace(result, weights=own_weights(policy, game))
 
 
 @functools.lru_cache(maxsize=1)
