@@ -1,9 +1,11 @@
 """Learners, networks and the experience that they share."""
 
+import dataclasses
 import json
 import signal
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,8 @@ from addams_agents.training.building import build_learner
 from addams_agents.training.config import load_config
 from addams_agents.training.networks import FieldNetwork
 from addams_agents.training.rollouts import Rollouts
-from addams_agents.training.run import Checkup, Run
+from addams_agents.training.run import Run
+from addams_agents.training.snapshots import converter_for
 from addams_agents.training.structure import Structure
 from addams_agents.training.trainer import load_learner, resume, train
 from addams_env import AddamsError, random_policy
@@ -185,7 +188,7 @@ def test_the_stored_graph_is_the_network_that_was_trained(name, tmp_path):
     config = load_config(game=name, network={"architecture": "fields"}, precision="float32")
     agent = build_learner(config, np.random.default_rng(0)).agent
     torch.nn.init.normal_(agent.network.head.weight, std=0.3)
-    agent.save(agent.freeze(), tmp_path / "best.onnx")
+    converter_for(agent).snapshot().policy.save(tmp_path / "best.onnx")
     seen, masks = positions(name)
     stored = load_policy(tmp_path, name).probabilities(seen, masks)
     trained = agent.run(seen, masks)[0].detach().masked_fill(torch.tensor(masks == 0), -np.inf)
@@ -201,6 +204,18 @@ def test_the_field_network_finds_the_same_things_in_the_general_observation():
         for s in map(Structure, games)
     ]
     assert found == [[4, 6, 24, 32, 6], [6, 6, 36, 64, 6]]  # seats, guests, pairs, squares, movers
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_a_field_with_as_many_rows_as_seats_is_not_taken_for_the_seats(players):
+    """`race_steps` has two rows, and `next_guests` three."""
+    game = addams_env.game("family_reunion", players=players)
+    found, layout = Structure(game), game.observation_layout
+    of_seats = np.zeros(layout.size, np.bool_)
+    for things in (found.seats, *found.pairs, *found.picks):
+        of_seats[things.columns] = True
+    assert of_seats[layout.slices["guests"]].all() and of_seats[layout.slices["food"]].all()
+    assert not any(of_seats[layout.slices[name]].any() for name in ("race_steps", "next_guests"))
 
 
 @pytest.mark.parametrize("players", [2, 4])
@@ -237,6 +252,57 @@ def test_imitation_comes_to_choose_as_its_teacher_does(tmp_path):
     assert (
         pupil(*seen, rng) == load_policy("heuristic", "card_game_hand")(*seen, rng)
     ).mean() > 0.9
+
+
+def teacher_targets(monkeypatch, probabilities, deterministic):
+    def teacher(observations, masks, rng):
+        return probabilities(masks).argmax(axis=1)
+
+    teacher.probabilities = lambda _, masks: probabilities(masks)
+    teacher.deterministic = deterministic
+    monkeypatch.setitem(sys.modules, "mine", types.SimpleNamespace(teacher=teacher))
+    config = small(learner="imitation", imitation={"teacher": "mine:teacher"})
+    seen = positions("card_game_hand")
+    return build_learner(config, np.random.default_rng(0)).targets(*seen), seen[1]
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_imitation_learns_how_its_teacher_really_plays(monkeypatch, deterministic):
+    found, masks = teacher_targets(monkeypatch, lambda m: m / m.sum(1)[:, None], deterministic)
+    first_legal = np.eye(masks.shape[1])[masks.argmax(1)]
+    np.testing.assert_allclose(
+        found, first_legal if deterministic else masks / masks.sum(1)[:, None]
+    )
+
+
+@pytest.mark.parametrize(
+    "wrong", [lambda m: 2.0 * m, lambda m: m * np.nan, lambda m: 0 * m + 0.2, lambda m: m[:, 1:]]
+)
+def test_imitation_refuses_a_teachers_wrong_probabilities(monkeypatch, wrong):
+    with pytest.raises(
+        AddamsError, match=r"mine:teacher failed as the teacher.*probabilities must"
+    ):
+        teacher_targets(monkeypatch, wrong, False)
+
+
+def auto_precision():
+    config = small(network={"inputs": "observation"})
+    return build_learner(config, np.random.default_rng(0)).agent.precision
+
+
+def test_auto_precision_is_float32_without_onednn(monkeypatch):
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        assert auto_precision() == torch.float32
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    assert auto_precision() == torch.float32
+
+
+@pytest.mark.skipif(not hasattr(torch.cpu, "get_capabilities"), reason="needs torch 2.11")
+def test_auto_precision_follows_the_cpu_with_only_what_torch_2_8_has(monkeypatch):
+    is_native = any(map(torch.cpu.get_capabilities().get, ("bf16", "avx512_bf16")))
+    monkeypatch.delattr(torch.cpu, "get_capabilities")
+    is_fast = is_native and torch.backends.mkldnn.is_available()
+    assert auto_precision() == (torch.bfloat16 if is_fast else torch.float32)
 
 
 def share_of_uniform_nash_conv(folder, **settings):
@@ -369,16 +435,16 @@ def test_a_mix_with_self_play_is_also_judged_by_the_champion_once(other, rival):
     assert small(opponents=["self-play", other], evaluation={}).evaluation.rival == rival
 
 
-def test_the_champion_helps_to_choose_the_best(tmp_path, monkeypatch):
-    rates, seen = iter([(0.93, 0.14), (0.90, 0.45), (0.94, 0.2)]), []
-    config = small(steps=768, evaluation={"times": 3})
+def test_the_best_has_the_highest_sum_of_scores_whatever_the_win_rates(tmp_path, monkeypatch):
+    scores, seen = iter([0.93, 0.14, 0.90, 0.45, 0.94, 0.2]), []
+    config = small(steps=768, evaluation={"times": 3, "games": 8})
     assert config.evaluation.rival == "champion-v1"
 
-    def judge(trainer, frozen):
-        rate, rival = next(rates)
-        return Checkup(steps=0, seconds=0, win_rate=rate, low=0, high=1, rival_win_rate=rival)
+    def rigged(*args, **settings):
+        score = next(scores)
+        return dataclasses.replace(evaluate(*args, **settings), score=score, win_rate=1 - score)
 
-    monkeypatch.setattr("addams_agents.training.trainer._Trainer._judge", judge)
+    monkeypatch.setattr("addams_agents.training.trainer.evaluate", rigged)
     run = train(config, tmp_path / "run", on_update=lambda _, policy: seen.append(policy))
     np.testing.assert_equal(load_policy(run.folder, "card_game_hand").tensors, seen[1].tensors)
 

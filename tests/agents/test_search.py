@@ -18,8 +18,8 @@ from addams_agents.planning.matrix_game import MatrixGame, solve
 from addams_agents.planning.value import FEATURE, Value, win_chance
 from addams_agents.policies.loader import result_name
 from addams_agents.policies.tree_search import TreeSearch
-from addams_agents.training.agent import tensors_of
 from addams_agents.training.config import load_config
+from addams_agents.training.networks import tensors_of
 from addams_agents.training.search import ValueNetwork
 from addams_agents.training.trainer import train
 from addams_env import AddamsError

@@ -1,5 +1,6 @@
 """Training: it learns, it repeats, and it survives being stopped."""
 
+import csv
 import json
 import shutil
 import signal
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
+from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import addams_env
@@ -21,6 +23,7 @@ from addams_agents.cli import main
 from addams_agents.training.building import build_learner
 from addams_agents.training.config import load_config
 from addams_agents.training.run import Run
+from addams_agents.training.snapshots import converter_for
 from addams_agents.training.trainer import resume, train
 from addams_env import AddamsError
 
@@ -66,7 +69,10 @@ def test_the_saved_network_is_the_one_that_was_trained(name, inputs):
     config = load_config(game=name, network={"inputs": inputs}, precision="float32")
     learner = build_learner(config, rng := np.random.default_rng(0))
     torch.nn.init.normal_(learner.network.head.weight, std=0.3)
-    network, games = learner.agent.freeze().policy, addams_env.batch(name, 128, seed=0)
+    network, games = (
+        converter_for(learner.agent).snapshot().policy,
+        addams_env.batch(name, 128, seed=0),
+    )
     step = games.reset()
     for _ in range(12):
         step = games.step(network(*step[:2], rng))
@@ -94,6 +100,18 @@ def test_a_run_folder_describes_itself(recipe, tmp_path):
     metrics = EventAccumulator(str(tmp_path / "run" / "tensorboard")).Reload()
     assert [point.step for point in metrics.Scalars("eval/win_rate")] == [2048, 4096]
     assert len(metrics.Scalars("train/value_loss")) == 8
+
+
+def test_draws_are_shared_wherever_an_evaluation_shows(recipe, tmp_path):
+    said = addams("train", "--config", recipe, "--max-cycles", 1, "--out", tmp_path / "run").stderr
+    assert "scores 50.0%" in said and "(won 0, drew 20, lost 0)" in said
+    rows = csv.DictReader((tmp_path / "run" / "evaluations.csv").read_text().splitlines())
+    assert [(row["score"], row["win_rate"], row["draws"]) for row in rows] == [
+        ("0.5", "0.0", "20")
+    ] * 2
+    metrics = EventAccumulator(str(tmp_path / "run" / "tensorboard")).Reload()
+    for name in ("eval/score", "eval/rival_score"):
+        assert [point.value for point in metrics.Scalars(name)] == [0.5, 0.5]
 
 
 def test_a_seed_gives_the_same_weights(recipe, tmp_path):
@@ -222,6 +240,33 @@ def test_a_picture_that_cannot_be_replaced_does_not_end_a_run(recipe, tmp_path, 
     result = addams("train", "--resume", folder)
     assert result.exit_code == 0 and "Not updated" in result.stderr
     assert Run.open(folder).load_checkpoint()[0].steps == 4096
+
+
+def hold_open(monkeypatch, stem, times):
+    """As Windows does, refuse to replace a file that a reader has open."""
+    replace, refusals = Path.replace, iter(range(times))
+
+    def refusing(scratch, target):
+        if target.stem == stem and target.exists() and next(refusals, None) is not None:
+            raise PermissionError(13, "Access is denied")
+        return replace(scratch, target)
+
+    monkeypatch.setattr(Path, "replace", refusing)
+    monkeypatch.setattr("addams_agents.training.trainer._SECONDS_BETWEEN_TRIES", 0)
+
+
+@pytest.mark.parametrize("stem", ["best", "latest", "checkpoint"])
+def test_a_reader_neither_ends_a_run_nor_loses_its_weights(recipe, tmp_path, monkeypatch, stem):
+    config = load_config(
+        recipe, steps=1024, checkpoint_seconds=1e3, evaluation={"against": "random"}
+    )
+    wanted = load_file(getattr(train(config, tmp_path / "free"), stem))
+    hold_open(monkeypatch, stem, times=3)
+    np.testing.assert_equal(load_file(getattr(train(config, tmp_path / "briefly"), stem)), wanted)
+    hold_open(monkeypatch, stem, times=10**6)
+    with pytest.warns(UserWarning, match=f"held open, so rename .*{stem}-1024"):
+        train(config, tmp_path / "always")
+    np.testing.assert_equal(load_file(tmp_path / "always" / f"{stem}-1024.safetensors"), wanted)
 
 
 def test_a_damaged_run_is_refused_and_left_alone(recipe, tmp_path):

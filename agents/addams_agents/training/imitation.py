@@ -6,23 +6,22 @@ import numpy as np
 from numpy import ndarray
 from torch.nn.functional import mse_loss
 
+from addams_agents.policies.play import Seated
 from addams_agents.training.agent import Agent
 from addams_agents.training.experience import Experience
 from addams_agents.training.learner import Learner
-from addams_agents.training.networks import log_chances
+from addams_agents.training.networks import log_probabilities
 from addams_agents.training.schema import Config
-from addams_env import AddamsError, IllegalActionError
-from addams_env.runtime import arrays
-from addams_env.seating.policy import as_policy
+from addams_env import AddamsError
 
 
 class Taught(Learner):
-    """Learns to give each action the chance that a subclass's `targets` does."""
+    """Learns to give each action the probability that a subclass's `targets` does."""
 
     taught_share: float  # of the choices, which get a target
 
     def targets(self, observations: ndarray, masks: ndarray) -> ndarray:
-        """The chance that each action should have."""
+        """The probability that each action should have."""
         raise NotImplementedError
 
     def learn(self, experience: Experience) -> Mapping[str, float]:
@@ -40,7 +39,7 @@ class Taught(Learner):
             for rows in self.minibatches(experience):
                 scores, estimates = agent.recall(experience, rows)
                 wanted = agent.tensor(targets[rows])
-                logs = log_chances(scores, agent.tensor(masks[rows]).bool())
+                logs = log_probabilities(scores, agent.tensor(masks[rows]).bool())
                 policy_loss = -(wanted * logs).sum() / wanted.sum().clamp(min=1)
                 value_loss = mse_loss(estimates, agent.tensor(returns[rows]))
                 self.descend(policy_loss + ppo.value_weight * value_loss)
@@ -52,17 +51,12 @@ class Imitation(Taught):
     def __init__(self, agent: Agent, config: Config, rng: np.random.Generator) -> None:
         super().__init__(agent, config, rng)
         name, self.taught_share = config.imitation.teacher, config.imitation.share
-        self._teacher = as_policy(agent.load_policy(name))
-        if self._teacher.has_memory:
+        self._teacher = Seated(name, agent.load_policy(name), rng, " as the teacher")
+        if self._teacher.policy.has_memory:
             raise AddamsError(
                 f"the teacher {name} has a memory, so it can't judge single positions"
             )
 
     def targets(self, observations: ndarray, masks: ndarray) -> ndarray:
-        if (given := self._teacher.probabilities(observations, masks)) is not None:
-            return given
-        answer = self._teacher(observations, masks, self.rng)
-        actions = arrays.indices("the teacher's actions", answer, *masks.shape)
-        if not masks[np.arange(len(masks)), actions].all():
-            raise IllegalActionError("the teacher chose an illegal action")
-        return np.eye(masks.shape[1], dtype=np.float32)[actions]
+        given = self._teacher.probabilities(observations, masks)
+        return self._teacher.one_hot(observations, masks) if given is None else given

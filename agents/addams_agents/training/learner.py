@@ -9,9 +9,11 @@ from torch import Tensor, nn
 
 from addams_agents.errors import NotFiniteError
 from addams_agents.policies.weights import Tensors
-from addams_agents.training.agent import Agent, load_into, tensors_of
+from addams_agents.training.agent import Agent
 from addams_agents.training.experience import Decisions, Experience
+from addams_agents.training.networks import build_network, load_into, tensors_of
 from addams_agents.training.schema import Config
+from addams_agents.training.snapshots import converter_for
 from addams_env.engine.compile import compiled
 
 MAX_GRADIENT_NORM = 0.5
@@ -23,7 +25,9 @@ class Learner:
     Every attribute that is a torch module or optimiser goes into the checkpoint.
     """
 
-    agent_type: type[Agent] = Agent  # which builds the network, and makes a policy of it
+    # A learner whose network is of another kind says how to build it, and to make a policy of it.
+    build_network = staticmethod(build_network)
+    converter_for = staticmethod(converter_for)
 
     def __init__(self, agent: Agent, config: Config, rng: np.random.Generator) -> None:
         self.agent, self.config, self.rng = agent, config, rng
@@ -98,18 +102,17 @@ class Learner:
 
 
 def draw(scores: ndarray, masks: ndarray, rng: np.random.Generator) -> tuple[ndarray, ndarray]:
-    """A legal action from each row's softmax, and the logarithm of its chance."""
-    actions, log_chances = np.zeros(len(masks), np.int64), np.empty(len(masks), np.float32)
+    """A legal action from each row's softmax, and the logarithm of its probability."""
+    actions, logs = np.zeros(len(masks), np.int64), np.empty(len(masks), np.float32)
     scores = np.ascontiguousarray(scores)
-    compiled(_draw)(scores, masks, rng.random(len(masks)), actions, log_chances)
-    if not np.isfinite(log_chances).all():
+    compiled(_draw)(scores, masks, rng.random(len(masks)), actions, logs)
+    if not np.isfinite(logs).all():
         raise NotFiniteError("the network's outputs overflow")
-    return actions, log_chances
+    return actions, logs
 
 
-def _draw(
-    scores: ndarray, masks: ndarray, chances: ndarray, actions: ndarray, log_chances: ndarray
-) -> None:
+def _draw(scores: ndarray, masks: ndarray, draws: ndarray, actions: ndarray, logs: ndarray) -> None:
+    """`scores` and `masks` are rows x actions, and the others have a number for each row."""
     for row in range(len(masks)):
         score, mask = scores[row], masks[row]
         highest, total = -np.inf, 0.0
@@ -119,14 +122,14 @@ def _draw(
         for action in range(len(mask)):
             if mask[action]:
                 total += np.exp(score[action] - highest)
-        remaining = chances[row] * total
+        remaining = draws[row] * total
         for action in range(len(mask)):
             if mask[action]:
                 actions[row] = action
                 remaining -= np.exp(score[action] - highest)
                 if remaining < 0:
                     break
-        log_chances[row] = score[actions[row]] - highest - np.log(total)
+        logs[row] = score[actions[row]] - highest - np.log(total)
 
 
 def _moments_of(optimizer: torch.optim.Optimizer) -> Tensors:

@@ -4,17 +4,48 @@
 `memory_size` also takes its memory, and also returns the next.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
+from numpy import ndarray
 from torch import Tensor, nn
 
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
+from addams_agents.policies.loader import import_named
+from addams_agents.policies.weights import Tensors
 from addams_agents.training.fields import FieldLayers
+from addams_agents.training.schema import NetworkConfig
 from addams_agents.training.structure import Structure
+from addams_agents.training.structure_v1 import GuessedStructure
+from addams_env import AddamsError, Game
 
 CLUE_GAIN = 4.0  # good clue weights are large, and this gets them there in fewer updates
 MASKED = -1e8  # the score of an illegal action
+STRUCTURES = {"fields": Structure, "fields-v1": GuessedStructure}
+
+
+def build_network(game: Game, settings: NetworkConfig, reader: ClueReader | None) -> nn.Module:
+    name, layers, memory = settings.architecture, settings.layers, settings.memory
+    if reader:
+        return ClueNetwork(reader, layers)
+    if name in STRUCTURES:
+        return FieldNetwork(STRUCTURES[name](game), layers, memory)
+    if name == "perceptron":
+        return Perceptron(game.observation_layout.size, layers, len(game.action_names), memory)
+    build = import_named("network", name)
+    if not isinstance(network := callable(build) and build(game), nn.Module):
+        raise AddamsError(f"{name}(game) must return a torch module")
+    if not list(network.parameters()):
+        raise AddamsError(f"network {name}: it has no weights to train")
+    return network
+
+
+def tensors_of(module: nn.Module) -> Tensors:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+
+
+def load_into(module: nn.Module, tensors: Mapping[str, ndarray]) -> None:
+    module.load_state_dict({name: torch.tensor(array) for name, array in tensors.items()})
 
 
 def linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
@@ -24,7 +55,7 @@ def linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
     return layer
 
 
-def log_chances(scores: Tensor, masks: Tensor) -> Tensor:
+def log_probabilities(scores: Tensor, masks: Tensor) -> Tensor:
     """Quicker than torch's Categorical, whose check of the sum is known to stop long runs."""
     return torch.where(masks, scores, MASKED).log_softmax(1)
 

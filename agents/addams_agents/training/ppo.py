@@ -16,7 +16,7 @@ from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.agent import Agent
 from addams_agents.training.experience import Experience
 from addams_agents.training.learner import MAX_GRADIENT_NORM, Learner
-from addams_agents.training.networks import log_chances
+from addams_agents.training.networks import log_probabilities
 from addams_agents.training.schema import Config
 from addams_env import AddamsError
 from addams_env.runtime import arrays
@@ -90,11 +90,11 @@ class _Policy(MaskableActorCriticPolicy):
 
         def on(part: slice) -> tuple[Tensor, Tensor, Tensor]:
             scores, values = self._agent.recall(experience, rows[part])
-            logs = log_chances(scores, action_masks[part].bool())
+            logs = log_probabilities(scores, action_masks[part].bool())
             return values, logs.gather(1, actions[part, None])[:, 0], -(logs.exp() * logs).sum(1)
 
-        values, log_chance, entropy = self._agent.share(on, len(rows))
-        return values, log_chance, entropy
+        values, chosen, entropy = self._agent.share(on, len(rows))
+        return values, chosen, entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         agent = self._agent
@@ -106,5 +106,5 @@ class _Policy(MaskableActorCriticPolicy):
             action_masks = np.ones((len(obs), len(agent.game.action_names)), np.int8)
         seen = arrays.decisions(agent.game, obs.cpu().numpy(), np.atleast_2d(action_masks))
         inputs = agent.reader.features(*seen) if agent.reader else seen[0]
-        logs = log_chances(agent.run(inputs, seen[1])[0], agent.tensor(seen[1]).bool())
+        logs = log_probabilities(agent.run(inputs, seen[1])[0], agent.tensor(seen[1]).bool())
         return self.action_dist.proba_distribution(logs)

@@ -20,7 +20,7 @@ START = f"{OPPONENTS}/init.safetensors"
 
 
 class Checkup(Schema):
-    """One evaluation during training."""
+    """One evaluation during training. Those of formats 1 and 2 have only the win rates."""
 
     steps: NonNegativeInt
     seconds: NonNegativeFloat
@@ -28,11 +28,20 @@ class Checkup(Schema):
     low: float
     high: float
     rival_win_rate: float | None = None
+    score: float | None = None
+    score_low: float | None = None
+    score_high: float | None = None
+    wins: NonNegativeInt | None = None
+    draws: NonNegativeInt | None = None
+    losses: NonNegativeInt | None = None
+    rival_score: float | None = None
 
     @property
-    def merit(self) -> float:
-        """What `best` is chosen by."""
-        return self.win_rate + (self.rival_win_rate or 0)
+    def total(self) -> float:
+        """Over both opponents. `best` is chosen by it."""
+        if self.score is None:
+            return self.win_rate + (self.rival_win_rate or 0)
+        return self.score + (self.rival_score or 0)
 
 
 class Counters(Schema):
@@ -42,6 +51,7 @@ class Counters(Schema):
     seconds: NonNegativeFloat = 0
     last_snapshot: NonNegativeInt = 0  # in steps
     scores: tuple[Checkup, ...] = ()  # against one opponent
+    best: Checkup | None = None  # that of the best weights
 
 
 class Run:
@@ -85,11 +95,6 @@ class Run:
             return min(counters.seconds / (60 * self.config.minutes), 1)
         return min(counters.steps / (self.config.steps or 1), 1)
 
-    def save_checkpoint(self, counters: Counters, parts: dict[str, Tensors]) -> None:
-        """One file holds everything, so a kill leaves the old checkpoint or the new one."""
-        flat = {f"{part}/{name}": t for part, group in parts.items() for name, t in group.items()}
-        save_tensors(self.checkpoint, flat, counters, replace=True)
-
     def load_checkpoint(self) -> tuple[Counters, dict[str, Tensors]]:
         """With no checkpoint yet, no counts and no parts."""
         if not self.checkpoint.exists():
@@ -109,6 +114,12 @@ class Run:
         writer.writeheader()
         writer.writerows(checkup.model_dump() for checkup in checkups)
         write_file(self.folder / f"{name}.csv", text.getvalue(), replace=True)
+
+
+def save_checkpoint(path: Path, counters: Counters, parts: dict[str, Tensors]) -> None:
+    """One file holds everything, so a kill leaves the old checkpoint or the new one."""
+    flat = {f"{part}/{name}": t for part, group in parts.items() for name, t in group.items()}
+    save_tensors(path, flat, counters, replace=True)
 
 
 def keep_opponents(folder: PathLike, config: Config) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Expert iteration with a game's own search: its value learns what searching on it finds."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -10,13 +9,15 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from addams_agents.games.catalog import planner_of
 from addams_agents.planning.value import chances_for
+from addams_agents.policies.clues import ClueReader
 from addams_agents.policies.tree_search import NODES, TreeSearch
 from addams_agents.policies.weights import Tensors
-from addams_agents.training.agent import Agent, Frozen, load_into, tensors_of
 from addams_agents.training.experience import Decisions, Experience
 from addams_agents.training.learner import Learner
-from addams_agents.training.networks import linear
-from addams_agents.training.schema import Config
+from addams_agents.training.networks import linear, tensors_of
+from addams_agents.training.schema import NetworkConfig
+from addams_agents.training.snapshots import Converter
+from addams_env import Game
 from addams_env.seating.sampling import sample_actions
 
 _FIRST_ROWS_SPREAD = 0.02
@@ -36,36 +37,33 @@ class ValueNetwork(nn.Module):
         return 2 * scores.asinh()  # the log-odds of (1 + s / sqrt(1 + s * s)) / 2
 
 
-class SearchAgent(Agent):
-    def __init__(self, config: Config, *args: Any) -> None:
-        super().__init__(config, *args)
-        self._nodes = config.search.playing_nodes
+class SearchConverter(Converter):
+    def policy(self, tensors: Tensors) -> TreeSearch:
+        agent, nodes = self.agent, self.agent.config.search.playing_nodes
+        return TreeSearch(agent.game, tensors, nodes, threads=agent.threads)
 
-    def searching(self, tensors: Tensors, nodes: int) -> TreeSearch:
-        return TreeSearch(self.game, tensors, nodes, threads=self.threads)
-
-    def freeze(self, tensors: Tensors | None = None) -> Frozen:
+    def to_stored(self, tensors: Tensors) -> Tensors:
         """Half precision halves the file, and changes a value far less than its own error."""
-        if tensors is None:
-            tensors = {name: t.astype(np.float16) for name, t in tensors_of(self.network).items()}
-        return Frozen(self.searching(tensors, self._nodes), tensors)
+        return {name: tensor.astype(np.float16) for name, tensor in tensors.items()}
 
-    def start_from(self, tensors: Tensors) -> None:
-        load_into(self.network, {name: t for name, t in tensors.items() if name != NODES})
+    def from_stored(self, tensors: Tensors) -> Tensors:
+        return {name: tensor for name, tensor in tensors.items() if name != NODES}
 
-    def _build(self) -> nn.Module:
-        return ValueNetwork(planner_of(self.game).row_count, *self._settings.layers)
+
+def _build_value(game: Game, settings: NetworkConfig, reader: ClueReader | None) -> nn.Module:
+    return ValueNetwork(planner_of(game).row_count, *settings.layers)
 
 
 class SearchLearner(Learner):
-    agent_type = SearchAgent
-    agent: SearchAgent
+    build_network = staticmethod(_build_value)
+    converter_for = staticmethod(SearchConverter)
     _expert: TreeSearch | None = None  # with the present weights
 
     def choose(self, decisions: Decisions) -> ndarray:
         settings, masks = self.config.search, decisions.action_mask
         if self._expert is None:
-            self._expert = self.agent.searching(tensors_of(self.network), settings.nodes)
+            agent, tensors = self.agent, tensors_of(self.network)
+            self._expert = TreeSearch(agent.game, tensors, settings.nodes, threads=agent.threads)
         seed = int(self.rng.integers(2**63))
         found = self._expert.search(decisions.observation, masks, lesson_seed=seed)
         decisions.notes["value"] = found.expected

@@ -12,18 +12,34 @@ from torch import Tensor
 
 from addams_env.runtime.threads import MIN_STEPS_PER_THREAD, share
 
-Rows = Callable[[slice], Sequence[Tensor]]  # some rows, to tensors with a row for each
+_MIN_ROWS_PER_THREAD = 512
+OnRows = Callable[[slice], Sequence[Tensor]]  # some rows, to tensors with a row for each
 
 
-def in_parts(function: Rows, rows: int, parts: int, weights: Sequence[Tensor]) -> list[Tensor]:
-    """As `function` on all the rows, with a thread for each part. Gradients reach `weights`."""
-    slices = [slice(rows * part // parts, rows * (part + 1) // parts) for part in range(parts)]
-    return list(_InParts.apply(function, slices, torch.is_grad_enabled(), *weights))
+class RowSharer:
+    """Runs a function on all its rows, on several threads where that pays."""
+
+    def __init__(self, weights: Sequence[Tensor], threads: int) -> None:
+        """Gradients reach only these weights."""
+        self._weights, self._threads, self._is_busy = weights, threads, False
+
+    def __call__(self, function: OnRows, rows: int) -> list[Tensor]:
+        parts = min(self._threads, rows // _MIN_ROWS_PER_THREAD)
+        if parts < 2 or self._is_busy:
+            return list(function(slice(None)))
+        slices = [slice(rows * part // parts, rows * (part + 1) // parts) for part in range(parts)]
+        self._is_busy = True  # so that the parts aren't split again
+        try:
+            return list(_InParts.apply(function, slices, torch.is_grad_enabled(), *self._weights))
+        finally:
+            self._is_busy = False
 
 
 class _InParts(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, function: Rows, slices: list[slice], learns: bool, *weights: Any) -> Any:
+    def forward(
+        ctx: Any, function: OnRows, slices: list[slice], learns: bool, *weights: Any
+    ) -> Any:
         def run(part: int) -> Sequence[Tensor]:
             with torch.set_grad_enabled(learns):
                 return function(slices[part])
@@ -44,7 +60,7 @@ class _InParts(torch.autograd.Function):
 def _side_by_side(run: Callable[[int], Any], parts: int) -> list[Any]:
     results: list[Any] = [None] * parts
 
-    def loop(start: int, stop: int, _slot: int) -> None:
+    def loop(start: int, stop: int, _thread: int) -> None:
         torch.init_num_threads()  # a helper thread would otherwise start threads of its own
         results[start:stop] = map(run, range(start, stop))
 

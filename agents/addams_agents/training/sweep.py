@@ -62,7 +62,7 @@ def sweep(
     if not any(Path(out).glob("seed-*")):
         building.require_trainable(config.model_copy(update={"device": "cpu"}))
     if not ray:
-        import_extra("addams_agents.training.agent", "train").checked_device(config.device)
+        import_extra("addams_agents.training.hardware", "train").checked_device(config.device)
     _claim(Path(out), config)
     kept = keep_opponents(out, config)  # so that every seed meets the same ones
     keep_start(out, config)

@@ -1,10 +1,13 @@
 """The training loop: update, refresh the opponents, evaluate, save."""
 
 import contextlib
+import functools
 import math
+import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,19 +20,28 @@ import torch
 
 from addams_agents.arena.evaluation import Evaluation, evaluate
 from addams_agents.arena.plan import QUICK_CHUNK_GAMES
+from addams_agents.arena.tally import Estimate
+from addams_agents.arena.wording import percent
 from addams_agents.errors import NotFiniteError
 from addams_agents.policies.loader import import_named, is_imported
 from addams_agents.policies.play import Named
 from addams_agents.policies.weights import Tensors
-from addams_agents.training.agent import Frozen
 from addams_agents.training.building import build_learner, require_trainable
 from addams_agents.training.curve import draw_curve
 from addams_agents.training.experience import Experience
 from addams_agents.training.learner import Learner
 from addams_agents.training.metrics import MetricsFile
 from addams_agents.training.rollouts import Rollouts
-from addams_agents.training.run import Checkup, Run, keep_opponents, keep_start, refuse_used
+from addams_agents.training.run import (
+    Checkup,
+    Run,
+    keep_opponents,
+    keep_start,
+    refuse_used,
+    save_checkpoint,
+)
 from addams_agents.training.schema import Config
+from addams_agents.training.snapshots import Snapshot
 from addams_env import AddamsError
 from addams_env.seating.policy import AnyPolicy
 from addams_env.support.files import PathLike
@@ -37,6 +49,8 @@ from addams_env.support.files import PathLike
 OnUpdate = Callable[[int, Any], object] | None  # gets the steps so far, and the newest policy
 
 _POOL_PLACES = 100  # a policy's share of seats is how often the pool lists it
+_LOGGED = {"score", "win_rate", "wins", "draws", "losses", "rival_score", "rival_win_rate"}
+_LAST_TRIES, _SECONDS_BETWEEN_TRIES = 20, 0.1  # at replacing a file that is held open
 _COLUMNS = (
     rich.progress.TextColumn("{task.description}"),
     rich.progress.BarColumn(),
@@ -113,7 +127,8 @@ class _Trainer:
         self.agent = agent = self.learner.agent
         torch.set_num_threads(agent.torch_threads)
         self.shaping: Any = config.shaping and import_named("shaping", config.shaping)
-        self.best = agent.freeze()
+        self.snapshot = self.learner.converter_for(agent).snapshot
+        self.best = self.snapshot()
         self.snapshots = [self.best]
         if saved:
             self._load(saved)
@@ -127,7 +142,6 @@ class _Trainer:
             live_share=config.seat_shares.live,
             opponents=self._pool(),
         )
-        self.best_merit = 0.0
         self.published: tuple[Checkup, ...] = ()
 
     def finish(self, on_update: OnUpdate) -> None:
@@ -143,7 +157,7 @@ class _Trainer:
             while (done := self._done()) < 1 and not interrupt.is_set():
                 metrics = self._update()
                 if on_update:
-                    on_update(self.counters.steps, self.agent.freeze().policy)
+                    on_update(self.counters.steps, self.snapshot().policy)
                 self._take_snapshot_if_due()
                 if is_due := int(self._done() * times) > int(done * times):
                     metrics |= self._evaluate()
@@ -152,7 +166,7 @@ class _Trainer:
                     last_save = time.monotonic()
                 self.metrics.write(metrics, self.counters.steps)
                 bar.update(task, completed=self._done(), steps=self.counters.steps)
-            self._save()
+            self._save(is_last=True)
         if self._done() < 1:
             raise KeyboardInterrupt
 
@@ -193,7 +207,7 @@ class _Trainer:
         settings, steps = self.config.self_play, self.counters.steps
         is_due = steps - self.counters.last_snapshot >= settings.snapshot_every
         if self.config.seat_shares.snapshots and is_due:
-            self.snapshots = [self.agent.freeze(), *self.snapshots][: settings.snapshots]
+            self.snapshots = [self.snapshot(), *self.snapshots][: settings.snapshots]
             self._count(last_snapshot=steps)
             self.rollouts.set_opponents(self._pool())
 
@@ -206,11 +220,11 @@ class _Trainer:
         places = [(p, max(round(_POOL_PLACES * share / total), 1)) for p, share in shares if share]
         return [policy for policy, count in places for _ in range(count)]
 
-    def _play(self, frozen: Frozen, name: str, share: float = 1) -> Evaluation:
+    def _play(self, snapshot: Snapshot, name: str, share: float = 1) -> Evaluation:
         """Every evaluation plays the same deals, so that they differ by skill more than luck."""
         return evaluate(
             self.agent.game,
-            frozen.policy,
+            snapshot.policy,
             self.policies[name],
             games=math.ceil(share * self.config.evaluation.games),
             seed=self.evaluation_seed,
@@ -218,49 +232,54 @@ class _Trainer:
             threads=self.agent.threads,
         )
 
-    def _judge(self, frozen: Frozen) -> Checkup:
-        result = self._play(frozen, self.config.evaluation_opponent)
-        rates = {key: getattr(result, key) for key in ("win_rate", "low", "high")}
-        if rival := self.config.evaluation.rival:
-            share = self.config.evaluation.rival_share
-            rates["rival_win_rate"] = self._play(frozen, rival, share).win_rate
-        return Checkup(steps=self.counters.steps, seconds=self.counters.seconds, **rates)
+    def _judge(self, snapshot: Snapshot) -> Checkup:
+        result, settings = (
+            self._play(snapshot, self.config.evaluation_opponent),
+            self.config.evaluation,
+        )
+        figures = {key: value for key, value in vars(result).items() if key in Checkup.model_fields}
+        if settings.rival:
+            result = self._play(snapshot, settings.rival, settings.rival_share)
+            figures |= {"rival_score": result.score, "rival_win_rate": result.win_rate}
+        return Checkup(**figures | {"steps": self.counters.steps, "seconds": self.counters.seconds})
 
     def _evaluate(self) -> dict[str, float]:
-        checkup = self._judge(frozen := self.agent.freeze())
-        if checkup.merit >= self.best_merit:
-            self.best, self.best_merit = frozen, checkup.merit
-        self._count(scores=(*self.counters.scores, checkup))
-        metrics = {"eval/win_rate": checkup.win_rate}
+        now: Any = self._judge(snapshot := self.snapshot())
+        if self.counters.best is None or now.total >= self.counters.best.total:
+            self.best = snapshot
+            self._count(best=now)
+        self._count(scores=(*self.counters.scores, now))
         text = (
-            f"{checkup.steps:>12,} steps: wins {checkup.win_rate:.1%} ({checkup.low:.1%} to "
-            f"{checkup.high:.1%}) against {self.config.evaluation_opponent}"
+            f"{now.steps:>12,} steps: scores "
+            f"{percent(Estimate(now.score, now.score_low, now.score_high))} against "
+            f"{self.config.evaluation_opponent} "
+            f"(won {now.wins:,}, drew {now.draws:,}, lost {now.losses:,})"
         )
-        if checkup.rival_win_rate is not None:
-            metrics["eval/rival_win_rate"] = checkup.rival_win_rate
-            text += f", {checkup.rival_win_rate:.1%} against {self.config.evaluation.rival}"
+        if now.rival_score is not None:
+            text += f", {now.rival_score:.1%} against {self.config.evaluation.rival}"
         self.console.print(text, soft_wrap=True)
-        return metrics
+        return {f"eval/{key}": value for key, value in now if key in _LOGGED and value is not None}
 
     def _judge_best_again(self) -> None:
         """A user's own code can't be copied, so it may play otherwise than when the run stopped."""
-        now, then = self._judge(self.best), max(self.counters.scores, key=lambda c: c.merit)
-        self.best_merit = now.merit
+        then = self.counters.best or max(self.counters.scores, key=lambda checkup: checkup.total)
+        self._count(best=(now := self._judge(self.best)))
         if now.high < then.low or then.high < now.low:
             name = f"evaluations-until-{now.steps}"
             self.run.write_checkups(self.counters.scores, name)
             self._count(scores=(now,))
-            self.console.print(f"The opponent has changed. Earlier win rates are in {name}.csv.")
+            self.console.print(f"The opponent has changed. Earlier results are in {name}.csv.")
 
-    def _save(self) -> None:
-        latest = self.agent.freeze()
+    def _save(self, is_last: bool = False) -> None:
+        run, latest = self.run, self.snapshot()
         if not self.counters.scores:
             self.best = latest
         parts = {f"snapshot_{age}": old.tensors for age, old in enumerate(self.snapshots)}
         parts = self.learner.state() | parts | {"best": self.best.tensors}
-        self.run.save_checkpoint(self.counters, parts)
-        self.agent.save(latest, self.run.latest)
-        self.agent.save(self.best, self.run.best)
+        checkpoint = functools.partial(save_checkpoint, counters=self.counters, parts=parts)
+        self._replace(run.checkpoint, checkpoint, is_last)
+        self._replace(run.latest, functools.partial(latest.policy.save, replace=True), is_last)
+        self._replace(run.best, functools.partial(self.best.policy.save, replace=True), is_last)
         if self.counters.scores != self.published:
             try:
                 self.run.write_checkups(self.counters.scores)
@@ -269,12 +288,25 @@ class _Trainer:
             except OSError as error:  # on Windows, a viewer may hold either file open
                 self.console.print(f"Not updated: {error.filename}: {error.strerror}")
 
+    def _replace(self, path: Path, write: Callable[[Path], None], is_last: bool) -> None:
+        """Windows can't replace a file that a reader holds open. It waits for the next save."""
+        for _ in range(_LAST_TRIES if is_last else 1):
+            try:
+                return write(path)
+            except PermissionError:
+                if not (path.is_file() and os.access(path.parent, os.W_OK)):
+                    raise
+                time.sleep(_SECONDS_BETWEEN_TRIES)
+        if is_last:
+            write(spare := path.with_stem(f"{path.stem}-{self.counters.steps}"))
+            warnings.warn(f"{path} is held open, so rename {spare} to it later", stacklevel=1)
+
     def _load(self, saved: dict[str, Tensors]) -> None:
         with _fitting(self.run):
             self.learner.load_state(saved)
-            self.best = self.agent.freeze(saved["best"])
+            self.best = self.snapshot(saved["best"])
             ages = range(sum(part.startswith("snapshot_") for part in saved))
-            self.snapshots = [self.agent.freeze(saved[f"snapshot_{age}"]) for age in ages]
+            self.snapshots = [self.snapshot(saved[f"snapshot_{age}"]) for age in ages]
 
     def _load_policy(self, name: str) -> AnyPolicy:
         policy = self.agent.load_policy(name)
