@@ -1,10 +1,14 @@
 import dataclasses
 import resource
+import tarfile
+from pathlib import Path
 
+import h5py
 import minari
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from minari.data_collector import EpisodeBuffer
 
 import addams_env
 from addams_agents.cli import main
@@ -40,7 +44,7 @@ def test_each_episode_is_what_the_recovered_environment_gives_that_seat(name):
         actions = iter(record.actions)
         env = dataset.recover_environment(opponents=scripted(actions))
         observation, info = env.reset(seed=about["seed"], options=about["options"])
-        assert observation.dtype == episode.observations.dtype == np.int8
+        assert observation.dtype == episode.observations.dtype == np.uint8
         assert np.array_equal(observation, episode.observations[0])
         for step, action in enumerate(episode.actions):
             assert action == next(actions)
@@ -50,6 +54,58 @@ def test_each_episode_is_what_the_recovered_environment_gives_that_seat(name):
             stored = episode.rewards, episode.terminations, episode.truncations
             assert outcome == [column[step] for column in stored]
         assert next(actions, None) is None
+
+
+def fields_of(dataset):
+    """Every array and attribute in its file, with its type."""
+    found = {}
+
+    def keep(name, item):
+        values = {"": item[()]} if isinstance(item, h5py.Dataset) else item.attrs
+        for key, value in values.items():
+            kind = "integer" if key == "seed" else np.asarray(value).dtype  # ours has 64 bits
+            found[name, key] = kind, np.asarray(value).tolist()
+
+    with h5py.File(dataset.storage.data_path / "main_data.hdf5") as file:
+        file.visititems(keep)
+    return found
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:minari")
+def test_our_writer_agrees_with_minaris_own_field_by_field():
+    records = list(record_games("card_game_hand", ["random"], games=4, max_cycles=50))
+    assert {record.result for record in records} == {"won", "truncated"}
+    export_minari(records, "ours-v0")
+    ours, buffers = minari.load_dataset("ours-v0"), []
+    for record, seat in ((record, seat) for record in records for seat in range(2)):
+        actions, options = iter(record.actions), {"seat": seat, "policy": "random-v1"}
+        env = ours.recover_environment(opponents=scripted(actions))
+        observation, info = env.reset(seed=record.seed, options=options)
+        steps = [(action, *env.step(action)) for action in actions]
+        chosen, seen, *outcomes, infos = zip(*steps, strict=True)
+        masks = {"action_mask": np.array([each["action_mask"] for each in (info, *infos)])}
+        columns = np.array([observation, *seen]), np.array(chosen), *map(list, outcomes), masks
+        buffers.append(EpisodeBuffer(None, record.seed, options, *columns))
+    theirs = minari.create_dataset_from_buffers("theirs-v0", buffers, env=ours.env_spec)
+    statistics = theirs.storage.apply(minari.EpisodeMetadataCallback())  # as DataCollector does
+    theirs.storage.update_episode_metadata(list(statistics))
+    assert fields_of(ours) == fields_of(theirs)
+    for key in theirs.storage.metadata.keys() - {"dataset_id", "dataset_size"}:
+        assert ours.storage.metadata[key] == theirs.storage.metadata[key], key
+
+
+def test_a_dataset_that_release_0_3_exported_still_loads(datasets):
+    with tarfile.open(Path(__file__).parent / "data" / "minari-0.3.tar.gz") as archive:
+        for member in archive:
+            if member.isfile():
+                (datasets / member.name).parent.mkdir(parents=True, exist_ok=True)
+                (datasets / member.name).write_bytes(archive.extractfile(member).read())
+    export_minari(record_games("card_game_hand", ["random"], seed=0, max_cycles=3), "new-v0")
+    old, new = (minari.load_dataset(name) for name in ("old-v0", "new-v0"))
+    assert len(old) == 2 and old.recover_environment().observation_space == old.observation_space
+    for before, now in zip(old, new, strict=True):
+        assert np.array_equal(before.observations, now.observations)
+        assert np.array_equal(before.actions, now.actions)
 
 
 def test_a_seat_that_was_never_asked_still_gets_its_result():
@@ -127,7 +183,7 @@ def test_minari_can_combine_and_extend_a_dataset_in_a_relative_folder(tmp_path, 
     first = minari.load_dataset("first-v0")
     (about,) = first.storage.get_episode_metadata([0])
     options = {"seat": 0, "policy": "Zoë"}
-    assert about == {"id": 0, "seed": 2**64 - 1, "options": options, "total_steps": 1}
+    assert about.items() >= {"id": 0, "seed": 2**64 - 1, "options": options}.items()
     twice = minari.combine_datasets([first, first], "twice-v0")
     first.storage.update_from_storage(twice.storage)
     episodes = list(minari.load_dataset("first-v0"))

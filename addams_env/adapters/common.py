@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 from addams_env.game import Game
 from addams_env.support.checks import one_of
 
-DTYPES = ("float32", "float64", "int8")
+DTYPES = ("float32", "float64", "int8", "uint8")
 
 
 def observation_space(game: Game, dtype: DTypeLike) -> gymnasium.spaces.Box:

@@ -3,7 +3,6 @@
 import dataclasses
 import importlib.metadata
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +17,7 @@ from addams_env.records import Record, common_game, verified_groups
 from addams_env.support.checks import one_of, quoted
 from addams_env.support.extras import import_extra
 from addams_env.support.files import refuse_existing, writing
+from addams_env.support.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from addams_env.offline.episodes import Episode
@@ -37,7 +37,7 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
     from minari.namespace import create_namespace, list_local_namespaces
     from minari.storage import get_dataset_path
 
-    from addams_env.offline.episodes import FILE_NAME, write_episodes
+    from addams_env.offline.episodes import FILE_NAME, OBSERVATION_TYPE, write_episodes
 
     records = list(records)
     game = common_game(records)
@@ -52,13 +52,11 @@ def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | N
     refuse_existing(folder)
 
     # Minari's own create_dataset_from_buffers leaves half a dataset behind if it is interrupted.
-    with (
-        writing(folder),
-        tempfile.TemporaryDirectory(prefix=".partial-", dir=get_dataset_path()) as scratch,
-    ):
+    with writing(folder), scratch_folder(get_dataset_path()) as scratch:
         draft = Path(scratch, "dataset").absolute()  # Minari can't measure a relative one
         draft.mkdir()
-        storage = MinariStorage.new(draft / "data", env_spec=_env_spec(game), data_format="hdf5")
+        spec = _env_spec(game, OBSERVATION_TYPE)
+        storage = MinariStorage.new(draft / "data", env_spec=spec, data_format="hdf5")
         episodes, steps = write_episodes(storage.data_path / FILE_NAME, _episodes(records, kept))
         if not episodes:
             raise AddamsError("those seats made no decision in these records")
@@ -86,9 +84,9 @@ def _full_name(policy: str, names: list[str]) -> str:
     return versions[0] if len(versions) == 1 else one_of("policy", policy, names)
 
 
-def _env_spec(game: Game) -> gymnasium.envs.registration.EnvSpec:
+def _env_spec(game: Game, dtype: str) -> gymnasium.envs.registration.EnvSpec:
     spec = gymnasium.spec(f"addams/{game.name}-v{game.version}")
-    return dataclasses.replace(spec, kwargs={**spec.kwargs, **game.json_options(), "dtype": "int8"})
+    return dataclasses.replace(spec, kwargs={**spec.kwargs, **game.json_options(), "dtype": dtype})
 
 
 def _episodes(records: list[Record], policies: list[str]) -> Iterator["Episode"]:
@@ -97,6 +95,7 @@ def _episodes(records: list[Record], policies: list[str]) -> Iterator["Episode"]
 
     players = records[0].game.players
     for group, again in verified_groups(records, observe=True):
+        assert again.seen is not None
         last_views = [again.ends.observe(seat) for seat in range(players)]
         for row, (record, stop) in enumerate(zip(group, again.lengths.cumsum(), strict=True)):
             start, is_won = stop - len(record.actions), record.result == "won"
@@ -109,9 +108,9 @@ def _episodes(records: list[Record], policies: list[str]) -> Iterator["Episode"]
                 actions, last = (
                     (again.actions[steps], [row]) if len(steps) else (_WAITS, [row, row])
                 )
-                seen = np.concatenate(
-                    [again.observations[steps], last_views[seat].observation[last]]
+                seen, masks = (
+                    np.concatenate([asked[steps], final[last]])
+                    for asked, final in zip(again.seen, last_views[seat][:2], strict=True)
                 )
-                masks = np.concatenate([again.masks[steps], last_views[seat].action_mask[last]])
                 reward = 1.0 if seat == record.winner else others_reward
                 yield Episode(record.seed, seat, name, seen, masks, actions, reward, is_won)

@@ -1,4 +1,4 @@
-"""Episodes in Minari's HDF5 layout. Needs h5py.
+"""Episodes in Minari's HDF5 layout. Needs the `minari` extra.
 
 Minari's own writer makes every array able to grow, which costs kilobytes for each, and compresses
 nothing. h5py's low-level calls are used since most of the time goes on making small objects.
@@ -15,13 +15,16 @@ from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
-from h5py import h5a, h5d, h5g, h5p, h5s, h5t
+from h5py import h5a, h5d, h5g, h5o, h5p, h5s, h5t
+from minari import EpisodeMetadataCallback
 
 FILE_NAME = "main_data.hdf5"
+OBSERVATION_TYPE = "uint8"  # TorchRL can't load int8, and no observation is negative
 _HDF5_FORMAT = "v110", "v110"  # the first in which a compressed array needs no index
 _TEXT = h5py.string_dtype()
 _COMPRESSION = 1  # zlib's quickest
 _MAX_UNCOMPRESSED_BYTES = 640  # for a smaller array, compressing saves little
+_MAX_COMPACT_ATTRIBUTES = 16  # past HDF5's own limit of 8, it gives each episode a large index
 
 
 class Episode(NamedTuple):
@@ -41,8 +44,11 @@ def write_episodes(path: Path, episodes: Iterable[Episode]) -> tuple[int, int]:
     """Returns how many episodes and steps it wrote."""
     count = steps = 0
     with _PatientFile(path, "w+") as disk:
-        with h5py.File(disk, "w", libver=_HDF5_FORMAT, track_order=True) as file:
-            writer = _Writer()
+        with (
+            h5py.File(disk, "w", libver=_HDF5_FORMAT, track_order=True) as file,
+            h5py.File(io.BytesIO(), "w", libver=_HDF5_FORMAT) as templates,
+        ):
+            writer = _Writer(templates)
             for episode in itertools.takewhile(lambda _: not disk.error, episodes):
                 writer.add_episode(file.id, count, episode)
                 count, steps = count + 1, steps + len(episode.actions)
@@ -87,32 +93,43 @@ class _PatientFile(io.FileIO):
 
 
 class _Writer:
-    """Keeps what HDF5 is told about each kind of array, which is slow to make again."""
+    """Keeps what episodes have in common, which is slow to make again."""
 
-    def __init__(self) -> None:
-        self._form = functools.cache(_form)
+    def __init__(self, templates: h5py.File) -> None:
+        self._templates = templates
+        self._form, self._template = functools.cache(_form), functools.cache(self._new_template)
 
     def add_episode(self, file: Any, number: int, episode: Episode) -> None:
-        group, steps = h5g.create(file, b"episode_%d" % number), len(episode.actions)
-        attributes = {
-            b"id": np.array(number),
-            b"seed": np.array(episode.seed, np.uint64),
-            b"options/seat": np.array(episode.seat),
-            b"options/policy": np.array(episode.policy, _TEXT),
-            b"total_steps": np.array(steps),
-        }
-        for name, value in attributes.items():
-            kind, space, _ = self._form(value.dtype, ())
-            h5a.create(group, name, kind, space).write(
-                value, None if value.dtype == _TEXT else kind
-            )
-        is_last = np.arange(steps) == steps - 1
+        name, steps = b"episode_%d" % number, len(episode.actions)
+        h5o.copy(self._template(steps, episode.reward, episode.terminated), b".", file, name)
+        group = h5g.open(file, name)
+        self._add_attribute(group, "id", np.array(number))
+        self._add_attribute(group, "seed", np.array(episode.seed, np.uint64))
+        self._add_attribute(group, "options/seat", np.array(episode.seat))
+        self._add_attribute(group, "options/policy", np.array(episode.policy, _TEXT))
         self._add_array(group, b"actions", episode.actions)
-        self._add_array(group, b"rewards", np.where(is_last, episode.reward, 0.0))
-        self._add_array(group, b"terminations", is_last & episode.terminated)
-        self._add_array(group, b"truncations", is_last & (not episode.terminated))
-        self._add_array(group, b"observations", episode.observations)
+        self._add_array(group, b"observations", episode.observations.view(OBSERVATION_TYPE))
         self._add_array(h5g.create(group, b"infos"), b"action_mask", episode.masks)
+
+    def _new_template(self, steps: int, reward: float, terminated: bool) -> Any:
+        """A group with all that follows from an episode's length and result."""
+        storage = h5p.create(h5p.GROUP_CREATE)
+        storage.set_attr_phase_change(_MAX_COMPACT_ATTRIBUTES)
+        group = h5g.create(self._templates.id, None, gcpl=storage)
+        is_last = np.arange(steps) == steps - 1
+        rewards = np.where(is_last, reward, 0.0)
+        self._add_array(group, b"rewards", rewards)
+        self._add_array(group, b"terminations", is_last & terminated)
+        self._add_array(group, b"truncations", is_last & (not terminated))
+        statistics = {"total_steps": steps, **EpisodeMetadataCallback()({"rewards": rewards})}
+        for name, value in statistics.items():
+            self._add_attribute(group, name, np.array(value))
+        return group
+
+    def _add_attribute(self, group: Any, name: str, value: np.ndarray) -> None:
+        kind, space, _ = self._form(value.dtype, ())
+        attribute = h5a.create(group, name.encode(), kind, space)
+        attribute.write(value, None if value.dtype == _TEXT else kind)
 
     def _add_array(self, group: Any, name: bytes, values: np.ndarray) -> None:
         kind, space, storage = self._form(values.dtype, values.shape)

@@ -26,8 +26,7 @@ class Rerun(NamedTuple):
     lengths: ndarray  # of each game
     seats: ndarray
     actions: ndarray
-    observations: ndarray  # no rows, unless asked for
-    masks: ndarray  # likewise
+    seen: tuple[ndarray, ndarray] | None  # the observations and masks, if they were asked for
     checks: list[str]  # of each game: the `step_check`s of all its steps
 
 
@@ -43,10 +42,11 @@ def rerun(
     """Raises `AddamsError` if any action can't be played."""
     lengths = np.array(list(map(len, played)))
     actions = arrays.integers("actions", list(itertools.chain.from_iterable(played)), None)
-    firsts, kept = lengths.cumsum() - lengths, len(actions) * observe
+    firsts = lengths.cumsum() - lengths
     seats, crcs = np.empty(len(actions), np.int64), np.empty(len(actions), ">u2")
-    observations = np.empty((kept, game.observation_layout.size), np.int8)
-    masks = np.empty((kept, len(game.action_names)), np.int8)
+    if observe:
+        observations = np.empty((len(actions), game.observation_layout.size), np.int8)
+        masks = np.empty((len(actions), len(game.action_names)), np.int8)
 
     batch = Batch(game, len(seeds), seed=0, threads=1, autoreset=False)
     batch.deal(seeds)
@@ -66,13 +66,16 @@ def rerun(
 
     digits, edges = crcs.tobytes().hex(), [0, *(CHECK_DIGITS * lengths.cumsum()).tolist()]
     checks = [digits[start:stop] for start, stop in itertools.pairwise(edges)]
-    return Rerun(batch, lengths, seats, actions, observations, masks, checks)
+    return Rerun(batch, lengths, seats, actions, (observations, masks) if observe else None, checks)
 
 
 def _write_crcs(
     observations: ndarray, masks: ndarray, seats: ndarray, actions: ndarray, crcs: ndarray
 ) -> None:
-    """`step_check` for each row of `crcs`, which start as zeros."""
+    """`step_check` for each of `crcs` (games,), which start as zeros.
+
+    `observations` is (games, values) and `masks` (games, actions). The others are (games,).
+    """
     for block in (observations, masks):
         for column in range(block.shape[1]):  # a row at a time, each byte would wait for the last
             for row in range(len(crcs)):
