@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from addams_env import catalog
+from addams_env.adapters.recall import RecallEncoding
 from addams_env.engine.contract import losers_reward
 from addams_env.engine.scripts import MAX_OUTCOMES
 from addams_env.engine.seeds import checked_seed
@@ -26,6 +27,7 @@ pyspiel = import_extra("pyspiel", "openspiel")
 
 _MOVES_PER_CYCLE = 64  # OpenSpiel wants a bound on a game's length, and a loose one will do
 _CYCLES_FOR_THE_DEAL = 4
+_MAX_TENSOR_SIZE = 2**16  # of an information state
 _PACKED = '"', quote("{"), quote("[")
 # Solvers walk a small game's tree again and again, so the nodes near its root are kept.
 _KEPT_DEPTH = 32
@@ -68,8 +70,10 @@ class SpielGame(pyspiel.Game):  # type: ignore[name-defined]
             utility_sum=0.0,
             max_game_length=_MOVES_PER_CYCLE * (game.max_cycles + _CYCLES_FOR_THE_DEAL),
         )
-        super().__init__(_game_type(game.name), info, _parameters(game))
         self._start = Node(game)
+        self._recall = RecallEncoding(self._start)
+        has_tensor = self._recall.size <= _MAX_TENSOR_SIZE
+        super().__init__(_game_type(game.name, has_tensor), info, _parameters(game))
 
     def new_initial_state(self) -> "SpielState":
         return SpielState(self, self._start)
@@ -80,13 +84,14 @@ class SpielGame(pyspiel.Game):  # type: ignore[name-defined]
             state.apply_action(move)
         return state
 
-    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> "_Observer":
+    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> Any:
         if isinstance(kind, dict):  # OpenSpiel leaves the kind out when it has none
             kind, parameters = None, kind
         own = pyspiel.PrivateInfoType.SINGLE_PLAYER
         if parameters or (kind and not (kind.public_info and kind.private_info == own)):
             raise AddamsError("an observer shows all that one seat knows, and takes no parameters")
-        return _Observer(self.game, bool(kind and kind.perfect_recall))
+        has_recall = kind and kind.perfect_recall
+        return _RecallObserver(self._recall) if has_recall else _Observer(self.game)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load_game, (self.game,)
@@ -140,25 +145,39 @@ class SpielState(pyspiel.State):  # type: ignore[name-defined]
 
 
 class _Observer:
-    """Information states have no tensor, since a history has no useful bound."""
-
-    def __init__(self, game: Game, has_recall: bool) -> None:
-        layout, self._has_recall = game.observation_layout, has_recall
-        self.tensor = None if has_recall else np.zeros(layout.size, np.float32)
+    def __init__(self, game: Game) -> None:
+        layout = game.observation_layout
+        self.tensor = np.zeros(layout.size, np.float32)
         self.dict = {
             name: self.tensor[layout.slices[name]].reshape(field.shape)
             for name, field in layout.fields.items()
-            if self.tensor is not None
         }
 
     def set_from(self, state: SpielState, player: int) -> None:
-        if self.tensor is not None:
-            self.tensor[:] = state.node.observe(player)[0] if state.node.is_dealt else 0
+        self.tensor[:] = state.node.observe(player)[0] if state.node.is_dealt else 0
 
     def string_from(self, state: SpielState, player: int) -> str:
-        if self._has_recall:
-            return state.node.information(player)
         return str(state.node.view(player)) if state.node.is_dealt else ""
+
+
+class _RecallObserver:
+    """Every game has information strings, but only a short one has the tensor."""
+
+    def __init__(self, encoding: RecallEncoding) -> None:
+        self._encoding, fits = encoding, encoding.size <= _MAX_TENSOR_SIZE
+        self.tensor = np.zeros(encoding.size, np.float32) if fits else None
+        self.dict = {"info_state": self.tensor} if fits else {}
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        if self.tensor is None:
+            raise AddamsError(
+                f"an information-state tensor would have {self._encoding.size:,} values, over the "
+                f"limit of {_MAX_TENSOR_SIZE:,}: lower max_cycles, or use observation_tensor"
+            )
+        self.tensor[:] = self._encoding.encode(state.node, player)
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        return state.node.information(player)
 
 
 class Bot(pyspiel.Bot):  # type: ignore[name-defined]
@@ -214,7 +233,7 @@ def _defaults(name: str) -> dict[str, Any]:
     return catalog.game_class(name).options_type.model_validate({}).model_dump(mode="json")
 
 
-def _game_type(name: str) -> Any:
+def _game_type(name: str, has_recall_tensor: bool = False) -> Any:
     kind, defaults, types = catalog.game_class(name), _defaults(name), pyspiel.GameType
     limits = allowed_values(kind.options_type.model_fields["players"])
     is_imperfect = kind.properties.hides_information or kind.properties.is_simultaneous
@@ -233,7 +252,7 @@ def _game_type(name: str) -> Any:
         min_num_players=min(limits, default=defaults["players"]),
         max_num_players=max(limits, default=defaults["players"]),
         provides_information_state_string=True,
-        provides_information_state_tensor=False,
+        provides_information_state_tensor=has_recall_tensor,
         provides_observation_string=True,
         provides_observation_tensor=True,
         parameter_specification={

@@ -34,8 +34,8 @@ for number in range(GAMES):
     state = game.new_initial_state()
     while not state.is_terminal():
         if state.is_chance_node():
-            outcomes, chances = zip(*state.chance_outcomes(), strict=True)
-            state.apply_action(rng.choice(outcomes, p=chances))
+            outcomes, probabilities = zip(*state.chance_outcomes(), strict=True)
+            state.apply_action(rng.choice(outcomes, p=probabilities))
         else:
             state.apply_action(bots[state.current_player()].step(state))
     wins += state.returns()[seat] > 0

@@ -8,6 +8,7 @@ import pytest
 from open_spiel.python import policy as spiel_policy
 from open_spiel.python import rl_environment
 from open_spiel.python.algorithms import evaluate_bots, expected_game_score, exploitability
+from open_spiel.python.algorithms.best_response import BestResponsePolicy
 from open_spiel.python.observation import make_observation
 from play import SMALLEST, each_game, short
 
@@ -78,6 +79,65 @@ def test_tensors_are_our_observations_field_by_field():
     public = pyspiel.IIGObservationType(True, False, pyspiel.PrivateInfoType.NONE)
     with pytest.raises(AddamsError, match="all that one seat knows"):
         make_observation(TINY, public)
+
+
+def every_state(state):
+    yield state
+    for move in state.legal_actions():
+        yield from every_state(state.child(move))
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        load_game(TINY.game, deck="1-1-1-0", max_cycles=3),
+        load_game("card_game_pickup", deck="2-1-1-1", max_cycles=2),
+        pytest.param(TINY, marks=pytest.mark.slow),
+        pytest.param(load_game(TINIER.game, players=3), marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_the_information_tensor_tells_apart_just_what_the_string_does(game):
+    observer = make_observation(game, pyspiel.IIGObservationType(perfect_recall=True))
+    pairs = set()
+    for state in every_state(game.new_initial_state()):
+        for seat in range(game.num_players()):
+            observer.set_from(state, seat)
+            pairs.add((state.information_state_string(seat), hash(observer.tensor.tobytes())))
+    strings, tensors = map(set, zip(*pairs, strict=True))
+    assert len(strings) == len(tensors) == len(pairs) > 50
+
+
+@each_game
+def test_the_information_tensor_shows_no_hidden_card(game):
+    game, rng = load_game(short(game, 1)), np.random.default_rng(0)
+    for moves in 1, 2, 100:
+        state = played(game, moves, rng)
+        seat = moves % game.num_players()
+        twin, tensor = (
+            state.resample_from_infostate(seat, rng.random),
+            state.information_state_tensor,
+        )
+        assert twin.history() != state.history()
+        assert twin.information_state_tensor(seat) == tensor(seat) != tensor((seat + 1) % 2)
+        assert len(tensor(seat)) == game.information_state_tensor_size()
+
+
+def test_a_long_game_refuses_an_information_tensor_and_learners_get_its_observation():
+    game = load_game("card_game_hand")
+    with pytest.raises(AddamsError, match="lower max_cycles"):
+        game.new_initial_state().information_state_tensor(0)
+    sizes = [rl_environment.Environment(g).observation_spec()["info_state"] for g in (game, TINY)]
+    assert sizes == [(game.observation_tensor_size(),), (TINY.information_state_tensor_size(),)]
+
+
+def test_a_policy_that_lacks_a_seat_is_explained():
+    game = load_game(TINY.game, max_cycles=1)
+    responder = BestResponsePolicy(game, 0, spiel_policy.UniformRandomPolicy(game))
+    table = spiel_policy.TabularPolicy(game, players=[0])
+    for policy in table, responder, pyspiel.TabularPolicy(table.to_dict()):
+        with pytest.raises(AddamsError, match="no move for seat 1"):
+            from_openspiel(policy, game)
 
 
 def test_a_resampled_state_hides_what_the_first_did():
@@ -151,3 +211,18 @@ def test_a_bot_with_memory_keeps_each_game_apart():
     bots = [as_bot(equilibrium, TINY, seat, seed=0) for seat in range(2)]
     rewards = [evaluate_bots.evaluate_bots(TINY.new_initial_state(), bots, rng) for _ in range(300)]
     assert np.mean(rewards, axis=0)[0] == pytest.approx(0.2125, abs=0.15)
+
+
+@pytest.mark.parametrize("scale", [0.5, -1.0, np.nan])
+def test_probabilities_that_fall_short_of_1_are_scaled_and_nonsense_is_refused(scale):
+    class Scaled(spiel_policy.UniformRandomPolicy):
+        def action_probabilities(self, state, player_id=None):
+            return {a: scale * p for a, p in super().action_probabilities(state).items()}
+
+    game = load_game(TINY.game, max_cycles=1)
+    if scale > 0:
+        ours = exploit_exactly(game.game, from_openspiel(Scaled(game), game))
+        assert ours.values == pytest.approx(exploit_exactly(game.game, "random").values)
+    else:
+        with pytest.raises(AddamsError):
+            from_openspiel(Scaled(game), game)

@@ -19,9 +19,10 @@ import addams_env
 FRAMEWORKS = {
     "sb3": (TORCH, "sb3-contrib==2.9.2", f"{ROOT}[train,arena,onnx]"),
     "rllib": (TORCH, "ray[rllib]==2.61.0"),
-    "torchrl": (TORCH, "torchrl==0.15.0"),
+    "torchrl": (TORCH, "torchrl==0.15.0", f"{ROOT}[minari]"),
     "tianshou": (TORCH, "tianshou==2.1.0"),
     "openspiel": ("open-spiel==2.0.2",),
+    "deep_cfr": (TORCH, "open-spiel==2.0.2", "dm-tree==0.1.10"),
     "language": (TORCH, "transformers==5.27.1", "textarena==0.7.4"),
     "minari": ("minari[create,hdf5]==0.6.0", "pillow"),
 }
@@ -91,6 +92,17 @@ def test_its_pettingzoo_wrappers_give_each_seat_its_own_result(framework, tmp_pa
 def test_minaris_collector_keeps_the_infos(tmp_path):
     script = Path(__file__).with_name("collector.py")
     run(python_with("minari"), script, cwd=tmp_path, MINARI_DATASETS_PATH=str(tmp_path))
+
+
+def test_torchrl_loads_an_export(tmp_path):
+    script = Path(__file__).with_name("offline_torchrl.py")
+    run(python_with("torchrl"), script, cwd=tmp_path, MINARI_DATASETS_PATH=str(tmp_path / "data"))
+
+
+def test_openspiels_deep_cfr_halves_the_nash_conv_of_uniform_play(tmp_path, capsys):
+    output = run(python_with("deep_cfr"), Path(__file__).with_name("deep_cfr.py"), cwd=tmp_path)
+    with capsys.disabled():
+        print(f"\n{output}")
 
 
 def test_openspiels_cfr_plus_nearly_solves_the_smallest_game(tmp_path, capsys):

@@ -6,7 +6,8 @@ import numpy as np
 
 from addams_agents.policies.tabular import Tabular
 from addams_agents.solving.answers import exploit_exactly, tree_of
-from addams_env.openspiel import SpielGame, SpielState, our_game
+from addams_env import AddamsError
+from addams_env.openspiel import SpielGame, SpielState, our_game, pyspiel
 from addams_env.seating.sampling import checked_probabilities
 from addams_env.support.extras import import_extra
 
@@ -18,9 +19,23 @@ def from_openspiel(policy: Any, game: SpielGame) -> Tabular:
     tree = tree_of(our_game(game))
     probabilities = np.zeros(tree.choices.masks.shape)
     for choice, row in enumerate(probabilities):
-        given = policy.action_probabilities(game.state_after(tree.history(choice)))
+        given = _probabilities_at(game.state_after(tree.history(choice)), policy)
         row[list(given)] = list(given.values())
+    probabilities /= probabilities.sum(axis=1, keepdims=True)  # Deep CFR's sum to less than 1
     return tree.policy(checked_probabilities(probabilities, tree.choices.masks))
+
+
+def _probabilities_at(state: SpielState, policy: Any) -> dict[int, float]:
+    try:
+        given = policy.action_probabilities(state)
+    except (LookupError, pyspiel.SpielError):
+        given = {}
+    if sum(given.values()) <= 0:
+        raise AddamsError(
+            f"this OpenSpiel policy has no move for seat {state.current_player()} after "
+            f"{state.history()}: it must cover every seat and every information state"
+        )
+    return given
 
 
 def to_openspiel(policy: Any, game: SpielGame, **settings: Any) -> "SpielPolicy":
