@@ -4,6 +4,10 @@ BIN := .venv/bin
 VENV := .venv/installed
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
+# Left alone, these libraries report to their makers.
+export ORT_DISABLE_TELEMETRY ?= 1
+export HF_HUB_DISABLE_TELEMETRY ?= 1
+
 .PHONY: test demo install lint test-slow test-bounds integrations test-install soak
 .PHONY: bench boards leaderboard exact baselines docs pictures playthroughs
 

@@ -27,7 +27,7 @@ else:
 
 _Kind = ta.ObservationType
 _MOST_RETRIES = 10**6
-_INVALID = "That answer doesn't name exactly one of your legal moves. Try again."
+_INVALID = "That reply doesn't end with one legal move in the form asked for. Try again."
 
 
 class AddamsTextEnv(ta.Env):
@@ -83,12 +83,11 @@ class AddamsTextEnv(ta.Env):
             raise AddamsError(f"an answer must be text, not {quoted(action)}")
         seat, action = self.table.player, action or ""
         self.state.add_observation(action, _Kind.PLAYER_ACTION, from_id=seat, to_id=seat)
-        meant = self._menu.read(action)
-        if len(meant) != 1:
+        if (number := self._menu.read(action)) is None:
             self._refuse(seat)
             return self.state.step(rotate_player=False)
-        self.table.step(self._menu.actions[meant[0]])
-        self._prompters[seat].chose(self._menu.words[meant[0]])
+        self.table.step(self._menu.actions[number])
+        self._prompters[seat].chose(self._menu.words[number])
         if not self.table.is_playing:
             self._end()
         outcome = self.state.step(rotate_player=False)

@@ -3,6 +3,10 @@
 The first run downloads the model. The games are made short, so that one CPU core is enough.
 """
 
+import os
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read once, when transformers is loaded
+
 import textarena
 import torch
 import transformers
@@ -20,7 +24,9 @@ SHORT_GAMES: dict[str, dict] = {
     "card_game_hand": {"deck": "1-1-1-0", "max_cycles": 2},
     "family_reunion": {"max_cycles": 4},
 }
-REPLY_START = "I choose move number"  # a model this small rambles unless its reply is begun for it
+REPLY_START = (
+    "I choose move <answer>"  # a model this small rambles unless its reply is begun for it
+)
 
 generate = transformers.pipeline("text-generation", MODEL, dtype=torch.float32)
 generate.tokenizer.padding_side = "left"
@@ -31,7 +37,7 @@ def model(prompts: list[str]) -> list[str]:
         [{"role": "user", "content": prompt}, {"role": "assistant", "content": REPLY_START}]
         for prompt in prompts
     ]
-    replies = generate(chats, max_new_tokens=3, do_sample=False, batch_size=16)
+    replies = generate(chats, max_new_tokens=5, do_sample=False, batch_size=16)
     return [reply[0]["generated_text"][-1]["content"] for reply in replies]
 
 

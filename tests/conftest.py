@@ -10,5 +10,8 @@ pytest.register_assert_rewrite("auditor", "play", "positions")
 # Tests run side by side, and on busy cores torch's threads spend their time waiting for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# Tests and the blocks of the docs may load ONNX Runtime before our package does.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 # A shell starts a background job with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,4 +1,4 @@
-"""Reading answers, as people type them and models write them."""
+"""Reading answers. A language model wrote and labelled the sample replies."""
 
 import time
 
@@ -7,7 +7,8 @@ import pytest
 from play import each_game, short
 
 import addams_env
-from addams_env.text.menu import Menu
+from addams_env.text.menu import ANSWER_FORM, Menu
+from addams_env.text.prompts import question
 
 HAND = ("card_game_hand", "play_gomez", "play_children", "play_wild")
 PICKUP = ("card_game_pickup", "winner_first", "loser_first")
@@ -21,80 +22,89 @@ def menu_of(name, *actions):
     return Menu(table.game, table.view(0), np.isin(table.game.action_names, actions))
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [
-        *("3", " 3.\n", "3)", "[3]", "**3**", "(3)", "`3`", '"3"', "#3", "Option 3", "3\r\n"),
-        *("wild", "WILD!", "wi", "play_wild", "Play a Wild.", "[play wild]", "3) play a Wild"),
-        *("I choose 3.", "I would play the Wild", "With 20 cards left, the Wild is best."),
-        *("Answer: 3", "**Answer:** 3", "Answer:\n3", "Final answer: [3]", r"$\boxed{3}$"),
-        *("<answer>3</answer>", "Not [1] and not [2], but [3]", "3\n\nIt beats Gomez 2 times."),
-        *("<think>[1] or Gomez? No.</think>3", "Gomez can't win.\nAnswer: a Wild", "[I pick 3]"),
-        *("I don't know their 17 cards.\n\nI choose 3.", "I choose 3 because Gomez isn't safe"),
-        *("If I play Gomez, I lose. So I\u2019ll play the Wild.", '{"why": "2 left", "move": 3}'),
-        *(
-            "**3) play a Wild**\n\nIt beats Gomez.",
-            "Wild. Gomez is weak.",
-            "3. It is safe",
-            "__3__",
-        ),
-        *("1) play Gomez\n3) play a Wild\nMy move is 3", "I choose:\n\n**3**"),
-        *("[THINK]1 or 2[/THINK]3", "<thinking>[1]?</thinking> 3"),
-    ],
-)
-def test_one_choice_is_found_however_it_is_written(answer):
-    assert menu_of(*HAND).read(answer) == [3]
+CLEAR = [
+    *("3", " 3\r\n", "[3]", "[ 3 ]", "play_wild", "[PLAY_WILD]", "<answer>3</answer>"),
+    *("<answer>\n3\n</answer>\n", "<ANSWER>3</ANSWER>", "**<answer>3</answer>**"),
+    *("<answer>[3]</answer>", "<answer>play_wild</answer>", "[I pick <answer>3</answer>.]"),
+    "[THINK]1 or <answer>2</answer>[/THINK]\n<answer>3</answer>",
+    "I choose [1]? No, [1] loses to the Children, and so does 2.\n<answer>3</answer>",
+    "1) play Gomez\n2) play the Children\n3) play a Wild\n\n```\n<answer>3</answer>\n```",
+    "<think>Maybe <answer>1</answer>. No.</think>\n\nThe Wild is safe. <answer>3</answer>",
+    "The template opened my thinking. <answer>1</answer>?</think><answer>3</answer>",
+    "I must end with <answer>NUMBER</answer>. They hold 2 cards, so <answer>3</answer>",
+    "<answer>3</answer>\nIt beats Gomez. To repeat: <answer>3</answer>",
+    "Ich spiele den Joker, denn 1 < 3. <answer>3</answer>",
+]
+UNCLEAR = [
+    *("", "0", "4", "-1", "1.", "1.5", "33", "²", "9" * 5000, "[]", "[3", "wait", "play_morticia"),
+    *("[1] or [2]", "[1][2]", "1\n2", "wild", "1) play Gomez", "Answer: 3", r"\boxed{3}"),
+    "I choose [2], because [1] loses to the Children.",
+    "I choose the Wild. Their likely move is the Children.",
+    "I play a Wild to beat Gomez.",
+    "Let me weigh each.\n[1] Gomez beats M.\n[2] The Children beat G, but if the opp",
+    *("<answer></answer>", "<answer>4</answer>", "<answer>1 or 3</answer>", ANSWER_FORM),
+    *("<answer>1</answer> or <answer>3</answer>", "<answer>9</answer><answer>3</answer>"),
+    *("<answer>3", "<answer>3</ans", "3</answer>", "<answer>1<answer>3</answer>"),
+    *("<answer>1</answer>?", "<answer>1</answer>,", "<answer><b>1</b></answer><answer>3</answer>"),
+    "<answer>1</answer> Wait, that loses. I should play the Wild.",
+    "<answer>1</answer> On second thought: <answer>3",
+    "If I said <answer>1</answer>, they would",
+    *("<think>3", "<think>So far <answer>3</answer>", "<think><answer>3</answer></think>"),
+    "<think>Hm.</think><answer>3</answer><think>Or <answer>3</answer>",
+]
+
+
+def test_a_clear_reply_is_read():
+    menu = menu_of(*HAND)
+    assert [reply for reply in CLEAR if menu.read(reply) != 3] == []
+
+
+def test_an_unclear_reply_is_never_guessed_at():
+    menu = menu_of(*HAND)
+    assert [reply for reply in UNCLEAR if menu.read(reply) is not None] == []
+
+
+def test_no_part_of_the_question_and_no_cut_off_reply_plays_another_move():
+    menu = menu_of(*HAND)
+    asked = question("", menu)
+    assert {menu.read(part) for part in (asked, *asked.splitlines())} == {None}
+    reply = "<think>1? <answer>1</answer></think>[1] and [2] lose to 2 cards. <answer>3</answer>"
+    read = {menu.read(reply[:end]) for end in range(len(reply))}
+    assert read == {None} and menu.read(reply) == 3
 
 
 @pytest.mark.parametrize(
-    "answer",
+    ("choices", "typed", "numbers"),
     [
-        *("", "0", "4", "-1", "1.5", "33", "²", "9" * 5000, "[4] since 3 is bad", "1 or 2", "1\n2"),
-        *("Morticia", "play", "The", "a", "I", "player_1", "Gomez or a Wild", "1) play a Wild"),
-        *("Don't play the Wild", "I will not choose 3", "<think>3", "7 or 2", "[]", "wait", "?"),
-        *("Let me think. They showed Gomez, so", "Let's see.\n\n1. They have", "Error 3. Sorry."),
-        *("They will play Gomez, so I play Morticia.", "1\nI choose 3", "I choose 1.5", "7\n2"),
-        "Two ideas:\n**1. Wait and see**\nThey",
-    ],
-    ids=lambda answer: answer[:20],
-)
-def test_an_unclear_answer_is_never_guessed_at(answer):
-    assert len(menu_of(*HAND).read(answer)) != 1
-
-
-@pytest.mark.parametrize(
-    ("choices", "answer", "number"),
-    [
-        (THIRTEEN, "I will move 13 spaces", 1),
-        (THIRTEEN, "food", 2),
-        (PICKUP, "Put the loser's cards under first, please", 2),
-        (STEAL, "2) take Lois from player_1", 2),
-        (STEAL, "I take Lois from Player 2.", 3),
-        (STEAL, "I choose lois_of_left_2", 3),
+        *((HAND, typed, [3]) for typed in ("3", "3)", "wi", "WILD!", "Play a Wild", "play_wild")),
+        *((HAND, typed, []) for typed in ("4", "-1", "?", "1 2", "morticia", "not wild")),
+        *((HAND, typed, [1, 2, 3]) for typed in ("", "play")),
+        (THIRTEEN, "13", []),
+        (THIRTEEN, "move 13", [1]),
+        (PICKUP, "loser", [2]),
+        (STEAL, "lois", [2, 3]),
+        (STEAL, "lois player 2", [3]),
     ],
 )
-def test_numbers_within_a_choices_words_are_not_its_number(choices, answer, number):
-    assert menu_of(*choices).read(answer) == [number]
+def test_a_person_types_a_number_or_words_from_a_choice(choices, typed, numbers):
+    assert menu_of(*choices).matches(typed) == numbers
 
 
 @each_game
-def test_every_choice_of_random_play_is_read_from_its_number_its_name_or_its_line(game):
+def test_every_choice_of_random_play_is_read_from_its_number_or_its_name(game):
     table = addams_env.Table(short(game, 60))
     for seed in range(3):
         table.reset(seed)
         while table.is_playing:
             menu = Menu(game, table.view(table.player), table.observe(table.player)[1])
-            for (number, action), line in zip(
-                menu.actions.items(), str(menu).splitlines(), strict=True
-            ):
-                for answer in (f"[{number}]", game.action_names[action], line, f"I pick {line}."):
-                    assert menu.read(answer) == [number], (answer, str(menu))
+            for number, action in menu.actions.items():
+                for reply in f"[{number}]", game.action_names[action], f"<answer>{number}</answer>":
+                    assert menu.read(reply) == number, (reply, str(menu))
+                assert number in menu.matches(menu.words[number])
             table.step(table.random_action())
 
 
-@pytest.mark.parametrize(
-    "piece", ["[", " ", "1", "answer ", "\\boxed{", "<answer>", "\n", "wild ", "1\n", "I play "]
-)
+@pytest.mark.parametrize("piece", ["[", " ", "1", "<think>", "<answer>", "<answer>1</answer>"])
 def test_a_very_long_answer_is_read_quickly(piece):
     menu, start = menu_of(*HAND), time.process_time()
     menu.read(piece * 50_000 + "x")

@@ -7,7 +7,7 @@ from typing import Any
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
 from addams_env.support.checks import quoted, whole_number
-from addams_env.text.menu import Menu
+from addams_env.text.menu import ANSWER_FORM, Menu
 
 HISTORY_LINES = 40
 _MOST_LINES = 10**9
@@ -27,7 +27,7 @@ def rules_to_tell(game: Game, rules: str | None) -> str:
 def question(view: Any, menu: Menu) -> str:
     return (
         f"The game now:\n{view}\n\nYour legal moves:\n{menu}\n\n"
-        "Choose one move. Answer with its number in square brackets."
+        f"Choose one move, and end your reply with its number in this form: {ANSWER_FORM}"
     )
 
 

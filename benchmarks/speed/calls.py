@@ -74,7 +74,7 @@ def evaluating(make: Callable[[Game], Any]) -> Prepare:
 
 
 def text_model(game: Game) -> Any:
-    return addams_agents.text_policy(lambda prompts: ["I choose [1]."] * len(prompts), game)
+    return addams_agents.text_policy(lambda prompts: ["<answer>1</answer>"] * len(prompts), game)
 
 
 def on_batch(call: Callable[[addams_env.Batch], object]) -> Prepare:

@@ -29,7 +29,7 @@ TABLES = [
 
 
 class Model:
-    """It answers with the first legal move's line, or else as told."""
+    """It answers with the first legal move's number, or else as told."""
 
     def __init__(self, answer=None):
         self.answer, self.calls = answer, []
@@ -37,7 +37,7 @@ class Model:
     def __call__(self, prompts):
         self.calls.append(prompts)
         return [
-            self.answer or prompt.split("legal moves:\n")[1].split("\n")[0] for prompt in prompts
+            self.answer or prompt.split("legal moves:\n")[1].split(")")[0] for prompt in prompts
         ]
 
     @property

@@ -37,7 +37,7 @@ def test_a_seed_plays_as_at_a_table_and_each_seat_hears_only_its_own_news(game):
         (board,) = [text for _, text, kind in messages if kind == kinds.GAME_BOARD]
         assert str(table.view(seat)) in board
         table.step(action := table.random_action())
-        done, _ = env.step(f"I think... [{game.action_names[action]}]")
+        done, _ = env.step(f"I think... <answer>{game.action_names[action]}</answer>")
     rewards, info = env.close()
     assert not table.is_playing and list(rewards.values()) == table.rewards()
     assert sum(each["turn_count"] for each in info.values()) == len(table.actions)
@@ -88,7 +88,7 @@ def test_textarenas_own_wrappers_show_the_rules_and_the_moves(wrapper):
     for _ in range(6):
         prompt = env.get_observation()[1]
         assert "secret hand of 3" in prompt and "1) play" in prompt
-        assert not env.step("I choose 1.")[0]
+        assert not env.step("I choose <answer>1</answer>.")[0]
     assert not any(info["invalid_answers"] for info in env.close()[1].values())
 
 

@@ -144,7 +144,7 @@ class Sitting:
         self._at_keyboard = seat
         while True:
             typed = _ask(f"{agent_name(seat)}{' (Enter)' * (len(menu) == 1)}>")
-            command, meant = typed.lower(), menu.read(typed)
+            command, meant = typed.lower(), menu.matches(typed)
             if command in _QUIT:
                 raise click.Abort
             if command in ("undo", "u"):

@@ -43,9 +43,9 @@ def text_policy(
     """A policy that asks `model(prompts)` for its moves, in one call for all its waiting games.
 
     A prompt holds the rules (the game's own words, unless you give `rules`), the last `history`
-    lines of what the seat has witnessed, its view and its legal moves. An answer that names no
-    one move is counted, and then plays at random or forfeits. `transcript` is a JSON Lines file,
-    to which every prompt and answer is added. See docs/language_models.md.
+    lines of what the seat has witnessed, its view and its legal moves. An unclear answer is
+    counted, and then plays at random or forfeits. `transcript` is a JSON Lines file, to
+    which every prompt and answer is added. See docs/language_models.md.
     """
     if not callable(model):
         raise AddamsError(f"model must be a function of a list of prompts, not {quoted(model)}")
@@ -97,8 +97,8 @@ class TextPolicy(BasePolicy):
         forfeiting = []
         for row, menu, prompt, answer in zip(rows, menus, prompts, self._ask(prompts), strict=True):
             meant, episode = menu.read(answer or ""), episodes[row]
-            is_valid = len(meant) == 1
-            number = meant[0] if is_valid else int(rng.choice(list(menu.words)))
+            is_valid = meant is not None
+            number = int(rng.choice(list(menu.words))) if meant is None else meant
             actions[row] = menu.actions[number]
             episode.prompter.chose(menu.words[number])
             turns.count_answer(is_valid)
