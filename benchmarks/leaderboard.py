@@ -103,10 +103,9 @@ def ladder(name, threads):
     for place, a in enumerate(ranked, 1):
         elo, low, high = everyone.ratings[a]
         rates = ("" if a == b else cell(wins[a][b]) for b in ranked)
-        rows.append(
-            [place, f"`{a}`", f"{elo:+.0f} ± {(high - low) / 2:.0f}", duration(times[a]), *rates]
-        )
-    text = f"### `{name}`\n\n{table(*rows)}\nTruncated games: {truncated:,}.\n"
+        rating = f"{elo:+.0f} ({low:+.0f} to {high:+.0f})"  # lopsided after a clean sweep
+        rows.append([place, f"`{a}`", rating, duration(times[a]), *rates])
+    text = f"### `{name}`\n\n{table(*rows)}\nDrawn games: {truncated:,}.\n"
     return {"text": text, "search": {victim: cell(wins[SEARCH][victim]) for victim in CHAMPIONS}}
 
 
@@ -114,7 +113,9 @@ def larger_table(name, players, threads):
     def wins(policy, against, games):
         shared = {"seed": SEED, "threads": threads, "players": players}
         return (
-            cell(evaluate(name, policy, against, games=games, **shared).estimate) if games else ""
+            cell(evaluate(name, policy, against, games=games, **shared).score_estimate)
+            if games
+            else ""
         )
 
     pairs = [*zip(QUICK[1:], QUICK, strict=False), ("champion-v2", "heuristic-v1")]
@@ -134,7 +135,7 @@ def attack_row(name, found, searches):
     """`searches` holds the ladder's longer matches, which replace the attack's own of that pair."""
     victim, best = found["against"], found["attacker"]
     rates = {who: cell([*rate.values()]) for who, rate in found["trials"].items()}
-    rates[best] = cell([found[key] for key in ("win_rate", "low", "high")])
+    rates[best] = cell([found[key] for key in ("score", "score_low", "score_high")])
     if victim in searches:
         rates["search"] = searches[victim]
     others = ", ".join(f"{who} {rate}" for who, rate in rates.items() if who != best)
@@ -161,7 +162,7 @@ def main(out, threads, only):
         return
     pairs = "heuristic / random", "champion-v1 / heuristic", "champion-v2 / champion-v1"
     columns = *pairs, "champion-v2 / heuristic", "search-v2 / search-v1"
-    header = ["game", "victim", "strongest attack", "it wins", "the others"]
+    header = ["game", "victim", "strongest attack", "it scores", "the others"]
     rewrite(
         "leaderboard.md",
         ladders="\n".join(each["text"] for each in ladders.values()),

@@ -11,7 +11,6 @@ from play import LARGEST, SMALLEST, each, random_nodes
 
 import addams_env
 from addams_agents import evaluate, text_policy, tournament
-from addams_agents.arena.wording import evaluation_lines
 from addams_agents.policies.play import Seated
 from addams_env import AddamsError
 from addams_env.games.reunion.events import thing_title, title
@@ -158,7 +157,7 @@ def test_an_invalid_answer_is_counted_and_plays_at_random():
     result = evaluate(HAND, policy, games=300, chunk_games=100)
     assert result.invalid_answers == result.answers == policy.invalid_answers > 300
     assert result.low < (1 - result.truncated / result.games) / 2 < result.high
-    assert f"{result.answers:,} invalid of" in "".join(evaluation_lines(result)) + repr(result)
+    assert f"{result.answers:,} invalid of" in "".join(result.lines()) + repr(result)
     assert result == evaluate(HAND, policy, games=300, chunk_games=100)
     against = evaluate(HAND, "random", policy, games=10)
     assert against.invalid_answers == 0 < against.others_invalid_answers

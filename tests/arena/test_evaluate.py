@@ -76,15 +76,15 @@ def test_luck_adjustment_agrees_with_a_long_plain_run_and_halves_the_games_neede
     assert (adjusted.luck_adjusted, truth.luck_adjusted) == (True, False)
     assert adjusted.low < truth.win_rate < adjusted.high
     independent_margin = 1.96 * (truth.win_rate * (1 - truth.win_rate) / 8000) ** 0.5
-    assert (independent_margin / adjusted.estimate.margin) ** 2 > 2
+    assert (independent_margin / adjusted.score_estimate.margin) ** 2 > 2
     assert adjusted.variance_ratio == pytest.approx(
-        (independent_margin / adjusted.estimate.margin) ** 2, rel=0.05
+        (independent_margin / adjusted.score_estimate.margin) ** 2, rel=0.05
     )
 
 
 def test_measuring_luck_changes_no_game():
     on, off = (evaluate(REUNION, "random", games=500, adjust_luck=flag) for flag in (True, False))
-    assert on.plain == off.estimate != on.estimate
+    assert on.plain == off.score_estimate != on.score_estimate
     assert (on.by_seat, on.by_deal, on.mean_length) == (off.by_seat, off.by_deal, off.mean_length)
 
 
@@ -92,7 +92,7 @@ def test_luck_is_measured_in_an_edition_without_thing_cards():
     edition = REUNION.edition.to_dict() | {"thing_cards": [], "race_length": 1}
     edition["board"] = [space for space in edition["board"] if space != "thing"]
     result = evaluate("family_reunion", "heuristic", players=2, edition=edition, games=2000)
-    assert result.estimate.margin < 0.9 * result.plain.margin
+    assert result.score_estimate.margin < 0.9 * result.plain.margin
 
 
 @pytest.mark.parametrize("length", [{"games": 3000}, {"precision": 0.015}])
@@ -109,7 +109,7 @@ def test_precision_stops_at_the_first_chunk_that_reaches_it_or_at_the_limit():
     settings = {"chunk_games": 200, "adjust_luck": False}
     result = evaluate(REUNION, "heuristic", precision=0.02, **settings)
     shorter = evaluate(REUNION, "heuristic", games=result.games - 200, **settings)
-    assert result.estimate.margin <= 0.02 < shorter.estimate.margin
+    assert result.score_estimate.margin <= 0.02 < shorter.score_estimate.margin
     assert evaluate(REUNION, "heuristic", precision=0.001, games=400, **settings).games == 400
 
 
@@ -216,7 +216,7 @@ from addams_agents.cli import main
 main("evaluate card_game random --games 4".split(), standalone_mode=False)
 main("tournament card_game random heuristic --out unused".split())"""
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "random wins 50.0%" in result.stdout
+    assert "random scores 50.0%" in result.stdout
     assert result.stderr.startswith("Error: this needs choix")
     assert "[arena]" in result.stderr
 
@@ -248,6 +248,6 @@ def test_the_interval_covers_the_truth_in_95_percent_of_matches(players, setting
 def test_the_luck_adjusted_and_plain_win_rates_agree_over_many_games():
     result = evaluate(REUNION, "heuristic", slipping(0.2), games=240_000, chunk_games=8192, seed=1)
     # The plain rate is the adjusted one plus luck that is uncorrelated with it.
-    error = (result.plain.margin**2 - result.estimate.margin**2) ** 0.5 / 1.96
+    error = (result.plain.margin**2 - result.score_estimate.margin**2) ** 0.5 / 1.96
     print(f"adjusted {result.win_rate:.4f}, plain {result.plain.value:.4f}, error {error:.4f}")
     assert abs(result.win_rate - result.plain.value) < 3 * error

@@ -78,13 +78,13 @@ def test_a_loaded_policy_that_reads_clues_is_refused_before_it_meets_another_boa
 def test_luck_is_measured_on_several_boards_and_from_either_observation():
     game = general("test-v1:10", players=2)
     mixed = evaluate(game, "heuristic", games=4000)
-    assert mixed.luck_adjusted and mixed.estimate.margin < 0.85 * mixed.plain.margin
+    assert mixed.luck_adjusted and mixed.score_estimate.margin < 0.85 * mixed.plain.margin
     assert mixed.plain.low < mixed.win_rate < mixed.plain.high
     wide, narrow = (
         evaluate(game.on_board(0), "heuristic", games=200, observation=observation)
         for observation in ("general", "standard")
     )
-    assert wide.estimate == narrow.estimate != narrow.plain
+    assert wide.score_estimate == narrow.score_estimate != narrow.plain
 
 
 def test_general_weights_fit_every_edition_and_table_size(tmp_path):
@@ -134,7 +134,7 @@ def test_the_arena_reports_each_board_as_it_would_alone():
         assert rate.low - 0.01 < alone.win_rate < rate.high + 0.01
         assert not result.low < alone.win_rate < result.high
     assert result.across_boards.value == result.plain.value
-    assert result.across_boards.margin > 5 * result.estimate.margin
+    assert result.across_boards.margin > 5 * result.score_estimate.margin
     assert "on boards like these 2" in str(result)
     assert f"{min(result.by_board.values()).high:.1%}) on the worst" in str(result)
     assert alone.across_boards is None and alone.by_board == {}
@@ -151,7 +151,7 @@ def test_the_interval_across_boards_covers_the_mean_of_the_boards_that_they_are_
         tally = Tally(match)
         totals = zeros[0], zeros[0], np.zeros((2, 3), int)
         tally.add(Chunk(seeds, lineups, winners, zeros, zeros, *totals), False)
-        covered.append([e.low < 0.6 < e.high for e in (tally.across_boards(0), tally.win_rate())])
+        covered.append([e.low < 0.6 < e.high for e in (tally.across_boards(0), tally.estimate(0))])
     across, within = np.mean(covered, axis=0)
     assert 0.92 < across < 0.98 and within < 0.5
 
@@ -184,7 +184,7 @@ def test_a_tournament_reports_its_boards(tmp_path):
     assert Standings.stored(stored, "results") == standings
     assert len(stored["matches"]["heuristic"]["random"]["by_board"]) == len(MIXED)
     assert "on boards like these 4" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "win_rate_across_boards" in (tmp_path / "results.csv").read_text(encoding="utf-8")
+    assert "score_across_boards" in (tmp_path / "results.csv").read_text(encoding="utf-8")
 
 
 def test_a_survey_of_several_boards_has_every_figure_but_the_squares():

@@ -1,4 +1,5 @@
 import hashlib
+import json
 import shutil
 
 import pytest
@@ -6,6 +7,7 @@ from click.testing import CliRunner
 
 from addams_agents import load_policy
 from addams_agents.cli import main
+from addams_agents.training.run import Run
 
 RECIPE = """game = "family_reunion"
 steps = 128
@@ -34,6 +36,26 @@ def test_a_sweep_rates_its_seeds_as_one_method_and_goes_on_from_finished_runs(sw
     assert (tmp_path / "out/seed-1/best.safetensors").read_bytes() != first
     assert (tmp_path / "out/results-2-seeds/report.html").exists()
     assert "other settings" in sweep("--seeds 2 --steps 256").stderr
+
+
+@pytest.mark.parametrize("change", ["lengthened", "stretched", "seed", "rate", "opponent"])
+def test_a_run_that_departs_from_the_recipe_is_refused(change, sweep, tmp_path, monkeypatch):
+    monkeypatch.setattr("addams_agents.training.trainer.resume", lambda folder: None)
+    load_policy("champion-v1", "family_reunion", players=2).save(tmp_path / "rival")
+    sweep("--seeds 2 --opponents rival")  # it only starts the runs
+    run = Run.open(tmp_path / "out/seed-1")
+    if change in ("lengthened", "stretched"):
+        run.lengthen(256, None)
+        run.lengthen(128 if change == "stretched" else 256, None)
+    elif change == "opponent":
+        (run.folder / "opponents/training.safetensors").write_bytes(b"other")
+    else:
+        written = json.loads((run.folder / "run.json").read_text())
+        written["config"]["seed"] = 0 if change == "seed" else 1
+        written["config"]["ppo"]["learning_rate"] *= 2 if change == "rate" else 1
+        (run.folder / "run.json").write_text(json.dumps(written))
+    assert "seed-1 departs from the sweep's recipe" in sweep("--seeds 3 --opponents rival").stderr
+    assert not (tmp_path / "out/seed-2").exists()
 
 
 def test_every_seed_meets_the_opponent_that_the_first_met(sweep, tmp_path):

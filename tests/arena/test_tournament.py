@@ -133,7 +133,7 @@ def test_every_reported_deal_replays_alike_through_pettingzoo(tmp_path):
 def test_with_a_precision_each_match_plays_as_long_as_it_needs():
     field = {"a": "heuristic", "b": "heuristic", "c": "random"}
     result = tournament(REUNION, field, precision=0.02, chunk_games=200, adjust_luck=False)
-    assert all(score.estimate.margin <= 0.02 for _, _, score in result.scores())
+    assert all(each.score_estimate.margin <= 0.02 for _, _, each in result.results())
     assert result.matches["a"]["b"].games < result.matches["a"]["c"].games
 
 
@@ -210,30 +210,6 @@ def test_two_policies_that_declare_one_digest_are_not_taken_for_each_other(tmp_p
     tournament(REUNION, {"a": "mine:first", "b": "random"}, out=tmp_path, **SMALL)
     with pytest.raises(AddamsError, match="another run"):
         tournament(REUNION, {"a": "mine:other", "b": "random"}, out=tmp_path, **SMALL)
-
-
-def test_a_folder_of_format_1_gives_its_results_or_else_is_played_again(tmp_path):
-    out = shutil.copytree(ROOT / "tests/data/tournament-v1", tmp_path / "out")
-    stored = (out / "results.json").read_text()
-    command = f"tournament card_game_pickup heuristic random --games 8 --out {out}"
-    assert "Reused 8 saved games" in CliRunner().invoke(main, command).stdout
-    printed = json.loads(CliRunner().invoke(main, f"{command} --json").stdout)
-    expected = json.loads(stored) | {"reused": {"all the matches": 8}}
-    for row in expected["matches"].values():
-        for score in row.values():
-            score |= {
-                "answers": 0,
-                "invalid_answers": 0,
-                "forfeits": 0,
-                "others_invalid_answers": 0,
-                "across_boards": None,
-                "by_board": {},
-            }
-    assert printed == expected
-    assert "another run" in CliRunner().invoke(main, f"{command} --seed 1").stderr
-    assert (out / "results.json").read_text() == stored
-    (out / "results.json").unlink()
-    assert "No saved play was reused" in CliRunner().invoke(main, command).stdout
 
 
 def test_a_failure_keeps_finished_chunks_for_a_run_with_the_policy_mended(tmp_path):

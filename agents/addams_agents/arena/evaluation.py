@@ -1,113 +1,66 @@
 """One policy against copies of another."""
 
-import dataclasses
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import addams_env
-from addams_agents.arena import listings
 from addams_agents.arena.entrants import enter
+from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.plan import Plan
+from addams_agents.arena.results import MatchResult
 from addams_agents.arena.runner import OnProgress, local_workers, run
-from addams_agents.arena.tally import WINS, Estimate, Tally
-from addams_agents.arena.wording import policy_line
+from addams_agents.arena.tally import Estimate
+from addams_agents.arena.wording import percent, policy_line, settings_line
 from addams_agents.policies.loader import Source, default_name
 from addams_env import AddamsError, Game
 
 
-@dataclass(frozen=True)
-class Score:
-    """How a policy did in one match. In a score, a win counts 1 and a draw 1 / players."""
-
-    score: float  # of one seat; equal policies get 1 / players
-    score_low: float  # the 95% interval
-    score_high: float
-    win_rate: float  # the same, but a draw counts 0
-    low: float
-    high: float
-    games: int
-    wins: int
-    draws: int  # the truncated games
-    losses: int
-    truncated: int
-    deals: int
-    luck_adjusted: bool  # whether the score and the win rate have measured luck subtracted
-    plain_score: Estimate  # as they were before that
-    plain: Estimate
-    variance_ratio: float | None  # how many independent games each of these is worth
-    by_seat: list[float]  # plain scores
-    by_deal: list[int]  # deals in which it won 0, 1, ... of the rotations
-    mean_length: float  # in decisions, all seats' together
-    longest: int
-    chunk_games: int
-    answers: int  # of its language model, if it has one
-    invalid_answers: int
-    forfeits: int
-    others_invalid_answers: int  # of the other policies in the match
-    # With several boards, the score's interval holds for just those, and this for others like them.
-    across_boards: Estimate | None
-    by_board: dict[str, Estimate]
-
-    @staticmethod
-    def of(tally: Tally, who: int = 0) -> "Score":
-        players, by_deal = tally.match.game.players, tally.deals_by_wins[who].tolist()
-        games, draws = sum(by_deal) * players, int(tally.truncated[who])
-        wins = sum(won * deals for won, deals in enumerate(by_deal))
-        answers, invalid, forfeits = tally.answers[who].tolist()
-        return Score(
-            *tally.estimate(who),
-            *tally.estimate(who, WINS),
-            games=games,
-            wins=wins,
-            draws=draws,
-            losses=games - wins - draws,
-            truncated=draws,
-            deals=sum(by_deal),
-            luck_adjusted=tally.match.value is not None,
-            plain_score=tally.estimate(who, plain=True),
-            plain=tally.estimate(who, WINS, plain=True),
-            variance_ratio=tally.variance_ratio(who),
-            by_seat=(tally.scores_by_seat[who] / max(tally.games_by_seat[who], 1)).tolist(),
-            by_deal=by_deal,
-            mean_length=sum(n * count for n, count in tally.lengths.items()) / tally.games,
-            longest=max(tally.lengths),
-            chunk_games=tally.match.chunk_deals * players,
-            answers=answers,
-            invalid_answers=invalid,
-            forfeits=forfeits,
-            others_invalid_answers=int(tally.answers[:, 1].sum()) - invalid,
-            across_boards=tally.across_boards(who),
-            by_board=tally.by_board(who),
-        )
-
-    @property
-    def score_estimate(self) -> Estimate:
-        return Estimate(self.score, self.score_low, self.score_high)
-
-    @property
-    def estimate(self) -> Estimate:
-        return Estimate(self.win_rate, self.low, self.high)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data, as JSON holds it."""
-        return dataclasses.asdict(self) | {
-            "plain_score": self.plain_score._asdict(),
-            "plain": self.plain._asdict(),
-            "across_boards": self.across_boards and self.across_boards._asdict(),
-            "by_board": {board: rate._asdict() for board, rate in self.by_board.items()},
-        }
-
-
 @dataclass(frozen=True, repr=False)
-class Evaluation(listings.Listed, Score):
-    policy: dict[str, Any]  # its name, source, digest, and whether it sampled its actions
+class Evaluation(Listed, MatchResult):
+    policy: dict[
+        str, Any
+    ]  # its name, source, weights file, digest, and whether it sampled its actions
     against: dict[str, Any]
     settings: dict[str, Any]
 
-    def _listing(self) -> listings.Listing:
-        return listings.evaluation(self)
+    def lines(self) -> list[str]:
+        """As `addams evaluate` prints it."""
+        before, worth = f"{percent(self.plain_score)}, before subtracting luck", self.variance_ratio
+        facts = {
+            "games": f"{self.games:,} in {self.deals:,} deals: {self.counts_line}",
+            "plain": self.luck_adjusted and before,
+            "worth": worth and f"{worth:.1f} independent games each",
+            "boards": self.boards_line,
+            "answers": self.answers_line,
+            "by seat": self.seats_line,
+            "length": f"{self.mean_length:.1f} decisions on average, {self.longest:,} at most",
+            "policy": policy_line(self.policy),
+            "against": policy_line(self.against),
+            "settings": settings_line(self.settings),
+        }
+        return [
+            f"{self.policy['name']} scores {percent(self.score_estimate)} against "
+            f"{self.against['name']}; an even share is {1 / len(self.by_seat):.1%}",
+            *(f"  {label:9}{fact}" for label, fact in facts.items() if fact),
+        ]
+
+    def _listing(self) -> Listing:
+        cells = {
+            "policy": self.policy["name"],
+            "against": self.against["name"],
+            "score (95% interval)": percent(self.score_estimate),
+            "games": self.counts_line,
+            "by seat": self.seats_line,
+        }
+        note = f"{self.settings['game']}, where an even share is {1 / len(self.by_seat):.1%}."
+        weights = " and ".join(
+            p["weights"] for p in (self.policy, self.against) if p.get("weights")
+        )
+        more = {"It scores": self.boards_line, "Answers:": self.answers_line, "Weights:": weights}
+        note += "".join(f" {start} {fact}." for start, fact in more.items() if fact)
+        return Listing("Evaluation", note, list(cells), [list(cells.values())])
 
 
 def evaluate(
@@ -125,7 +78,7 @@ def evaluate(
     progress: OnProgress | None = None,
     **options: Any,
 ) -> Evaluation:
-    """How often `policy` wins at a table of copies of `against`, with a 95% interval.
+    """What `policy` scores at a table of copies of `against`, with a 95% interval.
 
     Each deal is played once from every seat. `games` (by default 10,000) is rounded up to whole
     deals. With `precision`, play stops once the interval reaches no further than that to each
@@ -139,15 +92,15 @@ def evaluate(
     with local_workers(threads) as workers:
         (tally,) = run([plan.match([ours, theirs])], plan.precision, workers, progress=progress)
     return Evaluation(
-        **vars(Score.of(tally)),
+        **vars(MatchResult.of(tally)),
         policy=ours.describe(),
         against=theirs.describe(),
         settings=plan.describe(),
     )
 
 
-def generalisation_gap(seen: Score, unseen: Score) -> Estimate:
-    """The win rate on boards that a policy was trained on, less that on others.
+def generalisation_gap(seen: MatchResult, unseen: MatchResult) -> Estimate:
+    """The score on boards that a policy was trained on, less that on others.
 
     The interval counts the variation among the boards of both.
     """

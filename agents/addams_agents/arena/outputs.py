@@ -15,6 +15,7 @@ from addams_env import AddamsError
 from addams_env.support.files import atomic_write, write_file
 
 REPORT = "report.html"
+_FIGURES = ("value", "low", "high", "games", "truncated", "wins", "draws", "losses")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -51,29 +52,34 @@ def _result_rows(standings: Standings) -> Iterator[Sequence[Any]]:
         return "; ".join(map(wording.policy_line, members))
 
     def row(measure: str, name: str, against: str | None, *figures: Any) -> list[Any]:
-        padded = [*figures, *[None] * (5 - len(figures))]
+        padded = [*figures, *[None] * (len(_FIGURES) - len(figures))]
         return [measure, name, against, *padded, identify(name), identify(against), run]
 
-    yield (
-        *("measure", "policy", "against", "value", "low", "high", "games", "truncated"),
-        *("policy_identity", "against_identity", "settings"),
-    )
+    identities = "policy_identity", "against_identity"
+    yield "measure", "policy", "against", *_FIGURES, *identities, "settings"
     for method, rating in standings.ratings.items():
         yield row("rating", method, None, *rating)
         for other, difference in standings.differences[method].items():
             yield row("rating_difference", method, other, *difference)
-            yield row("method_win_rate", method, other, *standings.win_matrix[method][other])
-    for name, against, score in standings.scores():
-        kind, counts = "mixed_" if against is None else "", (score.games, score.truncated)
-        yield row(f"{kind}win_rate", name, against, *score.estimate, *counts)
-        yield row(f"{kind}plain_win_rate", name, against, *score.plain, *counts)
-        yield row(f"{kind}mean_length", name, against, score.mean_length)
-        for count in ("answers", "invalid_answers", "forfeits") if score.answers else ():
-            yield row(f"{kind}{count}", name, against, getattr(score, count))
-        if score.across_boards:
-            yield row(f"{kind}win_rate_across_boards", name, against, *score.across_boards, *counts)
-        for seat, rate in enumerate(score.by_seat):
-            yield row(f"{kind}win_rate_in_seat_{seat}", name, against, rate)
+            yield row("method_score", method, other, *standings.win_matrix[method][other])
+    for name, against, result in standings.results():
+        kind = "mixed_" if against is None else ""
+        counts = result.games, result.truncated, result.wins, result.draws, result.losses
+        estimates = {
+            "score": result.score_estimate,
+            "plain_score": result.plain_score,
+            "score_across_boards": result.across_boards,
+            "win_rate": (result.win_rate, result.low, result.high),
+            "plain_win_rate": result.plain,
+        }
+        for measure, estimate in estimates.items():
+            if estimate:
+                yield row(kind + measure, name, against, *estimate, *counts)
+        yield row(f"{kind}mean_length", name, against, result.mean_length)
+        for count in ("answers", "invalid_answers", "forfeits") if result.answers else ():
+            yield row(kind + count, name, against, getattr(result, count))
+        for seat, score in enumerate(result.by_seat):
+            yield row(f"{kind}score_in_seat_{seat}", name, against, score)
     for name, seconds in standings.seconds_per_decision.items():
         yield row("policy_rating", name, None, *standings.policy_ratings[name])
         yield row("seconds_per_decision", name, None, seconds)

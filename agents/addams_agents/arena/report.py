@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from addams_agents.arena import listings, wording
+from addams_agents.arena import tables, wording
 from addams_agents.arena.standings import Standings
 
 _INK, _FAINT = "#4b2e83", "#9a94a6"
@@ -36,13 +36,13 @@ def render(standings: Standings) -> str:
     height = _MARGIN_HEIGHT + _ROW_HEIGHT * len(standings.policies)
     plots = {
         "Ratings, with 95% intervals": _plot_ratings,
-        "Win rate of the row against copies of the column": _plot_win_matrix,
-        "Win rate in each seat, over all of a policy's matches": _plot_seats,
+        "Score of the row against copies of the column": _plot_win_matrix,
+        "Score in each seat, over all of a policy's matches": _plot_seats,
         "Game lengths": _plot_lengths,
     }
     shown = (
-        *(listings.ratings, listings.win_matrix, listings.mixed, listings.answers),
-        *(listings.boards, listings.differences, listings.matches, listings.policies),
+        *(Standings.ratings_table, tables.win_matrix, tables.mixed, tables.answers),
+        *(tables.boards, tables.differences, tables.matches, tables.policies),
     )
     template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
     return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
@@ -89,27 +89,27 @@ def _plot_ratings(axes: Axes, standings: Standings) -> None:
 
 def _plot_win_matrix(axes: Axes, standings: Standings) -> None:
     matrix = standings.win_matrix
-    rates = [[np.nan if a == b else matrix[a][b].value for b in matrix] for a in matrix]
-    _heat_map(axes, standings, np.array(rates), _labels(matrix))
+    scores = [[np.nan if a == b else matrix[a][b].value for b in matrix] for a in matrix]
+    _heat_map(axes, standings, np.array(scores), _labels(matrix))
     axes.set_xticks(range(len(matrix)), _labels(matrix), rotation=25, ha="right")
 
 
 def _plot_seats(axes: Axes, standings: Standings) -> None:
-    rates = [
-        np.mean([s.by_seat for s in row.values()], axis=0) for row in standings.matches.values()
+    scores = [
+        np.mean([r.by_seat for r in row.values()], axis=0) for row in standings.matches.values()
     ]
-    _heat_map(axes, standings, np.array(rates), _labels(standings.matches))
-    axes.set_xticks(range(len(rates[0])), [f"seat {seat}" for seat in range(len(rates[0]))])
+    _heat_map(axes, standings, np.array(scores), _labels(standings.matches))
+    axes.set_xticks(range(len(scores[0])), [f"seat {seat}" for seat in range(len(scores[0]))])
 
 
-def _heat_map(axes: Axes, standings: Standings, rates: np.ndarray, rows: list[str]) -> None:
+def _heat_map(axes: Axes, standings: Standings, scores: np.ndarray, rows: list[str]) -> None:
     """Orange is below an even share, and purple above."""
-    gaps = rates - 1 / standings.settings["options"]["players"]
-    reach = 2 * max(np.nanmax(np.abs(gaps)), 0.01)  # the pale half of the scale keeps text legible
-    axes.pcolormesh(*map(np.arange, gaps.shape[::-1]), gaps, cmap="PuOr", vmin=-reach, vmax=reach)
-    for (row, column), rate in np.ndenumerate(rates):
-        if not np.isnan(rate):
-            axes.text(column, row, f"{rate:.1%}", ha="center", va="center", fontsize=9)
+    leads = scores - 1 / standings.settings["options"]["players"]
+    reach = 2 * max(np.nanmax(np.abs(leads)), 0.01)  # the pale half of the scale keeps text legible
+    axes.pcolormesh(*map(np.arange, leads.shape[::-1]), leads, cmap="PuOr", vmin=-reach, vmax=reach)
+    for (row, column), score in np.ndenumerate(scores):
+        if not np.isnan(score):
+            axes.text(column, row, f"{score:.1%}", ha="center", va="center", fontsize=9)
     axes.set_yticks(range(len(rows)), rows)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)

@@ -8,27 +8,28 @@ from typing import Any
 
 from pydantic import RootModel
 
-from addams_agents.arena import listings
-from addams_agents.arena.evaluation import Score
-from addams_agents.arena.ratings import Methods, Ratings, method_win_rate
+from addams_agents.arena.listings import Listed, Listing
+from addams_agents.arena.ratings import Ratings, method_score
+from addams_agents.arena.results import MatchResult, as_data
 from addams_agents.arena.tally import Estimate, Tally
+from addams_agents.arena.wording import counts_line, duration, points
 from addams_env.support.files import validate
 
 _MOST_METHODS_SHOWN = 20
 
 
 @dataclass(frozen=True, repr=False)
-class Standings(listings.Listed):
+class Standings(Listed):
     """Methods come strongest first. Two runs compare equal if all but the last two are."""
 
     settings: dict[str, Any]
-    policies: dict[str, dict[str, Any]]  # by name: method, source, digest and mode
+    policies: dict[str, dict[str, Any]]  # by name: method, source, weights file, digest and mode
     ratings: dict[str, Estimate]  # by method
     differences: dict[str, dict[str, Estimate]]  # [a][b]: a's rating less b's
-    win_matrix: dict[str, dict[str, Estimate]]  # [a][b]: a's win rate against copies of b
+    win_matrix: dict[str, dict[str, Estimate]]  # [a][b]: a's score against copies of b
     policy_ratings: dict[str, Estimate]  # each training seed on its own
-    matches: dict[str, dict[str, Score]]  # [policy][against]
-    mixed: dict[str, Score]  # by policy, if mixed tables were played
+    matches: dict[str, dict[str, MatchResult]]  # [policy][against]
+    mixed: dict[str, MatchResult]  # by policy, if mixed tables were played
     lengths: dict[int, int]  # games, by their number of decisions
     truncated: int  # games, in all matches together
     seconds_per_decision: dict[str, float | None] = field(compare=False)
@@ -38,9 +39,11 @@ class Standings(listings.Listed):
     def of(
         settings: dict[str, Any],
         policies: dict[str, dict[str, Any]],
-        methods: Methods,
         tallies: Sequence[Tally],
     ) -> "Standings":
+        methods: dict[str, list[str]] = {}
+        for name, policy in policies.items():
+            methods.setdefault(policy["method"], []).append(name)
         paired = [tally for tally in tallies if not tally.match.is_mixed]
         sides = {}
         for tally in paired:
@@ -53,7 +56,7 @@ class Standings(listings.Listed):
         ranked = sorted(methods, key=lambda method: -ratings[method].value)
         names = [name for method in ranked for name in methods[method]]
         mixed = {
-            entrant.name: Score.of(tally, who)
+            entrant.name: MatchResult.of(tally, who)
             for tally in tallies
             for who, entrant in enumerate(tally.match.entrants)
             if tally.match.is_mixed
@@ -62,7 +65,7 @@ class Standings(listings.Listed):
         win_matrix: dict[str, dict[str, Estimate]] = {method: {} for method in ranked}
         for a, b in itertools.permutations(ranked, 2):
             differences[a][b] = fit.difference(a, b)
-            win_matrix[a][b] = method_win_rate(methods[a], methods[b], sides)
+            win_matrix[a][b] = method_score(methods[a], methods[b], sides)
         return Standings(
             settings,
             {name: policies[name] for name in names},
@@ -70,7 +73,7 @@ class Standings(listings.Listed):
             differences,
             win_matrix,
             {name: fit.of_policy(name) for name in names},
-            {a: {b: Score.of(*sides[a, b]) for b in names if (a, b) in sides} for a in names},
+            {a: {b: MatchResult.of(*sides[a, b]) for b in names if (a, b) in sides} for a in names},
             {name: mixed[name] for name in names if name in mixed},
             dict(sorted(sum((tally.lengths for tally in tallies), Counter[int]()).items())),
             sum(tally.truncated_games for tally in tallies),
@@ -80,29 +83,39 @@ class Standings(listings.Listed):
 
     @staticmethod
     def stored(data: dict[str, Any], source: object) -> "Standings":
-        """From `to_dict`, in any format so far."""
+        """From `to_dict`."""
         found = validate(RootModel[Standings], data, source).root
         return replace(found, reused={"all the matches": sum(found.lengths.values())})
 
-    def scores(self) -> list[tuple[str, str | None, Score]]:
-        """(policy, against, score) for every match. A mixed table is against None."""
-        paired = [(a, b, score) for a, row in self.matches.items() for b, score in row.items()]
-        return [*paired, *((name, None, score) for name, score in self.mixed.items())]
+    def results(self) -> list[tuple[str, str | None, MatchResult]]:
+        """(policy, against, result) for every match. A mixed table is against None."""
+        paired = [(a, b, result) for a, row in self.matches.items() for b, result in row.items()]
+        return [*paired, *((name, None, result) for name, result in self.mixed.items())]
+
+    def counts_line(self, policy: str) -> str:
+        """Its wins, draws and losses against copies of the others."""
+        counts = [(each.wins, each.draws, each.losses) for each in self.matches[policy].values()]
+        return counts_line(*map(sum, zip(*counts, strict=True)))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as results.json holds it."""
-        return _plain(vars(self))
+        return as_data(self)
 
-    def _listing(self) -> listings.Listing:
-        return listings.ratings(self).shortened(_MOST_METHODS_SHOWN)
+    def ratings_table(self) -> Listing:
+        ranked, rows = list(self.ratings), []
+        for method, below in zip(ranked, [*ranked[1:], None], strict=True):
+            lead = "" if below is None else points(self.differences[method][below])
+            seeds = [name for name, p in self.policies.items() if p["method"] == method]
+            times = [each for name in seeds if (each := self.seconds_per_decision[name])]
+            label = method if len(seeds) == 1 else f"{method} ({len(seeds)} seeds)"
+            time = duration(sum(times) / len(times)) if times else ""
+            rows.append([label, points(self.ratings[method]), lead, time])
+        header = ["policy", "rating", "lead over the next", "a decision"]
+        note = "Elo points with 95% intervals. A lead whose interval holds 0 isn't established."
+        return Listing("Ratings", note, header, rows)
 
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _plain(inner) for key, inner in value.items()}
-    if isinstance(value, Score):
-        return value.to_dict()
-    return value._asdict() if isinstance(value, Estimate) else value
+    def _listing(self) -> Listing:
+        return self.ratings_table().shortened(_MOST_METHODS_SHOWN)
 
 
 def _seconds_per_decision(names: list[str], tallies: Sequence[Tally]) -> dict[str, float | None]:

@@ -132,11 +132,6 @@ class Tally:
         sums, weights = self._groups[who].T, np.resize(self._luck_weights(who, SCORE), GROUPS)
         return np.stack([sums[0], sums[SCORE] - weights * sums[_LUCK]])
 
-    def jackknife(self, who: int) -> np.ndarray:
-        deals, totals = self.groups(who)
-        deals, totals = np.append(0, deals), np.append(0, totals)
-        return ((totals.sum() - totals) / np.maximum(deals.sum() - deals, 1)).clip(0, 1)
-
     def _judge_progress(self) -> None:
         needed = self.match.deals
         if self.precision is not None:

@@ -11,7 +11,8 @@ import addams_env
 from addams_agents.arena.entrants import Entrant, enter
 from addams_agents.arena.folder import RESULTS, Folder
 from addams_agents.arena.match import Match
-from addams_agents.arena.plan import MAX_GAMES, Plan
+from addams_agents.arena.plan import FORMAT, MAX_GAMES, Plan
+from addams_agents.arena.rules import rules_digest
 from addams_agents.arena.runner import OnProgress, local_workers, run
 from addams_agents.policies.loader import Source, default_name
 from addams_env import AddamsError, Game, catalog
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from addams_agents.arena.standings import Standings
 
 MAX_NAME_LENGTH = 200
-MAX_MATCHES = 250_000  # each holds about 20 KB until the tournament ends
+MAX_MATCHES = 250_000  # each holds about 10 KB until the tournament ends
 MAX_POLICIES = 2_000  # ratings are fitted to a matrix of every pair
 MIN_DEALS = 2  # an interval on a rating needs a spread
 
@@ -71,17 +72,21 @@ def tournament(
         method: [enter(name, source, described, deterministic) for name, source in members.items()]
         for method, members in named.items()
     }
-    settings = {**plan.describe(), "mixed": bool(mixed)}
+    settings = {**plan.describe(), "mixed": bool(mixed), "rules": rules_digest(described)}
     listed = {e.name: {**e.describe(), "method": m} for m, team in methods.items() for e in team}
     folder = None if out is None else Folder(out, described, settings, listed)
-    if folder and folder.stored_results:
-        return standings.Standings.stored(folder.stored_results, folder.path / RESULTS)
     matches, everyone = _schedule(plan, methods, mixed), [*itertools.chain(*methods.values())]
+    # Finished results are written again only by a run that is sure to repeat them.
+    if folder and (stored := folder.results):
+        if stored["settings"]["format"] < FORMAT:  # its ratings counted a draw as a loss
+            tallies = folder.recount(stored, matches)
+            return standings.Standings.of(stored["settings"], listed, tallies)
+        if stored["settings"] != settings or not folder.holds_play_of(matches):
+            return standings.Standings.stored(stored, folder.path / RESULTS)
     opened = cluster.ray_workers(ray, described, everyone) if cluster else local_workers(threads)
     with opened as workers:
         tallies = run(matches, plan.precision, workers, folder, progress)
-    names = {method: [entrant.name for entrant in team] for method, team in methods.items()}
-    result = standings.Standings.of(settings, listed, names, tallies)
+    result = standings.Standings.of(settings, listed, tallies)
     if outputs:
         outputs.write(folder, result, tallies)
     return result

@@ -29,24 +29,31 @@ def evaluate(
     options: dict[str, Any],
     **settings: Any,
 ) -> None:
-    """Measure how often one policy wins against copies of another.
+    """Measure one policy's score against copies of another.
 
+    A win counts 1, and a truncated game is a draw that all seats share.
     Each deal is played once from every seat, with the same cards and spins.
     """
     import addams_env
     from addams_agents import evaluate, generalisation_gap
-    from addams_agents.arena.wording import evaluation_lines, gap_lines
+    from addams_agents.arena.wording import percent, points
 
     games = [addams_env.game(game, **options)]
     if unseen:
         games.append(_on_boards(games[0], list(unseen) if len(unseen) > 1 else unseen[0]))
     with progress_bar() as progress:
         result, *others = (evaluate(g, name, progress=progress, **given(settings)) for g in games)
-    data, lines = result.to_dict(), evaluation_lines(result)
+    data, lines = result.to_dict(), result.lines()
     for other in others:
         gap = generalisation_gap(result, other)
         data |= {"unseen": other.to_dict(), "gap": gap._asdict()}
-        lines += gap_lines(other, gap)
+        in_points = points(gap._make(100 * part for part in gap))
+        lines += [
+            f"On the unseen boards it scores {percent(other.score_estimate)}",
+            f"  games    {other.counts_line}",
+            f"  boards   {other.boards_line}",
+            f"  gap      {in_points} points, seen less unseen, for boards like these",
+        ]
     click.echo(json.dumps(data) if as_json else "\n".join(lines))
 
 

@@ -72,14 +72,13 @@ def print_standings(standings: "Standings", out: str | Path) -> None:
     import rich.console
     import rich.table
 
-    from addams_agents.arena import listings, outputs, wording
+    from addams_agents.arena import outputs, plan, tables, wording
 
     console = rich.console.Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _UNLIMITED_WIDTH
-    results = listings.ratings, listings.win_matrix, listings.mixed, listings.answers
-    for make in (*results, listings.boards, listings.policies):
-        title, note, header, rows = make(standings)
+    others = tables.win_matrix, tables.mixed, tables.answers, tables.boards, tables.policies
+    for title, note, header, rows in standings.ratings_table(), *(t(standings) for t in others):
         if rows:
             columns = (rich.table.Column(cell, overflow="fold") for cell in header)
             shown = rich.table.Table(*columns, box=rich.box.SIMPLE_HEAD)
@@ -87,7 +86,10 @@ def print_standings(standings: "Standings", out: str | Path) -> None:
                 shown.add_row(*row)
             console.print(f"{title}. {note}", shown)
     games = sum(standings.lengths.values())
-    click.echo(f"{games:,} games, {standings.truncated:,} truncated")
+    click.echo(f"{games:,} games, {standings.truncated:,} drawn")
     click.echo(wording.reused_line(standings.reused))
     click.echo(wording.settings_line(standings.settings))
-    click.echo(f"Report: {Path(out, outputs.REPORT)}")
+    if standings.settings["format"] < plan.FORMAT:
+        click.echo(f"These figures were counted again. The files in {out} keep the older ones.")
+    else:
+        click.echo(f"Report: {Path(out, outputs.REPORT)}")

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from addams_agents.stats.survey import Lengths, Survey, WinRate
+from addams_agents.stats.survey import Lengths, SeatResult, Survey
 from addams_env.support.files import PathLike, atomic_write
 
 _PLUM, _GOLD = "#5b4385", "#b9892a"
@@ -14,17 +14,16 @@ _COLUMNS = 3
 
 
 def save_plot(path: PathLike, found: Survey) -> None:
-    rates, lengths, shares = (found.titled(kind) for kind in (list, Lengths, dict))
-    cells = [*rates, *lengths, *shares]
+    results, lengths, shares = (found.titled(kind) for kind in (list, Lengths, dict))
+    cells = [*results, *lengths, *shares]
     rows = [cells[at : at + _COLUMNS] for at in range(0, len(cells), _COLUMNS)]
     rows[-1] += rows[-1][-1:] * (len(rows[0]) - len(rows[-1]))  # the last plot fills its row
     figure = Figure(figsize=(12, 3.6 * len(rows)), layout="constrained")
     heading = f"{found.game}: {found.games:,} games of {found.policy}"
     figure.suptitle(heading, fontsize=10, parse_math=False)
     axes = figure.subplot_mosaic(rows)  # type: ignore[arg-type]
-    fair = (1 - found.truncated / found.games) / len(found.seats)
-    for title in rates:
-        _plot_rates(axes[title], title, rates[title], fair)
+    for title in results:
+        _plot_scores(axes[title], title, results[title], 1 / len(found.seats))
     for title in lengths:
         _plot_lengths(axes[title], title, lengths[title])
     for title in shares:
@@ -35,13 +34,13 @@ def save_plot(path: PathLike, found: Survey) -> None:
         figure.savefig(scratch, format="png", dpi=100)
 
 
-def _plot_rates(plot: Axes, heading: str, rates: list[WinRate], fair: float) -> None:
-    names = [rate.name for rate in rates]
-    plot.hlines(names, [rate.low for rate in rates], [rate.high for rate in rates], _PLUM)
-    plot.plot([rate.win_rate for rate in rates], names, "o", color=_PLUM)
-    plot.axvline(fair, color=_GOLD, linestyle="--")
-    plot.set(title=heading, xlabel="with 95% intervals; dashed: an equal share")
-    plot.set_ylim(len(rates) - 0.5, -0.5)
+def _plot_scores(plot: Axes, heading: str, results: list[SeatResult], even: float) -> None:
+    names = [r.name for r in results]
+    plot.hlines(names, [r.score_low for r in results], [r.score_high for r in results], _PLUM)
+    plot.plot([r.score for r in results], names, "o", color=_PLUM)
+    plot.axvline(even, color=_GOLD, linestyle="--")
+    plot.set(title=heading, xlabel="score, with 95% intervals; dashed: an even share")
+    plot.set_ylim(len(results) - 0.5, -0.5)
     plot.xaxis.set_major_locator(MaxNLocator(4, steps=(1, 2, 5, 10)))
     plot.xaxis.set_major_formatter(PercentFormatter(1, decimals=1))
 

@@ -7,13 +7,12 @@ from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
-from scipy.stats import binomtest
 
 import addams_env
 from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.runner import OnProgress
-from addams_agents.arena.tally import Estimate
-from addams_agents.arena.wording import percent
+from addams_agents.arena.tally import Estimate, score_from_counts
+from addams_agents.arena.wording import counts_line, percent
 from addams_agents.policies.loader import Source, policy_of
 from addams_agents.policies.play import Seated, play, replays_of
 from addams_env import Game
@@ -30,23 +29,29 @@ _PACKED_EVENT = np.dtype((np.void, EVENT.itemsize))  # NumPy would copy field by
 
 
 @dataclass(frozen=True)
-class WinRate:
-    """With Wilson's 95% interval. A truncated game counts as not won."""
+class SeatResult:
+    """Of the seats that have something in common, such as a number or a mover."""
 
     name: str
     games: int
-    win_rate: float
+    wins: int
+    draws: int
+    losses: int
+    score: float  # a draw counts 1 / players
+    score_low: float  # Wilson's 95% interval
+    score_high: float
+    win_rate: float  # the same, but a draw counts 0
     low: float
     high: float
 
     @classmethod
-    def of(cls, name: str, wins: int, games: int) -> Self:
-        low, high = binomtest(wins, games).proportion_ci(method="wilson")
-        return cls(name, games, wins / games, float(low), float(high))
+    def of(cls, name: str, wins: int, draws: int, games: int, players: int) -> Self:
+        score, win_rate = (score_from_counts(wins, n, games, players) for n in (draws, 0))
+        return cls(name, games, wins, draws, games - wins - draws, *score, *win_rate)
 
-    @property
-    def estimate(self) -> Estimate:
-        return Estimate(self.win_rate, self.low, self.high)
+    def cells(self) -> list[str]:
+        score = percent(Estimate(self.score, self.score_low, self.score_high))
+        return [self.name, score, counts_line(self.wins, self.draws, self.losses)]
 
 
 @dataclass(frozen=True)
@@ -77,9 +82,9 @@ class Survey(Listed):
     seed: int
     games: int
     truncated: int
-    seats: list[WinRate]
+    seats: list[SeatResult]
     length: Lengths  # a truncated game counts as max_cycles long
-    # A number a game, Lengths, a list of WinRate, or each label's share.
+    # A number a game, Lengths, a list of SeatResult, or each label's share.
     figures: dict[str, Any]
     titles: dict[str, str]  # of the figures
 
@@ -105,8 +110,8 @@ class Survey(Listed):
         note = (
             f"{self.games:,} games of {self.policy} in {self.game}; {self.truncated:,} truncated."
         )
-        rows = [[seat.name, percent(seat.estimate)] for seat in self.seats]
-        return Listing("Wins by seat", note, ["seat", "win rate (95% interval)"], rows)
+        rows = [seat.cells() for seat in self.seats]
+        return Listing("Wins by seat", note, ["seat", "score (95% interval)", "games"], rows)
 
 
 class _Total:
@@ -116,13 +121,18 @@ class _Total:
         self.kind, self.title, self.labels = first.kind, first.title, first.labels
         self.values: Counter[int] = Counter()
         self.winners: Counter[int] = Counter()
+        self.drawn: Counter[int] = Counter()
 
-    def add(self, more: Statistic) -> None:
-        for counter, values in (self.values, more.values), (self.winners, more.winners):
+    def add(self, more: Statistic, is_drawn: np.ndarray) -> None:
+        """`is_drawn` has a flag for each game. Win rates have a value for each game and seat."""
+        by_seat = self.kind == "win_rates"
+        drawn = more.values.reshape(len(is_drawn), -1)[is_drawn] if by_seat else None
+        counters = self.values, self.winners, self.drawn
+        for counter, values in zip(counters, (more.values, more.winners, drawn), strict=True):
             distinct, times = np.unique(() if values is None else values, return_counts=True)
             counter.update(dict(zip(distinct.tolist(), times.tolist(), strict=True)))
 
-    def figure(self, games: int) -> Any:
+    def figure(self, games: int, players: int) -> Any:
         values, labels = self.values, self.labels
         if self.kind == "per_game":
             return values.total() / games
@@ -130,7 +140,10 @@ class _Total:
             return Lengths.of(labels[0], values) if values else None
         if self.kind == "shares":
             return {label: values[n] / max(values.total(), 1) for n, label in enumerate(labels)}
-        return [WinRate.of(labels[n], self.winners[n], values[n]) for n in sorted(values)]
+        return [
+            SeatResult.of(labels[n], self.winners[n], self.drawn[n], values[n], players)
+            for n in sorted(values)
+        ]
 
 
 def survey(
@@ -152,8 +165,9 @@ def survey(
     totals: dict[str, _Total] = {}
     for played in range(0, games, at_once):
         size = min(at_once, games - played)
-        for name, statistic in _play(described, seated, size, int(dealer.integers(2**63))).items():
-            totals.setdefault(name, _Total(statistic)).add(statistic)
+        statistics, is_drawn = _play(described, seated, size, int(dealer.integers(2**63)))
+        for name, statistic in statistics.items():
+            totals.setdefault(name, _Total(statistic)).add(statistic, is_drawn)
         if progress:
             progress(played + size, games)
     seats, length = totals.pop("seats"), totals.pop("length")
@@ -163,15 +177,15 @@ def survey(
         seed,
         games,
         games - seats.winners.total(),
-        seats.figure(games),
-        length.figure(games),
-        {name: total.figure(games) for name, total in totals.items()},
+        seats.figure(games, described.players),
+        length.figure(games, described.players),
+        {name: total.figure(games, described.players) for name, total in totals.items()},
         {name: total.title for name, total in totals.items()},
     )
 
 
-def _play(game: Game, seated: Seated, size: int, seed: int) -> dict[str, Statistic]:
-    """The statistics of `size` whole games."""
+def _play(game: Game, seated: Seated, size: int, seed: int) -> tuple[dict[str, Statistic], Any]:
+    """The statistics of `size` whole games, and which of the games were drawn."""
     batch = addams_env.batch(game, size, seed=seed, autoreset=False, events=True)
     is_counted = np.isin(game.event_names, ["win", *game.counted_events])
     at_random = Seated("random", addams_env.random_policy, seated.rng)
@@ -191,4 +205,4 @@ def _play(game: Game, seated: Seated, size: int, seed: int) -> dict[str, Statist
         "seats": Statistic("win_rates", "", seats, names, log["seat"][log["kind"] == WIN]),
         "length": Statistic("lengths", "", batch.cycles(), [game.cycle_name]),
         **(game.statistics(log, size) if is_whole else {}),
-    }
+    }, batch.current().truncated

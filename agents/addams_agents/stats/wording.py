@@ -11,9 +11,9 @@ def describe(found: Survey) -> str:
         *(f"{title}: {_lengths(lengths)}" for title, lengths in found.titled(Lengths).items()),
         *(f"{title}: {number:.1f} a game" for title, number in found.titled(float).items()),
     ]
-    for title, rates in found.titled(list).items():
-        lines += ["", f"{title}, with 95% intervals"]
-        lines += [f"  {r.name:14}{r.win_rate:7.2%}  ({r.low:.2%} to {r.high:.2%})" for r in rates]
+    for title, results in found.titled(list).items():
+        lines += ["", f"{title}: the score with its 95% interval, and the games"]
+        lines += ["  {:14}{:28}{}".format(*result.cells()) for result in results]
     for title, shares in found.titled(dict).items():
         lines += ["", title, *(f"  {label:20}{share:6.2%}" for label, share in shares.items())]
     return "\n".join(lines)

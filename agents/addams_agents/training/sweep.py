@@ -1,5 +1,6 @@
 """One training recipe run with several seeds, and then rated as one method."""
 
+import json
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -67,6 +68,7 @@ def sweep(
     kept = keep_opponents(out, config)  # so that every seed meets the same ones
     keep_start(out, config)
     folders = {Path(out, f"seed-{s}"): s for s in range(config.seed, config.seed + seeds)}
+    config = _recipe_of_runs(config, folders)
     finishing = _train_on_ray(ray, config, folders) if ray else _train_here(config, folders)
     for done, _ in enumerate(finishing, 1):
         if progress:
@@ -88,15 +90,45 @@ def _claim(folder: Path, config: Config) -> None:
         write_file(path, config.model_dump_json(indent=2) + "\n", replace=True)
         shutil.rmtree(folder / OPPONENTS, ignore_errors=True)
     try:
-        stored = _settled(Config.model_validate_json(path.read_bytes()))
+        stored = Config.model_validate_json(path.read_bytes())
     except ValueError:
         raise AddamsError(f"{path} is damaged") from None
-    changed = [k for k, value in _settled(config).items() if value != stored[k]]
-    if changed:
+    if changed := _differences(config, stored):
         raise AddamsError(
             f"{folder} holds a sweep of other settings ({', '.join(changed)}); "
             f"give those in its {_RECIPE}, or choose another folder"
         )
+
+
+def _recipe_of_runs(config: Config, folders: Mapping[Path, int]) -> Config:
+    """Refuses a run that departs from the recipe. New seeds train as the earlier ones did.
+
+    A setting in an older run may have meant something else, which `Run.open` spells out.
+    """
+    runs = {folder: Run.open(folder).config for folder in folders if folder.exists()}
+    written = {folder: json.loads((folder / "run.json").read_bytes()) for folder in runs}
+    own = {"seed": config.seed, "threads": config.threads}
+    for folder, run in runs.items():
+        if not _differences(config, Config.model_validate(written[folder]["config"] | own)):
+            config = run.model_copy(update=own)
+            break
+    for folder, run in runs.items():
+        changed = _differences(run, config.model_copy(update={"seed": folders[folder]}))
+        if written[folder].get("earlier"):
+            changed.append("its length was changed")
+        if _read_files(folder.parent / OPPONENTS).items() - _read_files(folder / OPPONENTS).items():
+            changed.append("its opponents' files")
+        if changed:
+            raise AddamsError(
+                f"{folder} departs from the sweep's recipe ({', '.join(changed)}); "
+                "move it away to train that seed again"
+            )
+    return config
+
+
+def _differences(first: Config, second: Config) -> list[str]:
+    settled = _settled(second)
+    return [key for key, value in _settled(first).items() if value != settled[key]]
 
 
 def _settled(config: Config) -> dict[str, Any]:

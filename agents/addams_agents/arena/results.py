@@ -1,0 +1,126 @@
+"""The figures of one policy in one match."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from addams_agents.arena.tally import WINS, Estimate, Tally
+from addams_agents.arena.wording import counts_line, percent
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """How a policy did in one match. In a score, a win counts 1 and a draw 1 / players."""
+
+    score: float  # of one seat; equal policies get 1 / players
+    score_low: float  # the 95% interval
+    score_high: float
+    win_rate: float  # the same, but a draw counts 0
+    low: float
+    high: float
+    games: int
+    wins: int
+    draws: int  # the truncated games
+    losses: int
+    truncated: int
+    deals: int
+    luck_adjusted: bool  # whether the score and the win rate have measured luck subtracted
+    plain_score: Estimate  # as they were before that
+    plain: Estimate
+    variance_ratio: float | None  # how many independent games each of these is worth
+    by_seat: list[float]  # plain scores
+    by_deal: list[int]  # deals in which it won 0, 1, ... of the rotations
+    mean_length: float  # in decisions, all seats' together
+    longest: int
+    chunk_games: int
+    answers: int  # of its language model, if it has one
+    invalid_answers: int
+    forfeits: int
+    others_invalid_answers: int  # of the other policies in the match
+    # With several boards, the score's interval holds for just those, and this for others like them.
+    across_boards: Estimate | None
+    by_board: dict[str, Estimate]
+
+    @staticmethod
+    def of(tally: Tally, who: int = 0) -> "MatchResult":
+        players, by_deal = tally.match.game.players, tally.deals_by_wins[who].tolist()
+        games, draws = sum(by_deal) * players, int(tally.truncated[who])
+        wins = sum(won * deals for won, deals in enumerate(by_deal))
+        answers, invalid, forfeits = tally.answers[who].tolist()
+        return MatchResult(
+            *tally.estimate(who),
+            *tally.estimate(who, WINS),
+            games=games,
+            wins=wins,
+            draws=draws,
+            losses=games - wins - draws,
+            truncated=draws,
+            deals=sum(by_deal),
+            luck_adjusted=tally.match.value is not None,
+            plain_score=tally.estimate(who, plain=True),
+            plain=tally.estimate(who, WINS, plain=True),
+            variance_ratio=tally.variance_ratio(who),
+            by_seat=(tally.scores_by_seat[who] / max(tally.games_by_seat[who], 1)).tolist(),
+            by_deal=by_deal,
+            mean_length=sum(n * count for n, count in tally.lengths.items()) / tally.games,
+            longest=max(tally.lengths),
+            chunk_games=tally.match.chunk_deals * players,
+            answers=answers,
+            invalid_answers=invalid,
+            forfeits=forfeits,
+            others_invalid_answers=int(tally.answers[:, 1].sum()) - invalid,
+            across_boards=tally.across_boards(who),
+            by_board=tally.by_board(who),
+        )
+
+    @property
+    def score_estimate(self) -> Estimate:
+        return Estimate(self.score, self.score_low, self.score_high)
+
+    @property
+    def estimate(self) -> Estimate:
+        """Of the win rate."""
+        return Estimate(self.win_rate, self.low, self.high)
+
+    @property
+    def counts_line(self) -> str:
+        return counts_line(self.wins, self.draws, self.losses)
+
+    @property
+    def seats_line(self) -> str:
+        return " ".join(f"{score:.1%}" for score in self.by_seat)
+
+    @property
+    def answers_line(self) -> str:
+        """Empty unless a language model played."""
+        others = self.others_invalid_answers
+        parts = {
+            f"{self.invalid_answers:,} invalid of {self.answers:,}": self.answers,
+            f"{self.forfeits:,} forfeited": self.forfeits,
+            f"{others:,} invalid from its opponents": others,
+        }
+        return ", ".join(part for part, count in parts.items() if count)
+
+    @property
+    def boards_line(self) -> str:
+        """Empty unless several boards were dealt."""
+        if self.across_boards is None:
+            return ""
+        worst, *_, best = sorted(self.by_board.values())  # with few deals each, mostly by luck
+        return (
+            f"{percent(self.across_boards)} on boards like these {len(self.by_board):,}; "
+            f"{percent(worst)} on the worst and {percent(best)} on the best"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as JSON holds it."""
+        return as_data(self)
+
+
+def as_data(value: Any) -> Any:
+    """A result and all within it, as plain data."""
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {str(key): as_data(inner) for key, inner in value.items()}
+    return value._asdict() if isinstance(value, Estimate) else value
