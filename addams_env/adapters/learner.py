@@ -17,8 +17,8 @@ from addams_env.game import Game
 from addams_env.runtime import arrays
 from addams_env.runtime.batch import ON_ILLEGAL
 from addams_env.runtime.results import Observed, Step
-from addams_env.seating.opponents import Opponents, Pool
-from addams_env.seating.replays import Replays
+from addams_env.seating.batch_opponents import BatchOpponents
+from addams_env.seating.opponents import Pool
 from addams_env.support.checks import one_of
 from addams_env.support.interrupts import BAD_INPUT, NEEDS_RESET
 from addams_env.support.pickling import OwnsArrays
@@ -65,8 +65,7 @@ class LearnerBatch(OwnsArrays):
         self.observation_space = observation_space(self.game, dtype)
         self.replaces_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "random"
         self._games = LearnerGames(self.game, size, threads, mode is AutoresetMode.SAME_STEP)
-        self._opponents = Opponents(self.game, size, opponents, seat)
-        self._replays = Replays(self.game, size)  # kept up only for opponents with memory
+        self._opponents = BatchOpponents(self.game, size, opponents, seat)
         self._mode = mode
         self._all = np.arange(size)
         self._due = self._all[:0]  # the games that are due a deal
@@ -134,7 +133,7 @@ class LearnerBatch(OwnsArrays):
             raise
 
         if not opponents.are_compiled:
-            self._ask_opponents(self._all, self._play(actions, self._all))
+            self._play_opponents(self._all, opponents.step(batch, actions))
         results = batch.advance(opponents, actions, is_step=True)
         observation, masks, reward, terminated, truncated, has_ended = results
         ended, last_views = has_ended.nonzero()[0], ()
@@ -162,31 +161,13 @@ class LearnerBatch(OwnsArrays):
         return seeds
 
     def _begin(self, games: np.ndarray, seat: int | None = None) -> None:
-        """Seat `games`, which were just dealt. Opponents that aren't compiled then play first."""
-        seeds = self._games.seeds(games)
-        self._opponents.take_seats(games, seeds, seat)
-        if self._opponents.have_memory:
-            self._replays.start(games, seeds)
-        if not self._opponents.are_compiled:
-            self._ask_opponents(games, self._games.current(games))
+        """Seat `games`, which were just dealt, and play until each learner is to act."""
+        self._opponents.take_seats(games, self._games.seeds(games), seat)
+        self._play_opponents(games, self._games.current(games))
 
-    def _ask_opponents(self, games: np.ndarray, step: Step) -> None:
-        """Play on from a step of `games` until each learner is asked."""
-        while True:
-            is_over = step.terminated | step.truncated
-            waiting = ((step.player != self.seats[games]) & ~is_over).nonzero()[0]
-            if not len(waiting):
-                return
-            games = games[waiting]
-            seen = self._games.observe(games=games)
-            actions = self._opponents.choose(games, step.player[waiting], seen, self._replays.table)
-            step = self._play(actions, games)
-
-    def _play(self, actions: np.ndarray, games: np.ndarray) -> Step:
-        step = self._games.step(actions, None if games is self._all else games, observe=False)
-        if self._opponents.have_memory:
-            self._replays.note(games, actions)
-        return step
+    def _play_opponents(self, games: np.ndarray, step: Step) -> None:
+        for _ in self._opponents.play_on(self._games, games, step):
+            pass
 
     def _converted(self, observation: np.ndarray) -> Any:
         return observation.astype(self.observation_space.dtype, copy=False)

@@ -63,10 +63,6 @@ class Opponents(OwnsArrays):
         self.are_compiled = self.are_random or (not more and is_compiled_for(first, self._game))
         self.as_others = first if self.are_compiled and not self.are_random else None
 
-    def for_batch(self, learner_seats: np.ndarray) -> dict[str, Any]:
-        """The keywords with which a batch plays them by itself, if it can."""
-        return {"until": learner_seats, "others": self.as_others} if self.are_compiled else {}
-
     def reseed(self, seeds: Any) -> None:
         self._seeds = seeds
         self._rng: np.random.Generator | None = None  # slow to make and to copy, so made on demand

@@ -10,9 +10,8 @@ from addams_agents.policies.clues import ClueReader
 from addams_agents.training.experience import Decisions, Experience
 from addams_env import AddamsError, Batch, Game, Step
 from addams_env.runtime import arrays
-from addams_env.seating.opponents import Opponents
+from addams_env.seating.batch_opponents import BatchOpponents
 from addams_env.seating.policy import AnyPolicy
-from addams_env.seating.replays import Replays
 
 _RECENT_GAMES = 2000  # that the metrics are means of
 _MAX_DEALS = 1000  # in a row that may end before the learner is asked
@@ -20,7 +19,7 @@ _NO_ROW = -1
 
 
 class Rollouts:
-    """The learner holds one seat in each game, and any other with a chance of `live_share`."""
+    """The learner holds one seat in each game, and any other with probability `live_share`."""
 
     def __init__(
         self,
@@ -36,9 +35,8 @@ class Rollouts:
         self._game, self._reader, self._live_share = game, reader, live_share
         self._batch = Batch(game, size, seed=seed, threads=threads, autoreset=False)
         self._rng = np.random.default_rng(seed)
-        self._opponents = Opponents(game, size, opponents or None, None)
+        self._opponents = BatchOpponents(game, size, opponents or None, None)
         self._opponents.reseed([seed])
-        self._replays = Replays(game, size)  # kept up only for opponents with memory
         self._all = np.arange(size)
         self._to_act = np.zeros(size, np.int64)
         seats = size, game.players
@@ -63,7 +61,7 @@ class Rollouts:
             decisions = self._decisions()
             actions = arrays.integers("the learner's actions", choose(decisions), size)
             self._record(start, decisions, actions)
-            self._play_until_asked(self._all, self._step(self._all, actions))
+            self._play_until_asked(self._all, self._opponents.step(self._batch, actions))
         kept = dict(self._columns)
         kept.setdefault("inputs", kept["observation"])
         notes = {name[1:]: kept.pop(name) for name in list(kept) if name.startswith(".")}
@@ -118,32 +116,14 @@ class Rollouts:
 
     def _play_opponents(self, games: ndarray, step: Step) -> ndarray:
         """Returns the games that ended."""
-        ended = []
-        while True:
-            is_over = step.terminated | step.truncated
-            ended.append(games[is_over])
+        ended, is_live = [], self._is_live if self._live_share else None
+        for moved, now in self._opponents.play_on(self._batch, games, step, is_live):
+            is_over = now.terminated | now.truncated
+            ended.append(moved[is_over])
             if len(ended[-1]):
-                self._pay(ended[-1], step.rewards[is_over])
-            self._to_act[games] = step.player
-            games = games[~(is_over | self._is_live[games, step.player])]
-            if not len(games):
-                return np.concatenate(ended)
-            step = self._move_opponents(games)
-
-    def _move_opponents(self, games: ndarray) -> Step:
-        opponents = self._opponents
-        if opponents.are_compiled and not self._live_share:
-            until = opponents.for_batch(opponents.learner_seats[games])
-            return self._batch.play_others(games=games, **until)
-        seen = self._batch.observe(games=games)
-        actions = opponents.choose(games, self._to_act[games], seen, self._replays.table)
-        return self._step(games, actions)
-
-    def _step(self, games: ndarray, actions: ndarray) -> Step:
-        step = self._batch.step(actions, games, observe=False)
-        if self._opponents.have_memory:
-            self._replays.note(games, actions)
-        return step
+                self._pay(ended[-1], now.rewards[is_over])
+            self._to_act[moved] = now.player
+        return np.concatenate(ended)
 
     def _pay(self, games: ndarray, rewards: ndarray) -> None:
         newest = self._newest[games]
@@ -158,9 +138,7 @@ class Rollouts:
     def _deal(self, games: ndarray) -> Step:
         step = self._batch.reset(games=games if self._is_dealt else None)
         self._is_dealt = True
-        seeds = self._batch.seeds(games)
-        self._opponents.take_seats(games, seeds)
-        self._replays.start(games, seeds)
+        self._opponents.take_seats(games, self._batch.seeds(games))
         self._is_live[games] = self._rng.random((len(games), self._game.players)) < self._live_share
         self._is_live[games, self._opponents.learner_seats[games]] = True
         self._lengths[games] = 0
