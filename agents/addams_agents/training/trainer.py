@@ -241,7 +241,8 @@ class _Trainer:
         if settings.rival:
             result = self._play(snapshot, settings.rival, settings.rival_share)
             figures |= {"rival_score": result.score, "rival_win_rate": result.win_rate}
-        return Checkup(**figures | {"steps": self.counters.steps, "seconds": self.counters.seconds})
+        figures |= {"steps": self.counters.steps, "seconds": self.counters.seconds}
+        return Checkup(**figures)
 
     def _evaluate(self) -> dict[str, float]:
         now: Any = self._judge(snapshot := self.snapshot())
