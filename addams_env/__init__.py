@@ -9,8 +9,9 @@ from typing import Any
 from addams_env.adapters.aec import AddamsAECEnv
 from addams_env.adapters.parallel import AddamsParallelEnv
 from addams_env.catalog import game, register_game
+from addams_env.engine.contract import agent_name
 from addams_env.errors import AddamsError, IllegalActionError
-from addams_env.game import Game
+from addams_env.game import Game, Properties, Statistic, Topic
 from addams_env.games.cards.game import CardGame, CardGameHand, CardGamePickup
 from addams_env.games.reunion.edition import Edition, load_edition, save_edition
 from addams_env.games.reunion.game import FamilyReunion
@@ -35,9 +36,13 @@ __all__ = [
     "MemoryPolicy",
     "Node",
     "Policy",
+    "Properties",
+    "Statistic",
     "Step",
     "Table",
+    "Topic",
     "Turns",
+    "agent_name",
     "batch",
     "benchmark_editions",
     "env",

@@ -2,7 +2,7 @@
 
 import abc
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -140,7 +140,7 @@ class Game(Frozen, abc.ABC):
     def boards(self) -> Sequence[Any]:
         """Those from which each deal draws one, if there are several. See docs/boards.md.
 
-        Such a game keeps the drawn one's index in its state's `board`. Each has a `digest` of how
+        Such a game has `engine.boards.BOARD` in its state. Each board has a `digest` of how
         it plays, which is also the last word of its str().
         """
         return ()
@@ -213,6 +213,19 @@ class Game(Frozen, abc.ABC):
             raise AddamsError(f"{self.name} can't be resampled: its class defines no `redeal`")
         return {}
 
+    def restore_knowledge(
+        self,
+        worlds: np.ndarray,
+        state: np.void,
+        witnessed: Callable[[], np.ndarray],
+        rng: np.random.Generator,
+    ) -> None:
+        """Add to states imagined from an observation what else the seat to act knows of `state`.
+
+        It sits in their seat 0. `witnessed()` gives the events that it has seen since the deal.
+        """
+        return
+
     def statistics(self, log: np.ndarray, games: int) -> dict[str, Statistic]:
         """From the `counted_events` of that many whole games, grouped by game and in order."""
         return {}
@@ -282,7 +295,8 @@ class Game(Frozen, abc.ABC):
 
     def _rules_fields(self) -> list[tuple[Any, ...]]:
         at = np.dtype([(field, np.uint16) for field in self.state_layout.offsets])
-        sizes = [(name, np.int32) for name in ("players", "action_count", "observation_size")]
+        numbers = "players", "action_count", "observation_size", "board_count", "board_number"
+        sizes = [(name, np.int32) for name in numbers]
         position = ("has_position", np.bool_), ("position", self.state_type)
         return [*sizes, ("at", at), *self.setting_fields, *position]
 
@@ -293,6 +307,7 @@ class Game(Frozen, abc.ABC):
             rules["has_position"], rules["position"] = True, position.to_state(self)
         rules["players"], rules["action_count"] = self.players, len(self.action_names)
         rules["observation_size"] = self.observation_layout.size
+        rules["board_count"], rules["board_number"] = len(rules), range(len(rules))
         rules["at"] = tuple(self.state_layout.offsets.values())
         for board, own in zip(range(len(rules)), self.board_settings(), strict=True):
             self._store_settings(rules[board : board + 1], self.options | own | self.settings())

@@ -126,7 +126,7 @@ class SpielState(pyspiel.State):  # type: ignore[name-defined]
         return list(self.node.moves)
 
     def _apply_action(self, move: int) -> None:
-        is_early = len(self.node.history) < _KEPT_DEPTH
+        is_early = self.node.depth < _KEPT_DEPTH
         self.node = _kept_child(self.node, move) if is_early else self.node.child(move)
 
     def _action_to_string(self, player: int, move: int) -> str:

@@ -1,13 +1,13 @@
 """Positions as plain data: what all games' forms share. The format is in docs/positions.md.
 
-A game's own `Position` checks the pieces and lays them out in a state, with gaps for those left
-unstated. Its `deal_rest` kernel then fills the gaps from each game's seed.
+A game's own `Position` checks the pieces and lays them out in a state, marking those left
+unstated. Its `deal_rest` kernel then deals these from each game's seed.
 """
 
 import hashlib
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import pydantic
@@ -20,13 +20,26 @@ from addams_env.options import FILE, MAX_CYCLES_LIMIT, Options, in_folder, names
 from addams_env.support.checks import quoted, tidy_name, unknown, without_numpy
 from addams_env.support.files import PathLike, Schema, WholeItem, read_json, read_toml, validate
 
-if TYPE_CHECKING:
-    from addams_env.game import Game
-
 FORMAT = 1
 ANY = "?"  # a piece that the seed deals
 SEAT_NAMES = tuple(map(agent_name, range(MAX_PLAYERS)))
 STREAM_NAMES = ("table", "random_play", *SEAT_NAMES)  # as chance.py numbers them
+
+
+class Declared(Protocol):
+    """What positions need of a `Game`."""
+
+    name: ClassVar[str]
+    version: ClassVar[int]
+    options_type: ClassVar[type[Options]]
+    position_type: ClassVar["type[Position] | None"]
+    state_type: ClassVar[np.dtype]
+    players: int
+    max_cycles: int
+
+    def json_options(self) -> dict[str, Any]: ...
+
+    def require_one_board(self, use: str) -> None: ...
 
 
 def require(condition: object, key: str, cause: str) -> None:
@@ -49,16 +62,22 @@ def read_seat(typed: Any, info: ValidationInfo) -> int:
 
 
 def pieces(unit: str, most: int, *, may_be_dealt: bool = False) -> BeforeValidator:
-    """Checks a list's length before its items. If they may be dealt, a number of them will do."""
+    """Checks a list's length before its items.
+
+    If they may be dealt, a number stands for that many `?`, alone or among the others.
+    """
+
+    def is_number(typed: Any) -> bool:
+        return may_be_dealt and type(typed) is int and typed >= 0
 
     def check(typed: Any) -> Any:
-        is_number = may_be_dealt and type(typed) is int and typed >= 0
-        if not (is_number or isinstance(typed, list | tuple)):
+        if not (is_number(typed) or isinstance(typed, list | tuple)):
             wanted = f"a list of {unit}" + ", or a number of them" * may_be_dealt
             raise ValueError(f"must be {wanted}, not {quoted(typed)}")
-        if (typed if is_number else len(typed)) > most:
+        items = [typed] if is_number(typed) else list(map(without_numpy, typed))
+        if sum(item if is_number(item) else 1 for item in items) > most:
             raise ValueError(f"can't be more than {most} {unit}")
-        return [ANY] * typed if is_number else typed
+        return [piece for item in items for piece in ([ANY] * item if is_number(item) else [item])]
 
     return BeforeValidator(check)
 
@@ -120,13 +139,13 @@ class Position(Header):
     def __str__(self) -> str:
         return self.digest  # a game's repr holds this, and must give away no hidden card
 
-    def to_state(self, game: "Game") -> np.ndarray:
+    def to_state(self, game: Declared) -> np.ndarray:
         """An array of one state, with no seed yet."""
         for name in SEAT_NAMES[game.players :]:
             require(getattr(self, name, None) is None, name, f"there are {game.players} players")
         require(self.winner is None or not self.truncated, "truncated", "this game has a winner")
         cause = f"is {self.cycles}, which is past max_cycles of {game.max_cycles}"
-        require(self.cycles <= game.max_cycles, "cycles", cause)
+        require(self.cycles <= game.max_cycles or self.is_over, "cycles", cause)
         states = np.zeros(1, game.state_type)
         states["draws"] = [(self.draws or {}).get(stream, 0) for stream in STREAM_NAMES]
         states["cycles"], states["winner"] = self.cycles, self.winner or 0
@@ -135,7 +154,7 @@ class Position(Header):
         return states
 
 
-def describe(game: "Game", state: np.void) -> dict[str, Any]:
+def describe(game: Declared, state: np.void) -> dict[str, Any]:
     """A whole position with its game, as plain data."""
     own = _form_of(type(game)).describe_pieces(game, state)
     ending: dict[int, Any] = {
@@ -157,7 +176,7 @@ def describe(game: "Game", state: np.void) -> dict[str, Any]:
     }
 
 
-def _form_of(kind: "type[Game]") -> type[Position]:
+def _form_of(kind: type[Declared]) -> type[Position]:
     if kind.position_type is None or kind.position_type.state_type != kind.state_type:
         raise AddamsError(
             f"{kind.name} has no positions: its class names no position_type for its state_type"
@@ -193,7 +212,7 @@ class Given(NamedTuple):
         rest = {key: value for key, value in data.items() if key not in Header.model_fields}
         return Given(source, folder, header, rest)
 
-    def options_for(self, kind: "type[Game]") -> dict[str, Any]:
+    def options_for(self, kind: type[Declared]) -> dict[str, Any]:
         """The options that it states, if it is of this game or of one that this game extends."""
         header, declared = self.header, kind.options_type.model_fields
         name = kind.name if header.game is None else tidy_name(header.game)
@@ -214,15 +233,7 @@ class Given(NamedTuple):
                 options[key] = in_folder(self.folder or Path(), value)
         return options
 
-    def own_game(self, kind: "type[Game]") -> "Game":
-        """The game that its options describe."""
-        options = self.options_for(kind)
-        try:
-            return kind(**options)
-        except AddamsError as error:
-            raise AddamsError(f"{self.source}: options: {error}") from None
-
-    def settle(self, kind: "type[Game]", chosen: dict[str, Any]) -> Options:
+    def settle(self, kind: type[Declared], chosen: dict[str, Any]) -> Options:
         """Its options with a user's, who may change only `max_cycles`. They hold no position."""
         stated = self.options_for(kind) | {"position": None}
         chosen = chosen | {"position": None}
@@ -233,12 +244,12 @@ class Given(NamedTuple):
             require(getattr(own, key) == getattr(settled, key), f"{self.source}: {key}", cause)
         return settled
 
-    def as_start(self, game: "Game") -> Position:
+    def as_start(self, game: Declared) -> Position:
         position = self.checked(game)
         require(not position.is_over, self.source, "this game is over, so none can start from it")
         return position
 
-    def checked(self, game: "Game") -> Position:
+    def checked(self, game: Declared) -> Position:
         game.require_one_board(f"{self.source}: a position")
         position = validate(_form_of(type(game)), self.pieces, self.source, context=game)
         try:

@@ -75,7 +75,8 @@ def call(name, function):
 
 
 def members(owner, kind):
-    for name, member in vars(kind).items():
+    ours = [base for base in kind.__mro__[::-1] if base.__module__.startswith("addams")]
+    for name, member in {k: v for base in ours for k, v in vars(base).items()}.items():
         member = getattr(member, "__func__", member)
         if name.startswith("_") or name in FOR_ADAPTERS or not member.__doc__:
             continue

@@ -11,7 +11,6 @@ from play import LARGEST, MIXED, SMALLEST, pickled, random_actions, random_steps
 
 import addams_env
 from addams_env import AddamsError, Table, benchmark_editions, random_edition, records
-from addams_env.games.reunion.game import FamilyReunion
 from addams_env.games.reunion.state import GUEST_NAMES
 
 PINNED_BOARDS = [3, 1, 2, 2, 2, 2, 3, 3]  # of MIXED, for the seeds from 0
@@ -195,21 +194,11 @@ def test_a_bad_list_is_refused_by_its_entry(options, message):
 
 
 def test_what_needs_one_board_says_so():
-    class OwnDeal(FamilyReunion):
-        name = "own_deal"
-        deal = staticmethod(lambda play: None)
-
-    class OwnChoices(FamilyReunion):
-        name = "own_choices"
-        legal_actions = staticmethod(lambda play, seat: (0, 1))
-
     game, table = general(), Table(general())
     for use in (
         lambda: addams_env.Node(game),
         lambda: game.edition,
         game.rulebook,
-        lambda: OwnDeal(**game.options),
-        lambda: OwnChoices(**game.options),
     ):
         with pytest.raises(AddamsError, match="needs a game with one board, and this one has 4"):
             use()

@@ -11,7 +11,7 @@ from addams_env.engine.seeds import next_seed
 from addams_env.game import Game
 from addams_env.runtime import loops
 from addams_env.runtime.batch import Batch
-from addams_env.runtime.binding import Rows, Setup, bind
+from addams_env.runtime.binding import RowRange, Setup, bind
 from addams_env.runtime.threads import MAX_STEPS_PER_CALL
 from addams_env.seating.opponents import Opponents, learner_seat
 
@@ -21,8 +21,8 @@ _FLOAT32, _BOOL = np.dtype(np.float32), np.dtype(np.bool_)
 
 # fmt: off
 def _advance(
-    rows: Rows, setup: Setup, states: ndarray, games: ndarray, turns: ndarray, actions: ndarray,
-    plays_others: bool, chooser: Any, seats: ndarray, fixed_seat: int, is_due: ndarray,
+    rows: RowRange, setup: Setup, states: ndarray, games: ndarray, legal: ndarray, actions: ndarray,
+    plays_others: bool, policy: Any, seats: ndarray, fixed_seat: int, is_due: ndarray,
     lengths: ndarray, last_lengths: ndarray, last_views: ndarray, *results: ndarray,
 ) -> int:
     """With no rows in `rewards`, this is no step: nothing is counted, paid or dealt again."""
@@ -35,7 +35,7 @@ def _advance(
         cycles -= state.cycles
         if plays_others:
             action = actions[row] if len(actions) else NONE
-            loops.play_on(play, action, seats, row, chooser, rows.slot)
+            loops.play_on(play, action, seats, row, policy, rows.thread)
         cycles += state.cycles
 
         if len(rewards):
@@ -54,10 +54,10 @@ def _advance(
                 drawn = learner_seat(state.seed, play.rules.players)
                 seats[row], lengths[row] = drawn if fixed_seat == NOBODY else fixed_seat, 0
                 if plays_others:
-                    loops.play_on(play, NONE, seats, row, chooser, rows.slot)
+                    loops.play_on(play, NONE, seats, row, policy, rows.thread)
                 cycles += state.cycles
 
-        turns[row].first, turns[row].legal = moves.turn_of(play)
+        legal[row].first, legal[row].bits = moves.legal_now(play)
         moves.observe_with_mask(play, seats[row], observations[row], masks[row])
         if cycles > MAX_STEPS_PER_CALL:
             return row + 1
@@ -77,7 +77,7 @@ class LearnerGames(Batch):
         self.last_views = np.zeros((size * restarts_at_once, game.observation_layout.size), np.int8)
 
     def require_legal(self, actions: ndarray) -> None:
-        if not loops.legality_check()(self._turns, self._select(None), actions):
+        if not loops.legality_check()(self._legal, self._select(None), actions):
             raise self._illegal_action(actions, self._all)
 
     def advance(self, opponents: Opponents, actions: ndarray, is_step: bool) -> tuple[ndarray, ...]:
@@ -94,10 +94,10 @@ class LearnerGames(Batch):
             np.empty(paid, _BOOL),
             np.empty(paid, _BOOL),
         )
-        cost, sources, chooser = self._playing_on(opponents.as_others)
+        cost, sources, policy = self._playing_on(opponents.as_others)
         fixed_seat = NOBODY if opponents.fixed_seat is None else opponents.fixed_seat
-        seating = opponents.are_compiled, chooser, opponents.learner_seats, fixed_seat
+        seating = opponents.are_compiled, policy, opponents.learner_seats, fixed_seat
         counts = self.is_due, self.lengths, self.last_lengths, self.last_views
         loop = bind(_advance, self._game.code, sources, self._fixed_rules)
-        self._change(loop, self._all, cost, (self._turns, actions, *seating, *counts, *results))
+        self._change(loop, self._all, cost, (self._legal, actions, *seating, *counts, *results))
         return results

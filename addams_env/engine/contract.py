@@ -2,6 +2,7 @@
 
 The engine calls the functions marked `replaceable`. Each call is bound, while compiling, to the
 attribute of that name on the game's class, so the engine never names a game.
+An `observation` or `out` is one int8 row, as long as the game's layout.
 """
 
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ CLASSES: dict[str, type] = {}  # each game's class, by the name of its rules' la
 
 
 def agent_name(seat: int) -> str:
+    """Such as `player_0`."""
     return f"player_{seat}"
 
 
@@ -52,7 +54,7 @@ class Play(NamedTuple):
     """One game in progress, as a kernel sees it."""
 
     state: State
-    rules: Any  # a record of `players`, the game's own settings, and in `at` each field's offset
+    rules: Any  # a record of `players`, its board's settings, and in `at` each field's offset
     max_cycles: int
     log: Any  # an array of events, or None
     script: Any  # what decides chance in place of the seed, or None; see scripts.py
@@ -76,7 +78,7 @@ def deal(play: Play) -> None:
 
 @replaceable
 def deal_rest(play: Play) -> None:
-    """In place of `deal`: fill the gaps in a state that the game's `position_type` arranged."""
+    """In place of `deal`: deal what the game's `position_type` left unstated in a state."""
 
 
 @replaceable
@@ -110,6 +112,12 @@ def write_observation(play: Play, viewer: int, out: np.ndarray) -> None:
 @replaceable
 def write_secrets(play: Play, out: np.ndarray) -> None:
     """Write the fields that a zeroed state row has beyond seat 0's observation."""
+
+
+@replaceable
+def find_board(play: Play, observation: np.ndarray) -> int:
+    """Which of the game's boards an observation shows, or NONE if it shows some other."""
+    return 0
 
 
 @replaceable

@@ -1,16 +1,21 @@
-"""Kernels that do one thing to one game, whichever game it is."""
+"""Kernels that do one thing to one game, whichever game it is.
+
+An observation or a mask is one int8 row. Legal actions are `(first, bits)`, as in contract.py.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from addams_env.engine import bits, contract
+from addams_env.engine.boards import on_board, read_board, set_board
 from addams_env.engine.chance import RANDOM_PLAY_STREAM, next_below, reseed, seek
 from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.compile.intrinsics import copy_record, erase
 from addams_env.engine.contract import NOBODY, PLAYING, STREAMS, WAIT, WON, Play
 from addams_env.engine.events import DEAL, note
 from addams_env.engine.fields import write_flags, write_zeros
+from addams_env.engine.seeds import board_of
 
 _ONLY_WAIT = WAIT, 1
 _losers_reward = inlined(contract.losers_reward)
@@ -29,7 +34,9 @@ def start(play: Play, seed: Any) -> None:
         set_up_position(play, seed)
     else:
         clear(play, seed)
-        contract.deal(play)
+        if play.rules.board_count > 1:
+            set_board(play, board_of(seed, play.rules.board_count))
+        contract.deal(on_board(play))
 
 
 @kernel
@@ -44,15 +51,15 @@ def set_up_position(play: Play, seed: Any) -> None:
 @inlined
 def mask_of(play: Play, seat: int) -> tuple[int, int]:
     """`legal_actions`, with `wait` alone for a seat that isn't asked."""
-    is_asked = play.state.status == PLAYING and contract.is_asked(play, seat)
-    return contract.legal_actions(play, seat) if is_asked else _ONLY_WAIT
+    is_asked = play.state.status == PLAYING and contract.is_asked(on_board(play), seat)
+    return contract.legal_actions(on_board(play), seat) if is_asked else _ONLY_WAIT
 
 
 @inlined
-def turn_of(play: Play) -> tuple[int, int]:
+def legal_now(play: Play) -> tuple[int, int]:
     """`mask_of` the seat to act."""
     is_playing = play.state.status == PLAYING
-    return contract.legal_actions(play, play.state.player) if is_playing else _ONLY_WAIT
+    return contract.legal_actions(on_board(play), play.state.player) if is_playing else _ONLY_WAIT
 
 
 @inlined
@@ -63,7 +70,7 @@ def allows(first: int, legal: int, action: int) -> bool:
 
 @inlined
 def random_action(play: Play) -> int:
-    first, legal = turn_of(play)
+    first, legal = legal_now(play)
     return first + bits.nth(legal, next_below(play.state, RANDOM_PLAY_STREAM, bits.count(legal)))
 
 
@@ -87,8 +94,8 @@ def write_mask(play: Play, first: int, legal: int, out: np.ndarray) -> None:
 
 @inlined
 def observe(play: Play, seat: int, out: np.ndarray) -> None:
-    contract.clear_observation(play, out)
-    contract.write_observation(play, seat, out)
+    contract.clear_observation(on_board(play), out)
+    contract.write_observation(on_board(play), seat, out)
 
 
 @inlined
@@ -102,7 +109,9 @@ def observe_with_mask(play: Play, seat: int, observation: np.ndarray, mask: np.n
 def imagine(play: Play, seed: Any, observation: np.ndarray, scratch: np.ndarray) -> bool:
     """An observation is possible if the game built from it is sound and yields it again."""
     clear(play, seed)
-    if not (contract.imagine(play, observation) and contract.is_sound(play)):
+    if not (read_board(play, observation) and contract.imagine(on_board(play), observation)):
+        return False
+    if not contract.is_sound(on_board(play)):
         return False
     observe(play, 0, scratch)
     differs = False

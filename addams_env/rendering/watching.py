@@ -4,16 +4,30 @@ import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from addams_env.game import Game
 from addams_env.rendering.scene import REMEMBERED_EVENTS, Scene, witness
-from addams_env.runtime.table import Table
 from addams_env.support.extras import MissingExtraError, import_extra
 
 # Windows are kept apart from their environments, so that those still pickle and copy.
 _windows: "weakref.WeakKeyDictionary[object, Any]" = weakref.WeakKeyDictionary()
+
+
+class Watched(Protocol):
+    """What drawing needs of a `Table`."""
+
+    @property
+    def game_on_board(self) -> Game: ...
+
+    @property
+    def events(self) -> np.ndarray: ...
+
+    def latest_events(self, count: int) -> np.ndarray: ...
+
+    def view(self, viewer: int | None) -> Any: ...
 
 
 def renderer(module: str) -> ModuleType:
@@ -21,28 +35,28 @@ def renderer(module: str) -> ModuleType:
     return import_extra(f"addams_env.rendering.{module}", "render")
 
 
-def scene(table: Table, viewer: int | None, captions: Sequence[str] = ()) -> Scene:
+def scene(table: Watched, viewer: int | None, captions: Sequence[str] = ()) -> Scene:
     """The table as a seat, or for None a spectator, sees it."""
     events = witness(table.game_on_board, table.latest_events(REMEMBERED_EVENTS), viewer)
     return Scene(table.view(viewer), events, captions)
 
 
-def picture(table: Table, viewer: int | None, captions: Sequence[str] = ()) -> np.ndarray:
+def picture(table: Watched, viewer: int | None, captions: Sequence[str] = ()) -> np.ndarray:
     """An RGB array of the table. `captions` say who plays each seat."""
-    return renderer("frames").frame(table.game, scene(table, viewer, captions))
+    return renderer("frames").frame(table.game_on_board, scene(table, viewer, captions))
 
 
-def png_if_possible(table: Table, viewer: int | None) -> bytes | None:
+def png_if_possible(table: Watched, viewer: int | None) -> bytes | None:
     """None without the render extra, or for a game that has no pictures."""
     try:
         frames = renderer("frames")
     except MissingExtraError:
         return None
-    return frames.png(picture(table, viewer)) if table.game.drawing_module else None
+    return frames.png(picture(table, viewer)) if table.game_on_board.drawing_module else None
 
 
 def film(
-    steps: Iterable[Table], viewer: int | None, captions: Sequence[str] = ()
+    steps: Iterable[Watched], viewer: int | None, captions: Sequence[str] = ()
 ) -> Iterator[Scene]:
     """A scene for each spin or pair of flips, given a table after its deal and after each step."""
     renderer("frames")
@@ -53,7 +67,7 @@ def film(
         if last is not None:
             if not events and view == last.view:
                 continue
-            drawing = renderer("frames").drawing_of(table.game)
+            drawing = renderer("frames").drawing_of(table.game_on_board)
             for count, moment in drawing.moments(last.view, events):
                 yield Scene(moment, [*earlier, *events[:count]][-REMEMBERED_EVENTS:], captions)
         last = Scene(view, [*earlier, *events][-REMEMBERED_EVENTS:], captions)

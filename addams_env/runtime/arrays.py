@@ -11,7 +11,6 @@ from addams_env.game import Game
 
 _INT64 = np.dtype(np.int64)
 _NO_ROW = -1
-_NO_MARKS = np.zeros(0, np.bool_)
 
 
 def integers(name: str, values: Any, length: int | None) -> np.ndarray:
@@ -34,7 +33,7 @@ def plain(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def indices(
-    name: str, values: Any, length: int | None, limit: int, marks: np.ndarray = _NO_MARKS
+    name: str, values: Any, length: int | None, limit: int, marks: np.ndarray | None = None
 ) -> np.ndarray:
     """Integers from 0 to `limit` - 1. With `limit` zeroed `marks`, repeats are refused."""
     array = integers(name, values, length)
@@ -45,19 +44,18 @@ def indices(
     raise AddamsError(f"{name}: {array[row]} {cause}")
 
 
-def _first_bad_index(indices: np.ndarray, limit: int, marks: np.ndarray) -> int:
-    bad_row = _NO_ROW
-    checked = 0
-    for row in range(len(indices)):
-        if not 0 <= indices[row] < limit or (len(marks) and marks[indices[row]]):
-            bad_row = row
-            break
-        if len(marks):
-            marks[indices[row]] = True
-            checked += 1
-    for row in range(checked):
-        marks[indices[row]] = False
-    return bad_row
+def _first_bad_index(indices: np.ndarray, limit: int, marks: np.ndarray | None) -> int:
+    good = 0
+    while good < len(indices) and 0 <= indices[good] < limit:
+        if marks is not None:
+            if marks[indices[good]]:
+                break
+            marks[indices[good]] = True
+        good += 1
+    if marks is not None:
+        for row in range(good):
+            marks[indices[row]] = False
+    return _NO_ROW if good == len(indices) else good
 
 
 def seeds(values: Any, length: int) -> np.ndarray:

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from addams_env import catalog
-from addams_env.engine.contract import NOBODY, PLAYING, TRUNCATED, WON
+from addams_env.engine.contract import NOBODY, NONE, PLAYING, TRUNCATED, WON
 from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
 from addams_env.options import MAX_CYCLES_LIMIT
 from addams_env.runtime import arrays, loops
 from addams_env.runtime.binding import bind
-from addams_env.runtime.choosers import is_compiled_for
+from addams_env.runtime.compiled_policy import is_compiled_for
 from addams_env.runtime.logs import logged
 from addams_env.runtime.results import Observed, Step, StepArrays, new_step
 from addams_env.runtime.threads import MAX_STEPS_PER_CALL, Loop, checked_threads, scratch, share
@@ -30,8 +30,6 @@ ON_ILLEGAL = ("raise", "random")
 _PLAYOUT_COST, _SAMPLE_COST, _DEAL_COST, _CHOICE_COST = 20, 5, 5, 16
 _NOT_DEALT = "call reset() on the whole batch first"
 _INTERRUPTED = "a step or reset was interrupted: call reset() on the whole batch"
-_NO_SEEDS = np.zeros(0, np.uint64)
-_NO_INDICES = np.zeros(0, np.int64)
 
 
 class Batch(OwnsArrays):
@@ -43,7 +41,7 @@ class Batch(OwnsArrays):
 
     _states: np.ndarray
     _finals: np.ndarray  # with autoreset, the last finished game in each place
-    _turns: np.ndarray  # written along with the states, since actions are checked against it
+    _legal: np.ndarray  # each game's legal actions, written along with its state
 
     def __init__(
         self,
@@ -64,7 +62,7 @@ class Batch(OwnsArrays):
         self._fault: str | None = _NOT_DEALT  # why the games can't be used now
         size = whole_number("size", size, 1, MAX_GAMES)
         finals = np.zeros(size if self._autoreset else 0, game.state_type)
-        self._adopt(np.zeros(size, game.state_type), finals, np.zeros(size, loops.TURN))
+        self._adopt(np.zeros(size, game.state_type), finals, np.zeros(size, loops.LEGAL))
         is_common = game.is_standard and game.position is None
         is_fixed = size >= MIN_GAMES_TO_FIX_RULES and is_common and not self._events
         self._fixed_rules = game.rules.tobytes() if is_fixed else None
@@ -118,15 +116,14 @@ class Batch(OwnsArrays):
         rows = self._all if games is None else self._select(games, distinct=True)
         if seeds is not None:
             seeds = arrays.seeds(seeds, len(rows))
-        else:
-            is_first = self._fault == _NOT_DEALT
-            seeds = child_seeds(self._seed, len(self))[0] if is_first else _NO_SEEDS
+        elif self._fault == _NOT_DEALT:
+            seeds = child_seeds(self._seed, len(self))[0]
         if self._fault == _INTERRUPTED:  # a thread may still be writing to the old arrays
-            self._adopt(self._states.copy(), self._finals.copy(), self._turns.copy())
+            self._adopt(self._states.copy(), self._finals.copy(), self._legal.copy())
         if self._autoreset:
             self._finals["status"][rows] = PLAYING
         loop = bind(loops.reset, self._game.code)
-        return self._change(loop, rows, _DEAL_COST, (seeds, self._turns))
+        return self._change(loop, rows, _DEAL_COST, (seeds, self._legal))
 
     def step(
         self,
@@ -154,9 +151,10 @@ class Batch(OwnsArrays):
         illegal = None
         if self._on_illegal == "random":
             actions, illegal = self.replace_illegal(actions, games)
-        elif not loops.legality_check()(self._turns, rows, actions):
+        elif not loops.legality_check()(self._legal, rows, actions):
             raise self._illegal_action(actions, rows)
-        return new_step((*results, self._advance(rows, actions, seats, others, results), illegal))
+        events = self._advance(rows, actions, seats, others, bool(observe), results)
+        return new_step((*results, events, illegal))
 
     def play_others(
         self, until: ArrayLike, games: ArrayLike | None = None, *, others: Any = None
@@ -168,7 +166,8 @@ class Batch(OwnsArrays):
         """
         rows = self._select(games, distinct=True)
         seats, results = self._until(until, others, rows), self._arrays.for_step(len(rows), False)
-        return new_step((*results, self._advance(rows, _NO_INDICES, seats, others, results), None))
+        events = self._advance(rows, np.full(len(rows), NONE), seats, others, False, results)
+        return new_step((*results, events, None))
 
     def play_randomly(self, until: ArrayLike, games: ArrayLike | None = None) -> Step:
         """`play_others`, at random."""
@@ -181,7 +180,7 @@ class Batch(OwnsArrays):
         rows = self._select(games, distinct=True)
         actions = arrays.indices("actions", actions, len(rows), len(self.action_names)).copy()
         replaced = np.empty(len(rows), np.bool_)
-        self._run(loops.replace_illegal, rows, self._turns, actions, replaced)
+        self._run(loops.replace_illegal, rows, self._legal, actions, replaced)
         return actions, replaced
 
     def current(self, games: ArrayLike | None = None) -> Step:
@@ -232,20 +231,29 @@ class Batch(OwnsArrays):
         twin.__dict__.update(self.__dict__)
         # `take` copies whole records, where indexing would go field by field.
         finals = self._finals.take(rows) if self._autoreset else self._finals
-        twin._adopt(self._states.take(rows), finals, self._turns.take(rows))
+        twin._adopt(self._states.take(rows), finals, self._legal.take(rows))
         if seed is not None:
             twin._run(loops.give_seeds, twin._all, child_seeds(checked_seed(seed), len(rows))[0])
         return twin
 
-    def restore(self, snapshot: "Batch") -> None:
-        """Go back to the positions and chance of a clone, which stays usable."""
+    def restore(self, snapshot: "Batch", games: ArrayLike | None = None) -> None:
+        """Take the positions and chance of a clone, which stays usable: one game for each row."""
         if not isinstance(snapshot, Batch):
             raise AddamsError(f"restore takes a clone of a batch, not {type(snapshot).__name__}")
+        rows = self._all if games is None else self._select(games, distinct=True)
         theirs = snapshot.game, len(snapshot), snapshot._autoreset
-        if theirs != (self._game, len(self), self._autoreset):
-            raise AddamsError(f"cannot restore {snapshot!r} into {self!r}")
+        if theirs != (self._game, len(rows), self._autoreset):
+            part = "" if games is None else f"{len(rows)} of the games of "
+            raise AddamsError(f"cannot restore {snapshot!r} into {part}{self!r}")
         twin = snapshot.clone()
-        self._states, self._finals, self._turns = twin._states, twin._finals, twin._turns
+        if games is None:
+            self._states, self._finals, self._legal = twin._states, twin._finals, twin._legal
+        else:
+            self._fault = _INTERRUPTED
+            self._states.put(rows, twin._states)
+            self._legal.put(rows, twin._legal)
+            if self._autoreset:
+                self._finals.put(rows, twin._finals)
         self._fault = None
 
     def sample_state(
@@ -290,23 +298,23 @@ class Batch(OwnsArrays):
         at_once = 4 * MAX_STEPS_PER_CALL // self._game.max_cycles  # since each may run to the limit
         for first in range(0, count, at_once):
             stop = min(first + at_once, count)
-            args = copies, seeds, first, stop, totals
+            args = copies, seeds, (first, stop), totals
             self._run(loops.play_out, rows, *args, cost=(stop - first) * _PLAYOUT_COST)
         return totals / count
 
     def __repr__(self) -> str:
         return f"Batch({self._game!r}, size={len(self)}, autoreset={self._autoreset})"
 
-    def _adopt(self, states: np.ndarray, finals: np.ndarray, turns: np.ndarray) -> None:
+    def _adopt(self, states: np.ndarray, finals: np.ndarray, legal: np.ndarray) -> None:
         size = len(states)
-        self._states, self._finals, self._turns = states, finals, turns
+        self._states, self._finals, self._legal = states, finals, legal
         self._all = np.arange(size, dtype=np.int64)
         self._marks = np.zeros(size, np.bool_)
         self._arrays = StepArrays(self._game)
 
     def _adopt_positions(self) -> Self:
         """Take the states as they now are, though no reset has dealt them."""
-        self._run(loops.find_turns, self._all, self._turns)
+        self._run(loops.find_legal, self._all, self._legal)
         self._fault = None
         return self
 
@@ -315,9 +323,7 @@ class Batch(OwnsArrays):
             raise AddamsError(self._fault)
         if games is None:
             return self._all
-        if distinct:
-            return arrays.indices("games", games, None, len(self), self._marks)
-        return arrays.indices("games", games, None, len(self))
+        return arrays.indices("games", games, None, len(self), self._marks if distinct else None)
 
     def _seats(self, seats: Any, rows: int) -> np.ndarray:
         seats = np.asarray(seats)
@@ -332,19 +338,19 @@ class Batch(OwnsArrays):
         return self._seats(until, len(rows))
 
     def _advance(
-        self, rows: np.ndarray, actions: np.ndarray, until: Any, others: Any, results: Any
+        self, rows: np.ndarray, actions: Any, until: Any, others: Any, observe: bool, results: Any
     ) -> np.ndarray | None:
         """Fill in `results`, and return any events."""
-        cost, sources, chooser = (1, (), None) if until is None else self._playing_on(others)
+        cost, sources, policy = (1, (), None) if until is None else self._playing_on(others)
         loop = bind(loops.step, self._game.code, sources, self._fixed_rules)
-        args = self._finals, self._turns, actions, until, chooser, *results
-        return self._change(loop, rows, cost, args)
+        kept = self._legal, self._finals, self._autoreset
+        return self._change(loop, rows, cost, (kept, (actions, until, policy, observe), results))
 
     def _playing_on(self, others: Any) -> tuple[int, tuple[Any, ...], Any]:
-        """The cost of a row in which the `others` play on, their sources and their chooser."""
+        """The cost of a row in which the `others` play on, their sources and their workspace."""
         if others is None:
             return self._game.players, (), None
-        return self._game.players * _CHOICE_COST, others.sources, others.chooser(self.threads)
+        return self._game.players * _CHOICE_COST, others.sources, others.workspace(self.threads)
 
     def _illegal_action(self, actions: np.ndarray, rows: np.ndarray) -> AddamsError:
         now = self.current(rows)
@@ -361,7 +367,7 @@ class Batch(OwnsArrays):
 
     def _observe(self, states: np.ndarray, rows: np.ndarray, seats: Any) -> Observed:
         game = self._game
-        seats = _NO_INDICES if seats is None else self._seats(seats, len(rows))
+        seats = None if seats is None else self._seats(seats, len(rows))
         observed = self._arrays.for_observing(len(rows))
         loop = bind(loops.observe, game.code, (), self._fixed_rules)
         args = game.rules, game.max_cycles, None, states, rows, seats, *observed

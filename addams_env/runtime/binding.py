@@ -13,12 +13,12 @@ from addams_env.game import Code
 from addams_env.runtime.threads import Loop
 
 
-class Rows(NamedTuple):
-    """A loop's first argument: the rows to do now, and this thread's index into any `scratch`."""
+class RowRange(NamedTuple):
+    """A loop's first argument: the rows to do now, and this thread's row of any `scratch`."""
 
     start: int
     stop: int
-    slot: int
+    thread: int
 
 
 Setup = tuple[Any, ...]  # its second: all of a `Play` but the state
@@ -40,10 +40,10 @@ def bind(
     constants = np.frombuffer(fixed_rules or bytes(code.rules_type.itemsize), code.rules_type)
 
     def run(
-        start: int, stop: int, slot: int, rules: np.ndarray, max_cycles: int, log: Any, *args: Any
+        start: int, stop: int, thread: int, rules: np.ndarray, max_cycles: int, log: Any, *args: Any
     ) -> int | None:
         setup = (constants if is_fixed else rules)[0], max_cycles, log, None
-        return body(Rows(start, stop, slot), setup, *args)
+        return body(RowRange(start, stop, thread), setup, *args)
 
     label = f"{loop.__module__} {loop.__name__} {code.label} {fixed_rules!r}"
     return compiled(run, (*code.sources, *sources, source_of(loop)), label)

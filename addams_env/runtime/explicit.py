@@ -16,7 +16,7 @@ from addams_env.engine.scripts import MAX_OUTCOMES, OPEN_EVENT, Script
 from addams_env.errors import AddamsError
 from addams_env.game import Game
 from addams_env.runtime.batch import Batch
-from addams_env.runtime.binding import Rows, Setup, bind
+from addams_env.runtime.binding import RowRange, Setup, bind
 from addams_env.runtime.logs import events_so_far, forget_events, label_events, logged
 
 MOVE = np.int16  # an action or an outcome
@@ -66,8 +66,8 @@ def follow(
             np.zeros(rows, OPEN_EVENT),
             np.zeros((rows, MAX_OUTCOMES), MOVE),
         )
-        inputs = states, histories, starts, skipped
-        loop(0, rows, 0, game.rules, game.max_cycles, log, *inputs, *out)
+        steps = states, histories, starts
+        loop(0, rows, 0, game.rules, game.max_cycles, log, steps, skipped, out)
         return out
 
     (after, found, ways), events = logged(run, lambda: None, rows)
@@ -76,11 +76,9 @@ def follow(
     return Reached(after, found["is_open"], found["topic"], ways, events)
 
 
-# fmt: off
-def _follow(
-    rows: Rows, setup: Setup, before: ndarray, histories: ndarray, starts: ndarray,
-    skipped: int, after: ndarray, found: Any, ways: ndarray,
-) -> None:
+def _follow(rows: RowRange, setup: Setup, steps: Any, skipped: int, out: Any) -> None:
+    """Each array has a row for each history. `ways` has a column for each outcome."""
+    (before, histories, starts), (after, found, ways) = steps, out
     rules, max_cycles, log, _ = setup
     for row in range(rows.start, rows.stop):
         script = Script(histories[row, starts[row] :], found[row], ways[row])

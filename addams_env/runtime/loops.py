@@ -1,6 +1,8 @@
 """The compiled loops behind `Batch`, which `bind` compiles for each game.
 
-`games` gives each row's index into `states`. Nothing here checks an index: `Batch` does that first.
+`states`, `legal` and `finals` have an entry for each game of the batch. `games` gives each row's
+index into those, and `scratch` has an entry for each thread. Every other array has one for each
+row. Nothing here checks an index: `Batch` does that first.
 """
 
 import functools
@@ -11,28 +13,33 @@ import numpy as np
 from numpy import ndarray
 
 from addams_env.engine import contract, moves
+from addams_env.engine.boards import on_board
 from addams_env.engine.chance import reseed
 from addams_env.engine.compile import compiled, inlined, unchecked
 from addams_env.engine.compile.intrinsics import copy_record, prefetch
 from addams_env.engine.contract import NONE, PLAYING, TRUNCATED, WON, Play
 from addams_env.engine.seeds import child_seed, next_seed
-from addams_env.runtime.binding import Rows, Setup
-from addams_env.runtime.choosers import choose
+from addams_env.runtime.binding import RowRange, Setup
+from addams_env.runtime.compiled_policy import choose
 from addams_env.runtime.logs import events_so_far, label_events
 from addams_env.runtime.threads import MAX_STEPS_PER_CALL
 
 # The legal actions of each game's seat to act, kept compact so that checking a step is quick.
-TURN = np.dtype([("first", np.int64), ("legal", np.int64)])
+LEGAL = np.dtype([("first", np.int64), ("bits", np.int64)])
 _ROWS_AHEAD = 4  # of the one in hand, that are moved into the cache
+
+# A step's arguments. Numba takes in a plain tuple much quicker than a named one.
+Kept = tuple[ndarray, ndarray, bool]  # legal, finals, and whether finished games are dealt again
+Request = tuple[ndarray, Any, Any, bool]  # actions (or NONE), until, policy, and whether to observe
 
 # fmt: off
 
 
-def _are_legal(turns: ndarray, games: ndarray, actions: ndarray) -> bool:
+def _are_legal(legal: ndarray, games: ndarray, actions: ndarray) -> bool:
     all_legal = True
     for row in range(len(actions)):
-        turn = turns[games[row]]
-        all_legal &= moves.allows(turn.first, turn.legal, actions[row])
+        now = legal[games[row]]
+        all_legal &= moves.allows(now.first, now.bits, actions[row])
     return all_legal
 
 
@@ -40,17 +47,16 @@ def _are_legal(turns: ndarray, games: ndarray, actions: ndarray) -> bool:
 def legality_check() -> Callable[[ndarray, ndarray, ndarray], bool]:
     """`_are_legal`, for plain arrays alone."""
     numbers = np.zeros(0, np.int64)
-    return unchecked(compiled(_are_legal), np.zeros(0, TURN), numbers, numbers)
+    return unchecked(compiled(_are_legal), np.zeros(0, LEGAL), numbers, numbers)
 
 
 def step(
-    rows: Rows, setup: Setup, states: ndarray, games: ndarray, finals: ndarray, turns: ndarray,
-    actions: ndarray, until: Any, chooser: Any, *results: ndarray,
+    rows: RowRange, setup: Setup, states: ndarray, games: ndarray,
+    kept: Kept, request: Request, results: tuple[ndarray, ...],
 ) -> int:
-    """Play any `actions`, and on to any seats `until`. `results` are the arrays of a `Step`.
-
-    `finals` keeps the last finished game in each place. If it is empty, none is dealt again.
-    """
+    """Play each row's action, and on to any seats `until`. `results` are the arrays of a `Step`."""
+    legal, finals, autoreset = kept
+    actions, until, policy, observes = request
     observations, masks, players, rewards, terminated, truncated = results
     cycles = 0
     for row in range(rows.start, rows.stop):
@@ -61,19 +67,19 @@ def step(
         was_playing = state.status == PLAYING
         cycles -= state.cycles
         if was_playing:
-            play_on(play, actions[row] if len(actions) else NONE, until, row, chooser, rows.slot)
+            play_on(play, actions[row], until, row, policy, rows.thread)
         cycles += state.cycles
         terminated[row], truncated[row] = state.status == WON, state.status == TRUNCATED
         for seat in range(play.rules.players):
             rewards[row, seat] = moves.reward_of(play, seat) if was_playing else 0.0
-        if state.status != PLAYING and len(finals):
+        if state.status != PLAYING and autoreset:
             copy_record(finals[index], state)
             moves.start(play, next_seed(state.seed))
         label_events(play.log, first_event, index)
         players[row] = state.player
-        first, legal = turns[index].first, turns[index].legal = moves.turn_of(play)
-        moves.write_mask(play, first, legal, masks[row])
-        if observations.shape[1]:
+        first, bits = legal[index].first, legal[index].bits = moves.legal_now(play)
+        moves.write_mask(play, first, bits, masks[row])
+        if observes:
             moves.observe(play, state.player, observations[row])
         if cycles > MAX_STEPS_PER_CALL:
             return row + 1
@@ -81,15 +87,15 @@ def step(
 
 
 @inlined
-def play_on(play: Play, action: int, until: Any, row: int, chooser: Any, slot: int) -> None:
-    """The other seats' actions are the `chooser`'s or, for None, random."""
+def play_on(play: Play, action: int, until: Any, row: int, policy: Any, thread: int) -> None:
+    """The other seats' actions are the `policy`'s or, for None, random."""
     if until is None:
-        contract.act(play, action)
+        contract.act(on_board(play), action)
         return
     while play.state.status == PLAYING and (action != NONE or play.state.player != until[row]):
         if action == NONE:
-            action = moves.random_action(play) if chooser is None else choose(chooser, play, slot)
-        contract.act(play, action)
+            action = moves.random_action(play) if policy is None else choose(policy, play, thread)
+        contract.act(on_board(play), action)
         action = NONE
 
 
@@ -99,76 +105,80 @@ def prefetch_row(
 ) -> None:
     prefetch(states, games[min(row + _ROWS_AHEAD, len(games) - 1)], 1)
     prefetch(masks, row + _ROWS_AHEAD, play.rules.action_count)
-    if observations.shape[1]:
+    if observations.shape[1]:  # or they take no memory
         prefetch(observations, row + _ROWS_AHEAD, play.rules.observation_size)
 
 
 def reset(
-    rows: Rows, setup: Setup, states: ndarray, games: ndarray, seeds: ndarray, turns: ndarray
+    rows: RowRange, setup: Setup, states: ndarray, games: ndarray, seeds: Any, legal: ndarray
 ) -> None:
-    """With no `seeds`, each game takes the seed that follows its last."""
+    """If `seeds` is None, each game takes the seed that follows its last."""
     for row in range(rows.start, rows.stop):
         play = Play(states[games[row]], *setup)
         first_event = events_so_far(play.log)
-        moves.start(play, seeds[row] if len(seeds) else next_seed(play.state.seed))
-        turns[games[row]].first, turns[games[row]].legal = moves.turn_of(play)
+        moves.start(play, next_seed(play.state.seed) if seeds is None else seeds[row])
+        legal[games[row]].first, legal[games[row]].bits = moves.legal_now(play)
         label_events(play.log, first_event, games[row])
 
 
 def observe(
-    rows: Rows, setup: Setup, states: ndarray, games: ndarray,
-    seats: ndarray, observations: ndarray, masks: ndarray,
+    rows: RowRange, setup: Setup, states: ndarray, games: ndarray,
+    seats: Any, observations: ndarray, masks: ndarray,
 ) -> None:
-    """With no `seats`, each game's seat to act."""
+    """If `seats` is None, each game's seat to act."""
     for row in range(rows.start, rows.stop):
         play = Play(states[games[row]], *setup)
         prefetch_row(play, states, games, observations, masks, row)
-        seat = seats[row] if len(seats) else play.state.player
+        seat = play.state.player if seats is None else seats[row]
         moves.observe_with_mask(play, seat, observations[row], masks[row])
 
 
-def find_turns(rows: Rows, setup: Setup, states: ndarray, games: ndarray, turns: ndarray) -> None:
+def find_legal(
+    rows: RowRange, setup: Setup, states: ndarray, games: ndarray, legal: ndarray
+) -> None:
     """For states that no reset or step has dealt."""
     for row in range(rows.start, rows.stop):
-        turn = turns[games[row]]
-        turn.first, turn.legal = moves.turn_of(Play(states[games[row]], *setup))
+        now = legal[games[row]]
+        now.first, now.bits = moves.legal_now(Play(states[games[row]], *setup))
 
 
-def write_states(rows: Rows, setup: Setup, states: ndarray, games: ndarray, out: ndarray) -> None:
+def write_states(
+    rows: RowRange, setup: Setup, states: ndarray, games: ndarray, out: ndarray
+) -> None:
     for row in range(rows.start, rows.stop):
         play = Play(states[games[row]], *setup)
         moves.fill_zeros(out[row])
-        contract.write_observation(play, 0, out[row])
-        contract.write_secrets(play, out[row])
+        contract.write_observation(on_board(play), 0, out[row])
+        contract.write_secrets(on_board(play), out[row])
 
 
 def imagine(
-    rows: Rows, setup: Setup, states: ndarray, games: ndarray,
+    rows: RowRange, setup: Setup, states: ndarray, games: ndarray,
     observations: ndarray, seeds: ndarray, is_possible: ndarray, scratch: ndarray,
 ) -> None:
     for row in range(rows.start, rows.stop):
         play = Play(states[games[row]], *setup)
-        is_possible[row] = moves.imagine(play, seeds[row], observations[row], scratch[rows.slot])
+        is_possible[row] = moves.imagine(play, seeds[row], observations[row], scratch[rows.thread])
 
 
-def check(rows: Rows, setup: Setup, states: ndarray, games: ndarray, is_sound: ndarray) -> None:
+def check(rows: RowRange, setup: Setup, states: ndarray, games: ndarray, is_sound: ndarray) -> None:
     for row in range(rows.start, rows.stop):
         play = Play(states[games[row]], *setup)
-        is_sound[row] = play.state.status != PLAYING or contract.is_sound(play)
+        is_sound[row] = play.state.status != PLAYING or contract.is_sound(on_board(play))
 
 
 def play_out(
-    rows: Rows, setup: Setup, states: ndarray, games: ndarray,
-    scratch: ndarray, seeds: ndarray, first: int, stop: int, totals: ndarray,
+    rows: RowRange, setup: Setup, states: ndarray, games: ndarray,
+    scratch: ndarray, seeds: ndarray, numbers: tuple[int, int], totals: ndarray,
 ) -> int:
-    """Add up each seat's rewards over the random playouts numbered from `first` up to `stop`."""
-    play, cycles = Play(scratch[rows.slot], *setup), 0
+    """Add to `totals` (rows x players) the rewards of the playouts in a range of `numbers`."""
+    play, cycles = Play(scratch[rows.thread], *setup), 0
     for row in range(rows.start, rows.stop):
-        for playout in range(first, stop):
+        for playout in range(numbers[0], numbers[1]):
             copy_record(play.state, states[games[row]])
             reseed(play.state, child_seed(seeds[row], playout))
             while play.state.status == PLAYING:
-                contract.act(play, moves.random_action(play))
+                contract.act(on_board(play), moves.random_action(play))
             cycles += play.state.cycles
             for seat in range(totals.shape[1]):
                 totals[row, seat] += moves.reward_of(play, seat)
@@ -177,17 +187,19 @@ def play_out(
     return rows.stop
 
 
-def give_seeds(rows: Rows, setup: Setup, states: ndarray, games: ndarray, seeds: ndarray) -> None:
+def give_seeds(
+    rows: RowRange, setup: Setup, states: ndarray, games: ndarray, seeds: ndarray
+) -> None:
     for row in range(rows.start, rows.stop):
         reseed(states[games[row]], seeds[row])
 
 
 def replace_illegal(
-    rows: Rows, setup: Setup, states: ndarray, games: ndarray,
-    turns: ndarray, actions: ndarray, replaced: ndarray,
+    rows: RowRange, setup: Setup, states: ndarray, games: ndarray,
+    legal: ndarray, actions: ndarray, replaced: ndarray,
 ) -> None:
     for row in range(rows.start, rows.stop):
-        turn = turns[games[row]]
-        replaced[row] = not moves.allows(turn.first, turn.legal, actions[row])
+        now = legal[games[row]]
+        replaced[row] = not moves.allows(now.first, now.bits, actions[row])
         if replaced[row]:
             actions[row] = moves.random_action(Play(states[games[row]], *setup))

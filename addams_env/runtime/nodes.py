@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -13,27 +13,31 @@ from addams_env.game import Game
 from addams_env.runtime import explicit
 from addams_env.runtime.batch import Batch
 from addams_env.runtime.table import Table
+from addams_env.runtime.viewable import Happening, Viewable
 from addams_env.support.checks import quoted, whole_number
 
 
-class Node:
+class Node(Viewable):
     """The start of a game, before the deal, or where `history` leads. A node never changes.
 
     A move is an action, or the outcome of a chance event. While chance is to move, every seat
     still knows only what it knew at the last decision.
     """
 
-    history: tuple[int, ...]
+    depth: int  # the length of `history`
     is_chance: bool
     _table: Table  # at this decision or end or, while chance moves, at the last decision
     _earlier: "Node | None"  # the last decision before this node
+    _step: tuple[int, ...]  # the action there, and the outcomes since
     _reached: explicit.Reached
-    _start: int  # where the outcomes since that decision begin in `history`
 
     def __new__(cls, game: str | Game, history: Iterable[int] = ()) -> "Node":
-        table = Table(game, events=True)
-        start = cls._reach(table, None, (), 0)
-        return functools.reduce(cls.child, history, start)
+        return functools.reduce(cls.child, history, cls._reach(Table(game), None, ()))
+
+    @property
+    def history(self) -> tuple[int, ...]:
+        """Every move so far."""
+        return tuple(move for node in list(self._path())[::-1] for move in node._step)
 
     @property
     def game(self) -> Game:
@@ -77,10 +81,9 @@ class Node:
 
     def child(self, move: int) -> "Node":
         """Where an action, or an outcome of chance, leads."""
-        history = *self.history, self._checked(move)
         if self.is_chance:
-            return self._reach(self._table, self._earlier, history, self._start)
-        return self._reach(self._table, self, history, len(history))
+            return self._reach(self._table, self._earlier, (*self._step, self._checked(move)))
+        return self._reach(self._table, self, (self._checked(move),))
 
     def rewards(self) -> list[float]:
         """Each seat's reward, which is 0 until the end."""
@@ -90,26 +93,11 @@ class Node:
         """A seat's observation and action mask."""
         return self._dealt().observe(seat)
 
-    def view(self, viewer: int | None) -> Any:
-        """The table as a seat, or for None a spectator, sees it."""
-        return self._dealt().view(viewer)
-
-    def text(self, viewer: int | None, *, since_deal: bool = False) -> str:
-        """The news since the viewer last chose, and its view."""
-        return self._dealt().text(viewer, since_deal=since_deal)
-
-    def witnessed(self, seat: int, *, since_deal: bool = False) -> np.ndarray:
-        """The events since a seat last chose."""
-        return self._dealt().witnessed(seat, since_deal=since_deal)
-
     def choices(self, seat: int) -> list[tuple["Node", int]]:
         """Each of a seat's decisions so far, and the action that it took."""
-        seat, found, node = whole_number("seat", seat, 0, self.game.players - 1), [], self
-        while node._earlier is not None:
-            if node._earlier.player == seat:
-                found.append((node._earlier, self.history[node._start - 1]))
-            node = node._earlier
-        return found[::-1]
+        seat = whole_number("seat", seat, 0, self.game.players - 1)
+        made = ((later._earlier, later._step) for later in self._path())
+        return [(node, step[0]) for node, step in made if node and node._table.player == seat][::-1]
 
     def information(self, seat: int) -> str:
         """All that a seat has been shown and has chosen, and nothing else: its perfect recall."""
@@ -130,7 +118,7 @@ class Node:
         for move in self.history[:seen]:
             hidden = outcomes.get(twin._reached.topics[0]) if twin.is_chance else None
             twin = twin.child(move if hidden is None else next(hidden))
-        for _ in self.history[seen:]:
+        for _ in range(seen, self.depth):
             twin = twin.child(rng.choice(twin.moves))
         return twin
 
@@ -150,19 +138,31 @@ class Node:
         return f"Node({self.game!r}, {list(self.history)})"
 
     @classmethod
-    def _reach(
-        cls, table: Table, earlier: "Node | None", history: tuple[int, ...], start: int
-    ) -> "Node":
+    def _reach(cls, table: Table, earlier: "Node | None", step: tuple[int, ...]) -> "Node":
         node = object.__new__(cls)
-        node.history, node._earlier, node._start = history, earlier, start
-        step = np.array([history[max(start - 1, 0) :]], explicit.MOVE)
-        starts = np.array([min(start, 1)])
-        node._reached = reached = explicit.follow(table.game, table._states, step, starts)
-        node.is_chance, node._table = bool(reached.is_chance[0]), table
-        if not node.is_chance:
-            action = history[start - 1] if start else None
-            node._table = table._moved_to(reached.states, action, reached.events)
+        node._earlier, node._step = earlier, step
+        node.depth = len(step) + (0 if earlier is None else earlier.depth)
+        moves, starts = np.array([step], explicit.MOVE), np.array([int(earlier is not None)])
+        node._reached = reached = explicit.follow(table.game, table._states, moves, starts)
+        node.is_chance = bool(reached.is_chance[0])
+        node._table = table if node.is_chance else table._moved_to(reached.states)
         return node
+
+    def _path(self) -> Iterator["Node"]:
+        """This node, and then each earlier decision. Nodes share these, so memory stays linear."""
+        node: Node | None = self
+        while node is not None:
+            yield node
+            node = node._earlier
+
+    def _latest_first(self) -> Iterator[Happening]:
+        self._dealt()
+        for node in self._path():
+            if not node.is_chance:
+                yield node._earlier._table.player if node._earlier else None, node._reached.events
+
+    def _dealt_states(self) -> np.ndarray:
+        return self._dealt()._states
 
     @functools.cached_property
     def _question(self) -> str:
@@ -172,11 +172,11 @@ class Node:
         """The length of the history, without the choices that others have committed in secret."""
         node = self
         while self.game.properties.is_simultaneous and node._earlier is not None:
-            is_silent = node._start == len(node.history) and not len(node._reached.events)
+            is_silent = len(node._step) == 1 and not len(node._reached.events)
             if node._earlier.player == seat or not is_silent:
                 break
             node = node._earlier
-        return len(node.history)
+        return node.depth
 
     def _dealt(self) -> Table:
         if not self.is_dealt:

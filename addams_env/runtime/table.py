@@ -1,8 +1,8 @@
 """`Table`: one game, with the least overhead a call. The single-game adapters are built on it."""
 
 import functools
-import importlib
 import operator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +10,17 @@ from numpy import empty
 
 from addams_env import catalog, position
 from addams_env.engine.contract import MAX_PLAYERS, NOBODY, PLAYING, TRUNCATED, WON
-from addams_env.engine.events import EVENT, witnessed
+from addams_env.engine.events import EVENT
 from addams_env.engine.seeds import checked_seed, signed_seed
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
-from addams_env.runtime.batch import Batch
+from addams_env.options import MAX_CYCLES_LIMIT
+from addams_env.rendering import watching
+from addams_env.runtime.batch import MAX_GAMES, Batch
+from addams_env.runtime.loading import Loaded, load_position
 from addams_env.runtime.logs import logged
 from addams_env.runtime.table_calls import ILLEGAL, SEAT_BITS, STATUS_BIT, calls_for
+from addams_env.runtime.viewable import Happening, Viewable
 from addams_env.support.checks import quoted, whole_number
 from addams_env.support.files import PathLike
 
@@ -24,7 +28,7 @@ _NO_EVENTS = np.zeros(0, EVENT)
 _INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)  # quicker than their types, in `empty`
 
 
-class Table:
+class Table(Viewable):
     """One game, played an action at a time. A step that raises, even by Ctrl-C, changes nothing."""
 
     def __init__(self, game: str | Game, *, events: bool = False) -> None:
@@ -35,7 +39,8 @@ class Table:
         self.actions: list[int] = []  # of this game so far
         self._hold(np.zeros(1, self._game.state_type))
         self._is_dealt = False
-        self._history: list[tuple[int | None, np.ndarray]] = []  # who acted, and what followed
+        self._history: list[Happening] = []
+        self._earlier_seeds: tuple[tuple[int, int], ...] = ()  # each with the actions at its end
         self._loaded: position.Position | None = None  # where `actions` began, if not at a deal
 
     @classmethod
@@ -48,25 +53,19 @@ class Table:
         """
         if not isinstance(data, dict):
             raise AddamsError(f"from_dict takes a dict, not {quoted(data)}; see Table.from_file")
-        return cls._at(position.Given.read(data), seed, events)
+        return cls._at(load_position(data), seed, events)
 
     @classmethod
     def from_file(cls, path: PathLike, *, seed: int | None = None, events: bool = False) -> Self:
         """As `from_dict`, from a TOML or `.json` file."""
-        return cls._at(position.Given.read(path), seed, events)
+        return cls._at(load_position(path), seed, events)
 
     @classmethod
-    def _at(cls, given: position.Given, seed: int | None, events: bool) -> Self:
-        try:
-            kind = catalog.game_class(given.header.game)
-        except AddamsError as error:
-            cause = error if given.header.game else "game: say which game this is a position of"
-            raise AddamsError(f"{given.source}: {cause}") from None
-        table = cls(given.own_game(kind), events=events)
-        loaded = given.checked(table.game)
-        table._rules = table.game.rules_from(loaded)
-        table.reset((given.header.seed or 0) if seed is None else seed)
-        table._rules, table._loaded = table.game.rules, loaded
+    def _at(cls, loaded: Loaded, seed: int | None, events: bool) -> Self:
+        table = cls(loaded.game, events=events)
+        table._rules = loaded.game.rules_from(loaded.position)
+        table.reset(loaded.seed if seed is None else seed)
+        table._rules, table._loaded = loaded.game.rules, loaded.position
         return table
 
     def to_dict(self) -> dict[str, Any]:
@@ -88,16 +87,6 @@ class Table:
         if not isinstance(game, Game) or fixed(game) != fixed(self._game):
             raise AddamsError("of a table's game, only max_cycles can change")
         self._take_up(game)
-
-    @property
-    def board(self) -> int:
-        """This game's board, as an index into `game.boards`."""
-        return int(self._dealt_states()["board"][0]) if self._game.boards else 0
-
-    @property
-    def game_on_board(self) -> Game:
-        """The game on this deal's board alone. It can put events and the rules into words."""
-        return self._game.on_board(self.board)
 
     @property
     def keeps_events(self) -> bool:
@@ -134,7 +123,7 @@ class Table:
         is_next = seed is None and self._is_dealt
         number = signed_seed(0 if is_next else seed)
         self._is_dealt = self.is_playing = False  # until the deal is whole
-        self.actions, self._history, self._loaded = [], [], None
+        self.actions, self._history, self._loaded, self._earlier_seeds = [], [], None, ()
         if self._keeps_events:
             standing = self._logged(self._calls.reset, None, is_next, number)
         else:
@@ -244,39 +233,25 @@ class Table:
         self._calls.rewards(self._dealt_states(), self._rules, self._limit, out)
         return out.tolist()
 
-    def view(self, viewer: int | None) -> Any:
-        """The table as a seat, or for None a spectator, sees it."""
-        viewer = None if viewer is None else self._checked_seat(viewer)
-        return self.game.view(self._dealt_states()[0], viewer)
-
-    def witnessed(self, viewer: int | None, *, since_deal: bool = False) -> np.ndarray:
-        """The events since a seat's last choice, or for a spectator those of the last step.
-
-        A `value` that the seat didn't see is -1.
-        """
-        viewer = None if viewer is None else self._checked_seat(viewer)
-        pieces: list[bytes] = []  # NumPy would join records field by field
-        for actor, events in reversed(self._history):
-            pieces.append(events.tobytes())
-            if not since_deal and (len(events) if viewer is None else actor == viewer):
-                break
-        events = np.frombuffer(bytearray().join(pieces[::-1]), EVENT)
-        return events if viewer is None else witnessed(events, viewer)
-
-    def news(self, viewer: int | None, *, since_deal: bool = False) -> list[str]:
-        """`witnessed`, in words."""
-        events = self.witnessed(viewer, since_deal=since_deal)
-        game = self.game_on_board if len(events) else self._game
-        return [game.describe_event(event, viewer) for event in events]
-
-    def text(self, viewer: int | None, *, since_deal: bool = False) -> str:
-        """The news, and then the view."""
-        news = self.news(viewer, since_deal=since_deal)
-        return "\n".join([*news, "", str(self.view(viewer))]).strip()
-
     def as_batch(self) -> Batch:
         """A copy of this position as a batch of one, without autoreset."""
         return Batch._holding(self.game, self._dealt_states().copy())
+
+    def sample_worlds(self, count: int, rng: np.random.Generator) -> Batch:
+        """`count` games that the seat to act can't tell from this one. It sits in their seat 0.
+
+        They keep all that it has seen, and this game's `cycles`. Hidden cards and chance are drawn
+        afresh. The batch has no autoreset. A game of your own keeps what its observation holds.
+        """
+        if not self.is_playing:
+            raise AddamsError("no game is in progress, so there are no worlds to sample")
+        seat, state, rng = self.player, self._states[0], np.random.default_rng(rng)
+        seen = np.tile(self.observe(seat)[0], (whole_number("count", count, 1, MAX_GAMES), 1))
+        worlds = self.as_batch().sample_state(seen, rng, state["cycles"])
+        self._game.restore_knowledge(
+            worlds._states, state, lambda: self._with_events().witnessed(seat, since_deal=True), rng
+        )
+        return worlds
 
     def clone(self, seed: int | None = None) -> Self:
         """An independent copy, with the same chance unless given a seed."""
@@ -286,15 +261,15 @@ class Table:
         twin._in_place = None
         twin.actions, twin._history = self.actions.copy(), self._history.copy()
         if seed is not None:
+            twin._earlier_seeds += ((self._states["seed"].item(), len(self.actions)),)
             self._calls.reseed(twin._states, checked_seed(seed))
         return twin
 
-    def _moved_to(self, states: np.ndarray, action: int | None, events: np.ndarray) -> Self:
-        """For the engine alone: a copy that has reached a state by an action, or by the deal."""
+    def _moved_to(self, states: np.ndarray) -> Self:
+        """For the engine alone: a copy that holds another state, which is known to be sound."""
         twin = self.clone()
         twin._hold(states)
         twin._is_dealt = True
-        twin._history.append((None if action is None else self.player, events))
         twin._read_status()
         return twin
 
@@ -306,7 +281,6 @@ class Table:
         printer.text(str(self.view(self.player)) if self._is_dealt else repr(self))
 
     def _repr_png_(self) -> bytes | None:
-        watching = importlib.import_module("addams_env.rendering.watching")  # which imports this
         return watching.png_if_possible(self, self.player) if self._is_dealt else None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -327,9 +301,22 @@ class Table:
             raise AddamsError("no game has been dealt: call reset()")
         return self._states
 
-    def _checked_seat(self, seat: Any) -> int:
-        self._dealt_states()
-        return whole_number("seat", seat, 0, self.game.players - 1)
+    def _latest_first(self) -> Iterator[Happening]:
+        return reversed(self._history)
+
+    def _with_events(self) -> "Table":
+        """This table, or the same game played again if it keeps no events."""
+        if self._keeps_events:
+            return self
+        stretches = *self._earlier_seeds, (self.seed, len(self.actions))
+        start = {"position": self._loaded} if self._loaded else {}
+        again = Table(catalog.game(self._game, max_cycles=MAX_CYCLES_LIMIT, **start), events=True)
+        again.reset(stretches[0][0])
+        for number, (seed, stop) in enumerate(stretches):
+            again = again.clone(seed) if number else again
+            for action in self.actions[len(again.actions) : stop]:
+                again.step(action)
+        return again
 
     def _number(self, action: Any) -> int:
         try:

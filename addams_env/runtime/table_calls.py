@@ -1,4 +1,8 @@
-"""The compiled calls behind `Table`. Nothing here checks an index: `Table` does that first."""
+"""The compiled calls behind `Table`. Nothing here checks an index: `Table` does that first.
+
+`states` holds one state, and `rules` a record for each board. `seen` and a `mask` are one row each
+or, for all seats, a row for each seat.
+"""
 
 import functools
 import types
@@ -8,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from addams_env.engine import contract, moves
+from addams_env.engine.boards import on_board
 from addams_env.engine.chance import reseed
 from addams_env.engine.compile import compiled, inlined, unchecked
 from addams_env.engine.contract import Play
@@ -33,10 +38,10 @@ def _reset(states: Array, rules: Array, limit: int, log: Any, is_next: bool, see
 
 def _step(states: Array, rules: Array, limit: int, log: Any, action: int) -> int:
     play = Play(states[0], rules[0], limit, log, None)
-    first, legal = moves.turn_of(play)
+    first, legal = moves.legal_now(play)
     if not moves.allows(first, legal, action):
         return ILLEGAL
-    contract.act(play, action)
+    contract.act(on_board(play), action)
     return _standing(play)
 
 

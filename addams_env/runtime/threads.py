@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent import futures
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,12 @@ MAX_THREADS = 256
 MIN_STEPS_PER_THREAD = 2048  # with less, waking a thread costs more than it saves
 MAX_STEPS_PER_CALL = 2**20  # Python sees Ctrl-C only between compiled calls
 _HEAD_START = 512  # what the caller does while the others wake
-_SLOTS_PER_THREAD = 2  # of scratch space: the spare one keeps threads off each other's cache lines
+_SCRATCH_STRIDE = 2  # a spare row of scratch space keeps threads off each other's cache lines
 
-# (start, stop, slot, *args). It may stop early, and then returns the row to go on from.
+# (start, stop, thread, *args). It may stop early, and then returns the row to go on from.
 Loop = Callable[..., int | None]
 
-_pool = functools.cache(lambda: ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="addams"))
+_pool = functools.cache(lambda: futures.ThreadPoolExecutor(MAX_THREADS, "addams"))
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
 
@@ -29,14 +29,16 @@ def checked_threads(threads: int | None) -> int:
     """A user's thread count, or for None the cores that this process may use."""
     if threads is not None:
         return whole_number("threads", threads, 1, MAX_THREADS)
-    import joblib  # here, since a single game never needs it; it knows a container's CPU quota
-
+    try:
+        import joblib  # here, since a single game never needs it; it knows a container's CPU quota
+    except RuntimeError:  # the main thread has ended, so no pool would take work
+        return 1
     return min(joblib.cpu_count(), MAX_THREADS)
 
 
 def scratch(threads: int, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Working space for a loop, which takes `scratch[slot]`."""
-    return np.empty((_SLOTS_PER_THREAD * threads, *shape), dtype)
+    """Working space for a loop, which takes `scratch[thread]`."""
+    return np.empty((_SCRATCH_STRIDE * threads, *shape), dtype)
 
 
 def share(loop: Loop, rows: int, threads: int, cost: int, args: tuple[Any, ...]) -> None:
@@ -57,27 +59,37 @@ def _share_much(loop: Loop, rows: int, threads: int, cost: int, args: tuple[Any,
     run = functools.partial(_run, work, at_once)
     threads, lead = min(threads, rows, rows * cost // MIN_STEPS_PER_THREAD), _HEAD_START // cost
     edges = [lead + (rows - lead) * part // threads for part in range(threads + 1)]
-    helpers: dict[Future[None], tuple[int, int, int]] = {}
+    helpers: dict[futures.Future[None], tuple[int, int, int]] = {}
     try:
         for part in range(1, threads):
-            job = edges[part], edges[part + 1], part * _SLOTS_PER_THREAD
-            helpers[_pool().submit(run, *job)] = job
+            job = edges[part], edges[part + 1], part * _SCRATCH_STRIDE
+            helpers[_offer(run, job)] = job
         run(0, edges[1], 0)
         for helper, job in helpers.items():
-            if helper.cancel():  # the machine is busy, and it never started
+            if helper.cancel():  # no thread has started it
                 run(*job)
             else:
                 helper.result()
     except BaseException:
         work.clear()
         _pool.cache_clear()  # Ctrl-C may have struck inside it
-        wait([helper for helper in helpers if not helper.cancel()], timeout=1)
+        futures.wait([helper for helper in helpers if not helper.cancel()], timeout=1)
         raise
     work.clear()
 
 
-def _run(work: list[tuple[Loop, Any]], at_once: int, start: int, stop: int, slot: int) -> None:
+def _offer(run: Callable[..., None], job: tuple[int, int, int]) -> futures.Future[None]:
+    """Once the main thread has ended, Python's pools take no work, so the job stays unstarted."""
+    try:
+        return _pool().submit(run, *job)
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+        return futures.Future()
+
+
+def _run(work: list[tuple[Loop, Any]], at_once: int, start: int, stop: int, thread: int) -> None:
     for loop, args in work:
         while start < stop and work:
             end = stop if stop - start <= at_once else start + at_once
-            start = loop(start, end, slot, *args) or end
+            start = loop(start, end, thread, *args) or end

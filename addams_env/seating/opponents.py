@@ -12,7 +12,7 @@ from addams_env.engine.seeds import checked_seed, child_seed
 from addams_env.errors import AddamsError
 from addams_env.game import Game
 from addams_env.runtime import arrays
-from addams_env.runtime.choosers import is_compiled_for
+from addams_env.runtime.compiled_policy import is_compiled_for
 from addams_env.runtime.table import Table
 from addams_env.seating.policy import (
     AnyPolicy,

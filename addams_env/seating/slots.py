@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from addams_env.runtime.table import Table
+from addams_env.runtime.viewable import Viewable
 from addams_env.seating.policy import BasePolicy, Policy
 from addams_env.seating.sampling import policy_rng
 from addams_env.seating.turns import Referee, Turns
 from addams_env.support.pickling import OwnsArrays
 
-TableOf = Callable[[int], Table]  # a game's index, to a table with its position and its events
+TableOf = Callable[[int], Viewable]  # from a game's index; it has its position and its events
 Seen = tuple[np.ndarray, np.ndarray]  # observations and masks
 _SHUFFLE = -1  # no seed is negative, so no policy is given the generator that shuffles slots
 
@@ -47,7 +47,7 @@ class _SlotRange(OwnsArrays):
         """`asked` is the games and the seats."""
         games, is_first = asked[0], ~self.has_chosen[asked]
 
-        def look_up(row: int) -> tuple[Table, bool]:
+        def look_up(row: int) -> tuple[Viewable, bool]:
             return table_of(int(games[row])), bool(is_first[row])
 
         return Turns(
@@ -96,11 +96,11 @@ class Slots:
 
         return plain
 
-    def bind_at(self, policy: BasePolicy, table: Table) -> Policy:
+    def bind_at(self, policy: BasePolicy, table: Viewable) -> Policy:
         """As `bind`, for the seat to act at one table that keeps events."""
         return self.bind(policy, np.array([0]), np.array([table.player]), lambda _: table)
 
-    def turn_at(self, policy: BasePolicy, table: Table) -> Turns:
+    def turn_at(self, policy: BasePolicy, table: Viewable) -> Turns:
         """What `bind_at` would show the policy."""
         asked, (observation, mask) = ([0], [table.player]), table.observe(table.player)
         seen = observation[None], mask[None]

@@ -8,7 +8,7 @@ import numpy as np
 from addams_env import catalog
 from addams_env.errors import AddamsError
 from addams_env.game import Game
-from addams_env.runtime.table import Table
+from addams_env.runtime.viewable import Viewable
 from addams_env.support.checks import whole_number
 
 
@@ -30,14 +30,14 @@ class Turns:
         action_mask: np.ndarray,
         slot: np.ndarray,
         is_first: np.ndarray,
-        look_up: Callable[[int], tuple[Table, bool]],
+        look_up: Callable[[int], tuple[Viewable, bool]],
         referee: Referee,
         games: np.ndarray,
     ) -> None:
         self.observation, self.action_mask = observation, action_mask
         self.slot = slot  # the same small integer all through one seat's game
         self.is_first = is_first  # the slot has a new game, so clear its memory
-        self._look_up: Callable[[int], tuple[Table, bool]] | None = look_up
+        self._look_up: Callable[[int], tuple[Viewable, bool]] | None = look_up
         self._referee, self._games = referee, games
 
     def __len__(self) -> int:
@@ -85,7 +85,7 @@ class Turns:
         seat = self.seat(row)
         self._referee.forfeit(int(self._games[row]), seat)
 
-    def _table(self, row: int) -> tuple[Table, bool]:
+    def _table(self, row: int) -> tuple[Viewable, bool]:
         if self._look_up is None:
             raise AddamsError("these turns are over: ask for events and text inside act()")
         return self._look_up(whole_number("row", row, 0, len(self) - 1))

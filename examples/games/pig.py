@@ -12,13 +12,13 @@ import numpy as np
 import pydantic
 
 import addams_env
+from addams_env import Statistic, Topic, agent_name
 from addams_env.engine import chance, contract
 from addams_env.engine.compile import kernel
 from addams_env.engine.contract import Play, left_of
 from addams_env.engine.events import COMMON_EVENTS, note
 from addams_env.engine.fields import read_level, read_one_hot, write_level, write_one_hot
 from addams_env.engine.layout import Field
-from addams_env.game import Statistic, Topic, agent_name
 from addams_env.options import Options
 
 MAX_PLAYERS, SIDES = 4, 6

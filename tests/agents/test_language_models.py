@@ -64,7 +64,7 @@ def prompts_on_the_way_to(node, seat):
     seated = Seated("model", text_policy(model, node.game, history=None), np.random.default_rng(0))
     for earlier, action in [*node.choices(seat), (node, node.moves[0])]:
         model.answer = node.game.action_names[action]
-        assert seated.ask_at(earlier._dealt(), slots) == action
+        assert seated.ask_at(earlier, slots) == action
     return model.prompts
 
 

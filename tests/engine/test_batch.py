@@ -307,3 +307,25 @@ def test_a_deal_is_a_reset_and_the_winners_are_those_who_were_paid():
         rows, paid[rows] = step.rewards.clip(0).nonzero()
     assert np.array_equal(games.winners([7, 7]), paid[[7, 7]])
     assert set(games.winners()) == {-1, 0, 1}
+
+
+@pytest.mark.parametrize("autoreset", [False, True])
+def test_restore_puts_a_clones_games_into_chosen_rows(autoreset):
+    pool = addams_env.batch("card_game_hand", 8, seed=0, autoreset=autoreset, max_cycles=1)
+    pool.reset()
+    before, clone = pool.raw_states(), pool.clone(games=[0, 0, 3])
+    for _ in range(20):
+        clone.step(clone.current().action_mask.argmax(axis=1))
+    for rows in ([1, 2], [1, 1, 2], [1, 2, 8], [1.0, 2.0, 3.0]):
+        with pytest.raises(addams_env.AddamsError):
+            pool.restore(clone, games=rows)
+    assert np.array_equal(pool.raw_states(), before)
+    rows, others = [6, 0, 2], [1, 3, 4, 5, 7]
+    pool.restore(clone, games=rows)
+    assert np.array_equal(pool.raw_states(others), before[others])
+    assert np.array_equal(pool.final_observation(0, rows), clone.final_observation(0))
+    actions = clone.current().action_mask.argmax(axis=1)
+    assert same(pool.step(actions, rows)[:6], clone.step(actions)[:6])
+    seeds = pool.seeds()
+    pool.restore(pool, games=np.arange(8)[::-1])
+    assert np.array_equal(pool.seeds(), seeds[::-1])

@@ -3,6 +3,8 @@
 import collections
 import copy
 import itertools
+import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -10,6 +12,8 @@ from play import LARGEST, SMALLEST, each, each_game, pickled, random_nodes, shor
 
 import addams_env
 from addams_env import AddamsError, Node
+from addams_env.seating.policy import as_policy
+from addams_env.seating.slots import Slots
 
 TINY = addams_env.game("card_game_hand", deck="2-1-1-1", hand_size=2, max_cycles=3)
 TABLES = [
@@ -160,3 +164,33 @@ def test_a_finished_game_has_no_moves():
     assert (end.moves, end.player, sum(end.rewards())) == ((), None, 0)
     with pytest.raises(AddamsError, match="the game is over"):
         end.child(1)
+
+
+def test_a_long_game_takes_memory_in_proportion_and_is_copied_and_freed():
+    node = Node(addams_env.game("family_reunion", players=2, edition=SMALLEST, max_cycles=5000))
+    sizes, rng = [], np.random.default_rng(0)  # nobody ever takes the Food
+    tracemalloc.start()
+    for depth in (100, 1100, 2100):
+        while node.depth < depth:
+            node = node.child(rng.choice(node.moves) if node.is_chance else node.moves[0])
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[2] - sizes[1] < 1.2 * (sizes[1] - sizes[0])
+    assert len(node.history) == 2100 and pickled(node).information(0) == node.information(0)
+    first = weakref.ref(node.choices(0)[0][0])
+    del node
+    assert first() is None
+
+
+def test_a_node_answers_all_that_turns_ask():
+    class Reader:
+        def act(self, turns, rng):
+            assert turns.rulebook() == turns.game.checked_rulebook() and turns.board(0) == 0
+            assert turns.text(0).endswith(str(turns.view(0))) and turns.seat(0) == node.player
+            assert np.array_equal(turns.events(0), node.witnessed(node.player, since_deal=True))
+            return turns.action_mask.argmax(axis=1)
+
+    node = Node(TINY, [0, 1, 2, 3])
+    policy = Slots(1, 2, 0).bind_at(as_policy(Reader()), node)
+    observation, mask = node.observe(node.player)
+    assert policy(observation[None], mask[None], None) == node.moves[0]

@@ -80,13 +80,13 @@ def test_a_subclass_of_the_heuristic_is_asked_for_its_own_choices():
     assert policy.decisions == 8
 
 
-def test_a_users_policy_may_have_a_method_called_chooser():
+def test_a_users_policy_may_have_a_method_called_workspace():
     class Own:
-        def chooser(self, masks):
+        def workspace(self, masks):
             return masks.argmax(axis=1)
 
         def __call__(self, observations, action_masks, rng):
-            return self.chooser(action_masks)
+            return self.workspace(action_masks)
 
     envs = (
         gymnasium.make_vec("addams/card_game_hand-v0", 8, opponents=policy, seat=1)

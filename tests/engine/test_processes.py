@@ -151,3 +151,21 @@ def test_separate_batches_can_be_stepped_from_separate_threads():
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(final_observations, map(threaded_batch, range(4))))
     assert np.array_equal(found, expected)
+
+
+def test_a_batch_works_in_a_thread_that_outlives_the_main_one():
+    script = """
+        import threading
+        import addams_env
+
+        def work():
+            threading.main_thread().join()
+            for threads in (1, 2, None):
+                games = addams_env.batch("card_game_hand", 8192, seed=0, threads=threads)
+                step = games.step(games.reset().action_mask.argmax(axis=1))
+                print(hash(step.observation.tobytes()))
+
+        threading.Thread(target=work).start()
+    """
+    one, two, every_core = run(script)
+    assert one == two == every_core

@@ -300,3 +300,33 @@ def test_a_damaged_position_is_refused_or_else_is_sound_and_plays(game):
             assert games.is_sound().all()
             assert np.all(step.observation <= started.observation_layout.high)
     assert 10 < accepted < 95
+
+
+@each([addams_env.game(name, max_cycles=6) for name in addams_env.GAMES])
+def test_a_position_at_the_limit_uses_no_more_cycles_and_loads_again(game):
+    table = Table(game)
+    for seed in range(6):
+        table.reset(seed)
+        while table.is_playing:
+            late = Table.from_dict(table.to_dict() | {"cycles": 6})
+            assert late.is_playing == (game.name == "family_reunion")  # its last spin is open
+            ending(late)
+            assert late.to_dict()["cycles"] == 6
+            assert all_about(Table.from_dict(late.to_dict())) == all_about(late)
+            table.step(table.random_action())
+    assert Table.from_dict(table.to_dict() | {"cycles": 7}).truncated  # as 0.3.0 could write
+
+
+@pytest.mark.parametrize("pile", ["G 5 W", "G,2,?,2,W", ["gomez", 5, "wild"]])
+def test_a_number_among_cards_is_that_many_to_deal(pile):
+    table = Table.from_dict({"game": "card_game", "player_0": {"unseen_pile": pile}})
+    first, *dealt, last = table.view(None).seats[0].pile
+    assert (first, len(dealt), last) == ("gomez", 5, "wild")
+
+
+def test_a_number_among_reunions_cards_is_that_many_to_deal():
+    piles = {"guest_pile": [4, "lois"], "unread_things": [2, "steal_guest"]}
+    data = Table.from_dict({"game": "family_reunion", "choice": "mover", **piles}).to_dict()
+    assert (data["guest_pile"][4]["guest"], data["unread_things"][2]) == ("lois", "steal_guest")
+    with pytest.raises(AddamsError, match="can't be more than 64 Guest cards"):
+        Table.from_dict({"game": "family_reunion", "guest_pile": ["lois", 10**12]})

@@ -13,7 +13,6 @@ from addams_env.games.cards import (
     actions,
     counts,
     events,
-    gaps,
     invariants,
     observation,
     position,
@@ -22,6 +21,7 @@ from addams_env.games.cards import (
     rules,
     sampling,
     state,
+    unstated,
     view,
 )
 from addams_env.games.cards.deck import PRINTED_DECK, DeckOption
@@ -72,7 +72,7 @@ class Cards(Game):
     position_type = position.CardPosition
 
     deal, act = staticmethod(rules.deal), staticmethod(rules.act)
-    deal_rest = staticmethod(gaps.deal_rest)
+    deal_rest = staticmethod(unstated.deal_rest)
     is_asked, legal_actions = staticmethod(actions.is_asked), staticmethod(actions.legal_actions)
     clear_observation = staticmethod(observation.clear_observation)
     write_observation = staticmethod(observation.write_observation)

@@ -84,7 +84,7 @@ def copies_in_pile(state: State, seat: int, kind: int) -> int:
 
 @inlined
 def count_pile(state: State, seat: int, hidden: int) -> int:
-    """The cards below the `hidden` ones on top, as a packed count. A gap is no card."""
+    """The cards below the `hidden` ones on top, as a packed count. Empty places don't count."""
     size, cards = state.pile_size[seat], 0
     upper = state.pile[seat, 0] & _BELOW[hidden, 0] & ~_BELOW[size, 0]
     lower = state.pile[seat, 1] & _BELOW[hidden, 1] & ~_BELOW[size, 1]
@@ -157,14 +157,14 @@ def read_pile(
         for depth in range(min(size, first + _PER_WORD) - 1, first - 1, -1):
             cards = cards << _BITS | read_card(row, at, depth, is_compact) + 1
         state.pile[seat, word] = cards
-        gaps = _places_of(cards, NONE) & ~_BELOW[size, word]
-        if gaps:
-            unseen = first + bits.highest(gaps) // _BITS + 1
+        empty = _places_of(cards, NONE) & ~_BELOW[size, word]
+        if empty:
+            unseen = first + bits.highest(empty) // _BITS + 1
     state.pile_size[seat], state.unseen[seat] = size, unseen
 
 
 def set_cards(state: np.void, seat: int, cards: list[int]) -> None:
-    """The reverse of `cards_of`. NONE leaves a gap, for `put_at` to fill."""
+    """The reverse of `cards_of`. NONE leaves a place empty, for `put_at` to fill."""
     packed = sum(card + 1 << _BITS * depth for depth, card in enumerate(cards))
     lower, upper = divmod(packed, 1 << _BITS * _PER_WORD)
     state["pile"][seat], state["pile_size"][seat] = (upper, lower), len(cards)

@@ -3,16 +3,16 @@
 import collections
 import itertools
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ValidationInfo, model_validator
 
 from addams_env.engine.contract import NOBODY, NONE, agent_name
 from addams_env.games.cards import rules
 from addams_env.games.cards.piles import set_cards
 from addams_env.games.cards.state import CARDS, CHOSEN, KIND_NAMES, KINDS, STATE
-from addams_env.position import ANY, Position, Seat, pieces, require
+from addams_env.position import ANY, Position, Seat, game_of, pieces, require
 from addams_env.support.checks import tidy_name, unknown
 from addams_env.support.files import Schema
 
@@ -30,7 +30,7 @@ def _read_card(typed: Any) -> str:
 def _split(typed: Any) -> Any:
     if not isinstance(typed, str):
         return typed
-    return int(typed) if typed.isdecimal() else typed.replace(",", " ").split()
+    return [int(word) if word.isdecimal() else word for word in typed.replace(",", " ").split()]
 
 
 Card = Annotated[str, BeforeValidator(_read_card)]
@@ -60,6 +60,12 @@ class CardPosition(Position):
     player_1: SeatCards | None = None
     player_2: SeatCards | None = None
     player_3: SeatCards | None = None
+
+    @model_validator(mode="after")
+    def _end_at_the_limit(self, info: ValidationInfo) -> Self:
+        """`cycles` counts the duels that are over, so after `max_cycles` of them none goes on."""
+        is_cut = self.cycles == game_of(info).max_cycles and not self.is_over
+        return self.model_copy(update={"truncated": True}) if is_cut else self
 
     @classmethod
     def describe_pieces(cls, game: Any, state: np.void) -> dict[str, Any]:
@@ -125,7 +131,7 @@ class CardPosition(Position):
         present = [n for n, seat in enumerate(seats) if n in live or seat.played]
         first, second = self._duellists(game.players, present)
         for number, seat in enumerate(seats):
-            key, is_duelling = agent_name(number), number in (first, second) and not self.is_over
+            key, is_duelling = agent_name(number), number in (first, second)
             require(is_duelling or not seat.played, f"{key}.played", "this seat is not in a duel")
             cause = "only the first duellist can have a choice that is not yet revealed"
             require(not seat.chosen or (is_duelling and number == first), f"{key}.chosen", cause)
@@ -141,7 +147,8 @@ class CardPosition(Position):
         state["table"][: len(table)], state["table_size"] = table, len(table)
         state["on_table"], state["left_over"] = _counted(table), len(self.left_over)
         state["first"], state["second"] = first, second
-        if game.settings()["pickup"] == CHOSEN and not self.is_over:
+        ended_between_duels = self.is_over and not duel and len(live) > 1
+        if game.settings()["pickup"] == CHOSEN and not ended_between_duels:
             state["taker"] = state["player"] = self._taker(game, duel, (first, second), live)
             return
         key = f"{agent_name(first)}.played"
@@ -150,7 +157,7 @@ class CardPosition(Position):
             require(duellist in live, key, f"{agent_name(duellist)} has no card to play")
         state["battle"] = KIND_NAMES.index(duel[0]) if duel else NONE
         waiting = [second] if seats[first].chosen else [first, second]
-        state["player"] = self._checked_player(waiting[:1] if self.is_over else waiting)
+        state["player"] = self._checked_player(waiting)
 
     def _duellists(self, players: int, present: list[int]) -> tuple[int, int]:
         to_the_left = [(self.first + places) % players for places in range(1, players)]

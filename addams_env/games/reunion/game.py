@@ -2,21 +2,21 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
 import pydantic
 
 from addams_env import catalog
-from addams_env.engine.events import WIN
+from addams_env.engine.events import EVENT, WIN
 from addams_env.engine.layout import Field
 from addams_env.errors import AddamsError
 from addams_env.game import Game, Properties, Statistic, Topic
 from addams_env.games.reunion import (
     actions,
+    boards,
     events,
-    gaps,
     invariants,
     observation,
     position,
@@ -26,6 +26,7 @@ from addams_env.games.reunion import (
     sampling,
     screen,
     state,
+    unstated,
     view,
 )
 from addams_env.games.reunion.edition import Edition, load_edition
@@ -35,11 +36,6 @@ from addams_env.options import Options
 from addams_env.support.checks import whole_number
 
 _OUT_OF_REACH = state.MAX_SPIN + 1
-# The engine calls these with the first board's rules, so a variant's own would misread the others.
-_GIVEN_THE_FIRST_BOARD = (
-    *("deal", "act", "is_asked", "legal_actions"),
-    *("write_observation", "write_secrets", "imagine", "is_sound"),
-)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 
@@ -90,7 +86,8 @@ class FamilyReunion(Game):
     position_type = position.ReunionPosition
 
     deal, act = staticmethod(rules.deal), staticmethod(rules.act)
-    deal_rest = staticmethod(gaps.deal_rest)
+    deal_rest = staticmethod(unstated.deal_rest)
+    find_board = staticmethod(boards.find_board)
     legal_actions = staticmethod(actions.legal_actions)
     write_observation = staticmethod(observation.write_observation)
     write_secrets = staticmethod(observation.write_secrets)
@@ -137,18 +134,15 @@ class FamilyReunion(Game):
         return actions.targets(None if self.is_general else self.edition.board)
 
     def settings(self) -> dict[str, Any]:
-        shared = {"is_general": self.is_general, "board_count": len(self.editions)}
+        shared = {"is_general": self.is_general}
         return shared | ({} if self.boards else _settings(self.edition))
 
     def board_settings(self) -> Iterator[dict[str, Any]]:
-        for kernel in _GIVEN_THE_FIRST_BOARD:
-            if getattr(self, kernel, None) is not getattr(FamilyReunion, kernel, None):
-                self.require_one_board(f"a variant with its own `{kernel}`")
         shown = [observation.edition_values(self.players, edition) for edition in self.editions]
         for number, in_order in enumerate(sorted(range(len(shown)), key=shown.__getitem__)):
             own = _settings(self.boards[number]) if self.boards else {}
             values = np.frombuffer(shown[number], np.int8)
-            yield own | {"board_number": number, "board_in_order": in_order, "edition": values}
+            yield own | {"board_in_order": in_order, "edition": values}
 
     def observation_fields(self) -> list[Field]:
         added = observation.general_fields()
@@ -190,6 +184,18 @@ class FamilyReunion(Game):
             events.GUEST_PILE: redealing.guest_pile(view, log, rng),
             events.THING_PILE: redealing.thing_pile(view, log, rng),
         }
+
+    def restore_knowledge(
+        self,
+        worlds: np.ndarray,
+        state: np.void,
+        witnessed: Callable[[], np.ndarray],
+        rng: np.random.Generator,
+    ) -> None:
+        is_as_printed = self.act is rules.act and not hasattr(self, "obey")
+        log = witnessed() if is_as_printed else np.zeros(0, EVENT)  # a variant's may mean more
+        seen = FamilyReunion.view(self, state, int(state["player"]))
+        redealing.restore_piles(worlds, state, seen, log, rng)
 
     def statistics(self, log: np.ndarray, games: int) -> dict[str, Statistic]:
         kinds = WIN, events.MOVER, events.SPIN, events.LAND, events.RACE

@@ -46,9 +46,9 @@ def take_from_pile(play: Play, seat: int, guest: int) -> None:
     card, seen_by = state.guest_pile[top], state.seen_by[top]
     while card != guest:  # each card above it moves down one place
         depth += 1
-        slot = slot_at(state, depth)
-        card, state.guest_pile[slot] = state.guest_pile[slot], card
-        seen_by, state.seen_by[slot] = state.seen_by[slot], seen_by
+        index = index_at(state, depth)
+        card, state.guest_pile[index] = state.guest_pile[index], card
+        seen_by, state.seen_by[index] = state.seen_by[index], seen_by
     note(play.log, events.FIND, seat, guest, depth)
     state.guest_pile[top] = guest
     welcome(play, seat, take_top_guest(state))
@@ -101,14 +101,14 @@ def check_for_win(play: Play, seat: int) -> None:
 
 
 @inlined
-def slot_at(state: State, depth: int) -> int:
+def index_at(state: State, depth: int) -> int:
     return (state.guest_top + depth) & WRAP
 
 
 @inlined
 def take_top_guest(state: State) -> int:
     guest = state.guest_pile[state.guest_top]
-    state.guest_top = slot_at(state, 1)
+    state.guest_top = index_at(state, 1)
     state.guests_left -= 1
     state.in_pile[guest] -= 1
     return guest
@@ -116,7 +116,7 @@ def take_top_guest(state: State) -> int:
 
 @inlined
 def return_guest(state: State, guest: int, seen_by: int) -> None:
-    bottom = slot_at(state, state.guests_left)
+    bottom = index_at(state, state.guests_left)
     state.guest_pile[bottom] = guest
     state.seen_by[bottom] = seen_by
     state.guests_left += 1

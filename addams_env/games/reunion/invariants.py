@@ -4,8 +4,7 @@ from addams_env.engine import bits
 from addams_env.engine.compile import kernel
 from addams_env.engine.contract import NOBODY, NONE, Play
 from addams_env.games.reunion.actions import options_of
-from addams_env.games.reunion.boards import on_board
-from addams_env.games.reunion.guests import has_won, slot_at
+from addams_env.games.reunion.guests import has_won, index_at
 from addams_env.games.reunion.state import (
     GUESTS,
     INVITED,
@@ -16,7 +15,7 @@ from addams_env.games.reunion.state import (
 
 @kernel
 def is_sound(play: Play) -> bool:
-    state, play = play.state, on_board(play)
+    state = play.state
     if not (guests_add_up(play) and seats_are_sound(play)):
         return False
     if state.choice == NONE or state.options != options_of(play, state.choice):
@@ -37,7 +36,7 @@ def guests_add_up(play: Play) -> bool:
         for seat in range(play.rules.players):
             held += bits.has(state.guests[seat], guest)
         for depth in range(state.guests_left):
-            in_pile += state.guest_pile[slot_at(state, depth)] == guest
+            in_pile += state.guest_pile[index_at(state, depth)] == guest
         if in_pile != state.in_pile[guest] or in_pile + held != play.rules.guest_copies[guest]:
             return False
     return True

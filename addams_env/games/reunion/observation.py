@@ -13,9 +13,8 @@ from addams_env.engine.fields import write_flags, write_level, write_one_hot
 from addams_env.engine.layout import PLACE, SEAT, SQUARE, Field
 from addams_env.games.reunion import state as pieces
 from addams_env.games.reunion.actions import GUEST, MOVER
-from addams_env.games.reunion.boards import on_board
 from addams_env.games.reunion.edition import Edition
-from addams_env.games.reunion.guests import slot_at
+from addams_env.games.reunion.guests import index_at
 from addams_env.games.reunion.state import (
     CHOICE_NAMES,
     CHOICES,
@@ -174,7 +173,6 @@ def secret_fields(room: Room) -> list[Field]:
 
 @inlined
 def write_observation(play: Play, viewer: int, out: np.ndarray) -> None:
-    play = on_board(play)
     write_choice(play, viewer, out)
     write_seats(play, viewer, out)
     write_piles(play, viewer, out)
@@ -235,9 +233,9 @@ def write_piles(play: Play, viewer: int, out: np.ndarray) -> None:
     state, at = play.state, play.rules.at
     write_block(out, at.guest_pile, GUESTS, state.in_pile)
     for depth in range(GUESTS_AHEAD):
-        slot = slot_at(state, depth)
-        is_seen = bits.has(state.seen_by[slot], viewer) & (depth < state.guests_left)
-        out[at.next_guests + depth * GUESTS + state.guest_pile[slot]] = is_seen
+        index = index_at(state, depth)
+        is_seen = bits.has(state.seen_by[index], viewer) & (depth < state.guests_left)
+        out[at.next_guests + depth * GUESTS + state.guest_pile[index]] = is_seen
     write_block(out, at.unread_things, play.rules.thing_kinds, state.unread)
     if play.rules.thing_count > 0:
         out[at.next_thing + state.thing_pile[state.thing_top]] = state.things_unread == 0
@@ -249,8 +247,8 @@ def write_general(play: Play, viewer: int, out: np.ndarray) -> None:
     write_block(out, at.board, pieces.EDITION_SIZE, rules.edition)
     start, top = np.int64(at.known_guests), np.int64(state.guest_top)
     for depth in range(state.guests_left):
-        slot = top + depth & pieces.WRAP
-        out[start + depth] = (1 + state.guest_pile[slot]) * (state.seen_by[slot] >> viewer & 1)
+        index = top + depth & pieces.WRAP
+        out[start + depth] = (1 + state.guest_pile[index]) * (state.seen_by[index] >> viewer & 1)
     start, top, count = np.int64(at.known_things), np.int64(state.thing_top), rules.thing_count
     for depth in range(state.things_unread, count):
         out[start + depth] = 1 + state.thing_pile[top + depth - count * (top + depth >= count)]
@@ -258,13 +256,13 @@ def write_general(play: Play, viewer: int, out: np.ndarray) -> None:
 
 @kernel
 def write_secrets(play: Play, out: np.ndarray) -> None:
-    state, rules, at = play.state, on_board(play).rules, play.rules.at
+    state, rules, at = play.state, play.rules, play.rules.at
     seats = MAX_PLAYERS if rules.is_general else rules.players
     kinds = MAX_CARDS if rules.is_general else rules.thing_kinds
     for depth in range(state.guests_left):
-        slot = slot_at(state, depth)
-        out[at.guest_order + depth * GUESTS + state.guest_pile[slot]] = 1
-        write_flags(out, at.seen_by + depth * seats, rules.players, state.seen_by[slot])
+        index = index_at(state, depth)
+        out[at.guest_order + depth * GUESTS + state.guest_pile[index]] = 1
+        write_flags(out, at.seen_by + depth * seats, rules.players, state.seen_by[index])
     for depth in range(rules.thing_count):
         card = state.thing_pile[(state.thing_top + depth) % rules.thing_count]
         out[at.thing_order + depth * kinds + card] = 1

@@ -71,6 +71,7 @@ class GuestCard(Schema):
 PileCard = Annotated[
     GuestCard, BeforeValidator(lambda card: card if isinstance(card, dict) else {"guest": card})
 ]
+GuestPile = Annotated[tuple[PileCard, ...], pieces("Guest cards", MAX_CARDS, may_be_dealt=True)]
 
 
 class SeatPieces(Schema):
@@ -95,7 +96,7 @@ class ReunionPosition(Position):
     food: Seat | None = None
     crowd: Annotated[tuple[Seat, ...], pieces("seats", MAX_PLAYERS)] | None = None
     this_spin: Annotated[tuple[SpinFlag, ...], pieces("facts", len(SPIN_FLAGS))] = ()
-    guest_pile: Annotated[tuple[PileCard, ...], pieces("Guest cards", MAX_CARDS)] = ()
+    guest_pile: GuestPile = ()
     unread_things: Things = ()
     read_things: Things = ()
     player_0: SeatPieces | None = None
@@ -304,7 +305,7 @@ def _as_set(members: Iterable[int]) -> int:
 def _filled(
     key: str, top: Sequence[str], bottom: Sequence[str], copies: Mapping[str, int]
 ) -> list[int]:
-    """A whole pile's kinds. The cards not named are put in the gaps as ~kind, to be shuffled."""
+    """A whole pile's kinds. The cards not named fill its other places as ~kind, to be shuffled."""
     size, given, kinds = sum(copies.values()), len(top) + len(bottom), list(copies)
     require(given <= size, key, f"{given} cards are given, and the pile has {size}")
     names = [*top, *[ANY] * (size - given), *bottom]

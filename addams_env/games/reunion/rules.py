@@ -9,7 +9,6 @@ from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.compile.intrinsics import prefetch
 from addams_env.engine.contract import NOBODY, NONE, PLAYING, Play, left_of, replaceable
 from addams_env.engine.events import note
-from addams_env.engine.seeds import board_of
 from addams_env.games.reunion import events, guests
 from addams_env.games.reunion import state as pieces
 from addams_env.games.reunion.actions import (
@@ -19,14 +18,11 @@ from addams_env.games.reunion.actions import (
     options_of,
     split_pair,
 )
-from addams_env.games.reunion.boards import on_board
 from addams_env.games.reunion.state import GUESTS, LUCKY_SPIN, MAX_SPIN, MOVERS, RACE_PRIZE
 
 
 @kernel
 def deal(play: Play) -> None:
-    play.state.board = board_of(play.state.seed, play.rules.board_count)
-    play = on_board(play)
     state, rules = play.state, play.rules
     undealt = bits.below(rules.invitation_count)
     for seat in range(rules.players):
@@ -51,7 +47,6 @@ def deal(play: Play) -> None:
 @inlined
 def act(play: Play, action: int) -> None:
     """Carry out an answer, then play until a choice has two or more options."""
-    play = on_board(play)
     if play.rules.board_count > 1:  # it will be observed next, and many don't fit in the cache
         prefetch(play.rules.edition, 0, pieces.EDITION_SIZE)
     play.state.options = 1 << action - FIRST_ACTION[play.state.choice]

@@ -7,7 +7,6 @@ from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.contract import NOBODY, NONE, Play
 from addams_env.engine.fields import read_level, read_one_hot
 from addams_env.games.reunion.actions import options_of
-from addams_env.games.reunion.boards import on_board, read_board
 from addams_env.games.reunion.guests import return_guest
 from addams_env.games.reunion.observation import GUESTS_AHEAD
 from addams_env.games.reunion.reading import read_choice, read_seats
@@ -18,9 +17,7 @@ from addams_env.games.reunion.state import (
 
 @kernel
 def imagine(play: Play, observation: np.ndarray) -> bool:
-    if not read_board(play, observation):
-        return False
-    state, play = play.state, on_board(play)
+    state = play.state
     read_choice(play, observation)
     if state.choice == NONE or state.player == NOBODY or state.turn == NOBODY:
         return False

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from addams_env.engine.boards import BOARD
 from addams_env.engine.contract import state_type
 
 MIN_PLAYERS, MAX_PLAYERS = 2, 6
@@ -64,9 +65,7 @@ EDITION_SIZE = MAX_SPACES + MAX_SPINNER_VALUES + 1 + _CARDS_SIZE + MAX_PLAYERS
 
 SETTINGS = [
     ("is_general", np.bool_),  # the observation
-    ("board_count", np.uint16),  # these three as in boards.py
-    ("board_number", np.uint16),
-    ("board_in_order", np.uint16),
+    ("board_in_order", np.uint16),  # see boards.py
     ("spaces", np.uint8),
     ("start", np.uint8),  # squares
     ("cellar", np.uint8),
@@ -117,5 +116,5 @@ STATE = state_type(
     ("guest_pile", np.int8, (MAX_CARDS,)),
     ("thing_pile", np.int8, (MAX_CARDS,)),
     ("unread", np.int8, (MAX_CARDS,)),  # by kind of Thing card
-    ("board", np.uint16),  # its place in a list of editions
+    BOARD,  # its place in a list of editions
 )

@@ -141,10 +141,10 @@ class View:
 
 
 def view(state: np.void, players: int, edition: Edition, viewer: int | None) -> View:
-    slots = (int(state["guest_top"]) + np.arange(state["guests_left"])) % MAX_CARDS
+    ring = (int(state["guest_top"]) + np.arange(state["guests_left"])) % MAX_CARDS
     guest_pile = tuple(
         GUEST_NAMES[guest] if viewer is None or seen_by >> viewer & 1 else None
-        for guest, seen_by in zip(state["guest_pile"][slots], state["seen_by"][slots], strict=True)
+        for guest, seen_by in zip(state["guest_pile"][ring], state["seen_by"][ring], strict=True)
     )
     titles = [thing_title(card) for card in edition.thing_kinds]
     thing_count = sum(card.copies for card in edition.thing_cards)

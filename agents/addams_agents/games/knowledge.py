@@ -65,11 +65,6 @@ class Knowledge:
         return False
 
     @staticmethod
-    def is_of_game(play: Play, observation: np.ndarray) -> bool:
-        """Whether an observation in the space is of this game. It may write to the state."""
-        return True
-
-    @staticmethod
     def read_position(play: Play, observation: np.ndarray) -> bool:
         """Copy what seat 0 sees into a zeroed state. False if seat 0 isn't being asked."""
         raise NotImplementedError

@@ -10,6 +10,7 @@ from addams_agents.games.catalog import knowledge_class, knowledge_of
 from addams_agents.games.knowledge import SCRATCH_SHAPE, Knowledge
 from addams_env import AddamsError, Game
 from addams_env.engine import moves
+from addams_env.engine.boards import on_board, read_board
 from addams_env.engine.compile import dispatched, inlined
 from addams_env.engine.compile.cache import source_of
 from addams_env.engine.compile.intrinsics import erase
@@ -17,7 +18,7 @@ from addams_env.engine.contract import Play, class_of
 from addams_env.engine.fields import span_of
 from addams_env.engine.layout import is_in_space
 from addams_env.runtime import arrays
-from addams_env.runtime.binding import Rows, Setup, bind
+from addams_env.runtime.binding import RowRange, Setup, bind
 from addams_env.runtime.threads import scratch, share
 
 FEATURE_UNIT = 50  # features are stored as int8, in fiftieths
@@ -30,7 +31,6 @@ def _knowledge_class(play_type: Any) -> type:
     return knowledge_class(class_of(play_type))
 
 
-is_of_game = dispatched(Knowledge.is_of_game, _knowledge_class)
 read_position = dispatched(Knowledge.read_position, _knowledge_class)
 measure_clues = dispatched(Knowledge.measure_clues, _knowledge_class)
 write_summary = dispatched(Knowledge.write_summary, _knowledge_class)
@@ -38,7 +38,7 @@ measure_more = dispatched(Knowledge.measure_more, _knowledge_class)
 
 
 class Workspace(NamedTuple):
-    """The heuristic's weights, and then scratch space. A batch can run it as a chooser."""
+    """The heuristic's weights, and then scratch space. A batch can run it by itself."""
 
     weights: ndarray
     states: ndarray
@@ -48,11 +48,11 @@ class Workspace(NamedTuple):
     masks: ndarray
 
     @staticmethod
-    def choose(space: "Workspace", play: Play, slot: int) -> int:
-        seen, mask = space.observations[slot], space.masks[slot]
+    def choose(space: "Workspace", play: Play, thread: int) -> int:
+        seen, mask = space.observations[thread], space.masks[thread]
         moves.observe_with_mask(play, play.state.player, seen, mask)
-        imagined = Play(space.states[slot], play.rules, play.max_cycles, None, None)
-        return _best_action(imagined, space, slot, seen, mask, None)
+        imagined = Play(space.states[thread], play.rules, play.max_cycles, None, None)
+        return _best_action(imagined, space, thread, seen, mask, None)
 
 
 @inlined
@@ -61,7 +61,7 @@ def _read(play: Play, observation: ndarray, first: int, stop: int, clues: ndarra
     for action in range(first, stop):
         moves.fill_zeros(clues[action])
     erase(play.state)
-    return read_position(play, observation)
+    return read_board(play, observation) and read_position(on_board(play), observation)
 
 
 @inlined
@@ -71,12 +71,12 @@ def _to_int8(value: float) -> int:
 
 @inlined
 def _best_action(
-    play: Play, space: Workspace, slot: int, observation: ndarray, mask: ndarray, scores: Any
+    play: Play, space: Workspace, thread: int, observation: ndarray, mask: ndarray, scores: Any
 ) -> int:
     """The heuristic's choice, for an observation in its space. Fills in any `scores`."""
-    clues, (first, stop) = space.clues[slot], span_of(mask)
+    clues, (first, stop) = space.clues[thread], span_of(mask)
     if _read(play, observation, first, stop, clues):
-        measure_clues(play, observation, False, space.notes[slot], clues)
+        measure_clues(on_board(play), observation, False, space.notes[thread], clues)
     best, best_score = 0, _ILLEGAL_SCORE
     for action in range(first, stop):
         if mask[action]:
@@ -92,34 +92,34 @@ def _best_action(
 
 # fmt: off
 def _score(
-    rows: Rows, setup: Setup, space: Workspace, high: ndarray, observations: ndarray,
+    rows: RowRange, setup: Setup, space: Workspace, high: ndarray, observations: ndarray,
     masks: ndarray, is_valid: ndarray, scores: ndarray, best: ndarray,
 ) -> None:
-    play = Play(space.states[rows.slot], *setup)
+    play = Play(space.states[rows.thread], *setup)
     for row in range(rows.start, rows.stop):
         seen, mask = observations[row], masks[row]
-        is_valid[row] = is_in_space(seen, high) and is_of_game(play, seen)
+        is_valid[row] = is_in_space(seen, high) and read_board(play, seen)
         if is_valid[row]:
-            best[row] = _best_action(play, space, rows.slot, seen, mask, scores[row])
+            best[row] = _best_action(play, space, rows.thread, seen, mask, scores[row])
 
 
 def _write_features(
-    rows: Rows, setup: Setup, space: Workspace, high: ndarray, observations: ndarray,
+    rows: RowRange, setup: Setup, space: Workspace, high: ndarray, observations: ndarray,
     masks: ndarray, is_valid: ndarray, out: ndarray, summaries: ndarray, tables: Any, more: int,
 ) -> None:
-    play = Play(space.states[rows.slot], *setup)
-    summary, clues = summaries[rows.slot], space.clues[rows.slot]
+    play = Play(space.states[rows.thread], *setup)
+    summary, clues = summaries[rows.thread], space.clues[rows.thread]
     for row in range(rows.start, rows.stop):
         moves.fill_zeros(out[row])
         seen, (first, stop) = observations[row], span_of(masks[row])
-        is_valid[row] = is_in_space(seen, high) and is_of_game(play, seen)
+        is_valid[row] = is_in_space(seen, high) and read_board(play, seen)
         if not (is_valid[row] and _read(play, seen, first, stop, clues)):
             continue
         moves.fill_zeros(summary)
-        write_summary(play, seen, summary)
-        measure_clues(play, seen, True, space.notes[rows.slot], clues)
+        write_summary(on_board(play), seen, summary)
+        measure_clues(on_board(play), seen, True, space.notes[rows.thread], clues)
         if tables is not None:
-            measure_more(play, tables, summary[more:], clues)
+            measure_more(on_board(play), tables, summary[more:], clues)
         for index in range(len(summary)):
             out[row, index] = _to_int8(summary[index])
         for action in range(first, stop):

@@ -6,7 +6,7 @@ import numpy as np
 
 from addams_agents.policies.clues import ClueReader, Workspace
 from addams_env import BasePolicy, Cost, Game
-from addams_env.runtime.choosers import CompiledPolicy
+from addams_env.runtime.compiled_policy import CompiledPolicy
 from addams_env.runtime.threads import checked_threads
 
 
@@ -29,5 +29,5 @@ class Heuristic(BasePolicy, CompiledPolicy):
     def sources(self) -> tuple[Any, ...]:
         return self._reader.sources
 
-    def chooser(self, threads: int) -> Workspace:
+    def workspace(self, threads: int) -> Workspace:
         return self._reader.workspace(threads)

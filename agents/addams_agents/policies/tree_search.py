@@ -17,12 +17,13 @@ from addams_agents.policies.stored import StoredPolicy
 from addams_agents.policies.weights import FEATURE_INPUTS, Tensors, WeightsHeader
 from addams_env import AddamsError, Cost, Game
 from addams_env.engine import moves
+from addams_env.engine.boards import on_board
 from addams_env.engine.compile import dispatched, inlined
 from addams_env.engine.compile.cache import reach
 from addams_env.engine.contract import WAIT, Play
 from addams_env.engine.seeds import GOLDEN, mix
 from addams_env.runtime import arrays
-from addams_env.runtime.binding import Rows, Setup, bind
+from addams_env.runtime.binding import RowRange, Setup, bind
 from addams_env.runtime.threads import checked_threads, share
 from addams_env.support.checks import whole_number
 
@@ -56,8 +57,9 @@ class Findings(NamedTuple):
 
 # fmt: off
 def _search_rows(
-    rows: Rows, setup: Setup, space: Any, world: ndarray, scratch: ndarray, nodes: int, salt: Any,
-    observations: ndarray, masks: ndarray, is_wanted: ndarray, is_valid: ndarray, found: Findings,
+    rows: RowRange, setup: Setup, space: Any, world: ndarray, scratch: ndarray, nodes: int,
+    salt: Any, observations: ndarray, masks: ndarray, is_wanted: ndarray, is_valid: ndarray,
+    found: Findings,
 ) -> None:
     play = Play(world[0], *setup)
     for row in range(rows.start, rows.stop):
@@ -66,10 +68,10 @@ def _search_rows(
         seen, chances, values = observations[row], found.chances[row], found.values[row]
         is_valid[row] = moves.imagine(play, _seed_of(seen, salt), seen, scratch)
         if is_valid[row] and moves.mask_of(play, 0)[0] != WAIT:
-            search(space, play, seen, nodes, chances, values)
+            search(space, on_board(play), seen, nodes, chances, values)
             expected = _keep_to_mask(masks[row], chances, values)
             if found.features.shape[1]:
-                found.targets[row] = write_lesson(space, play, expected)
+                found.targets[row] = write_lesson(space, on_board(play), expected)
                 for index in range(found.features.shape[1]):
                     found.features[row, index] = space.value.features[index]
 # fmt: on

@@ -26,7 +26,6 @@ from addams_env.games.reunion.actions import (
     options_of,
     split_pair,
 )
-from addams_env.games.reunion.boards import on_board, read_board
 from addams_env.games.reunion.observation import GUESTS_AHEAD
 from addams_env.games.reunion.reading import read_choice, read_seats
 from addams_env.games.reunion.rules import ahead
@@ -65,8 +64,7 @@ def summary_size(players: int) -> int:
 @kernel
 def read_position(play: Play, observation: np.ndarray) -> bool:
     """The Guest pile gets its make-up and known top cards; any other card is NONE."""
-    read_board(play, observation)
-    state, at, play = play.state, play.rules.at, on_board(play)
+    state, at = play.state, play.rules.at
     read_choice(play, observation)
     if state.choice == NONE or state.player != 0:
         return False
@@ -83,7 +81,7 @@ def read_position(play: Play, observation: np.ndarray) -> bool:
 def measure_clues(
     play: Play, observation: np.ndarray, is_deep: bool, scratch: np.ndarray, clues: np.ndarray
 ) -> None:
-    choice, prospects, play = play.state.choice, scratch, on_board(play)
+    choice, prospects = play.state.choice, scratch
     if choice in (pieces.THIRTEEN, pieces.PICK_SQUARE):
         fill_prospects(play, observation, prospects, is_deep)
     options = options_of(play, choice)
@@ -237,7 +235,7 @@ def measure_outlook(play: Play, square: int, prospects: np.ndarray, clue: np.nda
 
 @kernel
 def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
-    state, play = play.state, on_board(play)
+    state = play.state
     at = put_one_hot(out, 0, CHOICES, state.choice)
     at = put(out, at, state.rival != NOBODY)
     at = put(out, at, state.turn == 0)

@@ -12,7 +12,6 @@ from addams_agents.games.reunion.pace import paces
 from addams_agents.games.reunion.pace_clues import PACE_CLUES, PACE_SUMMARY, measure_more
 from addams_agents.games.reunion.planning.playouts import ReunionPlanner
 from addams_env import Game
-from addams_env.games.reunion.boards import read_board
 
 _SIMULATIONS = 1024
 _CROWDED_ABOVE = 4  # larger tables play longer, so by default they get half the simulations
@@ -28,7 +27,6 @@ class ReunionKnowledge(Knowledge):
     more_clues, more_summary = PACE_CLUES, PACE_SUMMARY
     planner = ReunionPlanner
 
-    is_of_game = staticmethod(read_board)
     read_position = staticmethod(kernels.read_position)
     measure_clues = staticmethod(kernels.measure_clues)
     write_summary = staticmethod(kernels.write_summary)

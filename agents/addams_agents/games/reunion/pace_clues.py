@@ -24,7 +24,6 @@ from addams_env.games.reunion.actions import (
     options_of,
     split_pair,
 )
-from addams_env.games.reunion.boards import on_board
 from addams_env.games.reunion.rules import ahead
 from addams_env.games.reunion.state import LUCKY_SPIN, RACE_PRIZE
 
@@ -42,7 +41,7 @@ _RACE_SPREAD = 0.35  # of a race's outcome in spins, for the square root of the 
 
 @kernel
 def measure_more(play: Play, tables: ndarray, summary: ndarray, clues: ndarray) -> None:
-    state, pace, play = play.state, tables[play.state.board], on_board(play)
+    state, pace = play.state, tables[play.state.board]
     own, rivals = nearness(play, pace, 0, 0, 0, state.position[0]), 0.0
     for other in range(1, play.rules.players):
         rivals += odds(nearness(play, pace, other, 0, 0, state.position[other]))

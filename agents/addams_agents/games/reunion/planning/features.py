@@ -11,7 +11,7 @@ from addams_env.engine import bits
 from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.contract import NOBODY, Play, State, places_left
 from addams_env.games.reunion.actions import needed
-from addams_env.games.reunion.guests import slot_at
+from addams_env.games.reunion.guests import index_at
 from addams_env.games.reunion.observation import GUESTS_AHEAD
 from addams_env.games.reunion.state import (
     CEMETERY,
@@ -117,9 +117,9 @@ def _turns_to_wait(play: Play, seat: int) -> int:
 def _top_cards(state: State, wanted: int) -> int:
     pattern = 0
     for depth in range(GUESTS_AHEAD):
-        slot, card = slot_at(state, depth), _UNKNOWN
-        if depth < state.guests_left and bits.has(state.seen_by[slot], 0):
-            card = _WANTED if bits.has(wanted, state.guest_pile[slot]) else _UNWANTED
+        ring_index, card = index_at(state, depth), _UNKNOWN
+        if depth < state.guests_left and bits.has(state.seen_by[ring_index], 0):
+            card = _WANTED if bits.has(wanted, state.guest_pile[ring_index]) else _UNWANTED
         pattern = 3 * pattern + card
     return pattern
 

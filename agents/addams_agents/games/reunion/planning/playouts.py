@@ -22,7 +22,6 @@ from addams_env.engine.contract import NONE, PLAYING, TRUNCATED, WON, Play
 from addams_env.engine.seeds import child_seed
 from addams_env.games.reunion import rules
 from addams_env.games.reunion.actions import FIRST_ACTION
-from addams_env.games.reunion.boards import on_board
 
 _PLAYOUT, _GLANCE = range(2)  # the scratch states
 _GLANCE_WORTH = 4  # in worlds: a glance has hardly any luck, but rougher than a playout
@@ -84,14 +83,14 @@ _in = kernel(_in, inline="always")  # Numba can't return records in a tuple
 def _choose(play: Play, option: int) -> None:
     """It stops before the space is followed, so that a glance can't pick a square by its luck."""
     choice, play.state.choice = play.state.choice, NONE
-    rules.carry_out(on_board(play), choice, option)
+    rules.carry_out(play, choice, option)
 
 
 @kernel
 def _play_on(play: Play, space: Space, spins: int) -> int:
     """Through the rest of this spin, and so many more. Returns the nodes that it cost."""
     state, nodes = play.state, 0
-    until = on_board(Play(state, play.rules, state.cycles + spins, None, None))
+    until = Play(state, play.rules, state.cycles + spins, None, None)
     while state.status == PLAYING:
         if state.choice != NONE:
             nodes += bits.count(state.options)
@@ -121,7 +120,7 @@ def _favourite(play: Play, space: Space) -> int:
 def _value(play: Play, viewer: int, value: Value) -> float:
     if play.state.status == WON:
         return moves.reward_of(play, viewer)
-    count = features.write_features(on_board(play), viewer, value.features)
+    count = features.write_features(play, viewer, value.features)
     return reward_for(win_chance(value, count), play.rules.players)
 
 
@@ -140,7 +139,7 @@ def write_lesson(space: Space, play: Play, found: float) -> float:
         reseed(trial.state, child_seed(state.seed, playout))
         _play_on(trial, space, _LESSON_SPINS)
         total += _value(trial, viewer, space.value)
-    features.write_features(on_board(play), viewer, space.value.features)
+    features.write_features(play, viewer, space.value.features)
     return total / _LESSON_PLAYOUTS
 
 

@@ -9,12 +9,12 @@ from addams_env.engine.contract import Play
 from addams_env.game import Game
 
 
-def choose(chooser: Any, play: Play, slot: int) -> int:
-    """A legal action for the seat to act, from its observation. `slot` indexes any `scratch`."""
+def choose(workspace: Any, play: Play, thread: int) -> int:
+    """A legal action for the seat to act, from its observation. `thread` indexes any `scratch`."""
     raise NotImplementedError
 
 
-dispatched(choose, lambda chooser_type: chooser_type.instance_class)
+dispatched(choose, lambda workspace_type: workspace_type.instance_class)
 
 
 class CompiledPolicy(abc.ABC):
@@ -28,11 +28,11 @@ class CompiledPolicy(abc.ABC):
         """The folders of its kernels."""
 
     @abc.abstractmethod
-    def chooser(self, threads: int) -> Any:
+    def workspace(self, threads: int) -> Any:
         """A NamedTuple of working space, whose class has `choose`. It plays as the policy does."""
 
 
 def is_compiled_for(policy: Any, game: Game) -> bool:
-    """A class that only inherits its `chooser` doesn't count, since it may play otherwise."""
-    is_compiled = isinstance(policy, CompiledPolicy) and "chooser" in vars(type(policy))
+    """A class that only inherits its `workspace` doesn't count, since it may play otherwise."""
+    is_compiled = isinstance(policy, CompiledPolicy) and "workspace" in vars(type(policy))
     return is_compiled and policy.game == game

@@ -12,7 +12,7 @@ from addams_env.games.cards.state import CHOSEN
 
 @kernel
 def deal_rest(play: Play) -> None:
-    """The cards that the position doesn't name fill the gaps in its piles and hands."""
+    """The cards that the position doesn't name fill the empty places in its piles and hands."""
     state = play.state
     pool = play.rules.deck - counts.pack(state.on_table)
     for seat in range(play.rules.players):

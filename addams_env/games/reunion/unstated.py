@@ -17,8 +17,8 @@ def deal_rest(play: Play) -> None:
     for seat in range(state.player if state.choice == PICK_MOVER else rules.players):
         if state.mover[seat] == NONE:
             state.mover[seat] = chance.pick(play, options_of(play, PICK_MOVER))
-    shuffle_gaps(play, state.guest_pile, state.guests_left)
-    shuffle_gaps(play, state.thing_pile, rules.thing_count)
+    shuffle_marked(play, state.guest_pile, state.guests_left)
+    shuffle_marked(play, state.thing_pile, rules.thing_count)
     for depth in range(state.things_unread):
         state.unread[state.thing_pile[depth]] += 1
     if state.choice != NONE:
@@ -42,12 +42,12 @@ def deal_invitations(play: Play) -> None:
 
 
 @kernel
-def shuffle_gaps(play: Play, pile: np.ndarray, size: int) -> None:
+def shuffle_marked(play: Play, pile: np.ndarray, size: int) -> None:
     """Shuffle the cards that are marked as ~kind among their own places, and unmark them."""
-    gaps = 0
+    marked = 0
     for place in range(size):
-        gaps |= (pile[place] < 0) << place
-    while gaps:
-        place, other = bits.lowest(gaps), chance.pick(play, gaps)
+        marked |= (pile[place] < 0) << place
+    while marked:
+        place, other = bits.lowest(marked), chance.pick(play, marked)
         card, pile[other] = ~pile[other], pile[place]
-        pile[place], gaps = card, bits.without_lowest(gaps)
+        pile[place], marked = card, bits.without_lowest(marked)
