@@ -17,23 +17,18 @@ from addams_env.support.files import PathLike
 GameClass = TypeVar("GameClass", bound=type[Game])
 
 _REQUIRED = ("name", "state_type", "deal", "act", "legal_actions", "write_observation")
-# Keywords of the interfaces and commands that also take a game's options.
-_RESERVED = {
-    *("game", "games", "name", "names", "size", "seed", "seeds", "seat", "threads", "events"),
-    *("view", "opponents", "against", "policy", "policies", "out", "config", "steps", "minutes"),
-    *(
-        "dtype",
-        "hints",
-        "history",
-        "rules",
-        "transcript",
-        "move",
-        "render_mode",
-        "on_illegal",
-        "autoreset",
-    ),
-    *("precision", "deterministic", "mixed", "ray", "progress", "device", "samples", "exact"),
-}
+# Keywords of the interfaces, commands and recipes that also take a game's options. They can't be
+# imported from here, so tests/test_reserved_options.py derives this list from them.
+_RESERVED_WORDS = """
+    adjust_luck against as_json attacker attackers autoreset autoreset_mode checkpoint_seconds
+    chunk_games config deterministic device dtype error_allowance evaluation events exact
+    expert_iteration game games help hints history imitation init json learner minutes mixed model
+    move name names network no_adjust_luck no_mixed nodes normalizer num_envs on_illegal on_invalid
+    opponents options out own plot policies policy ppo precision progress ray recipe render_mode
+    resume rules samples search seat seed seeds self self_play shaping show_training size steps
+    threads transcript unseen view
+"""
+RESERVED = set(_RESERVED_WORDS.split())
 REGISTERED: dict[str, type[Game]] = {}
 
 
@@ -57,7 +52,7 @@ def register_game(kind: GameClass) -> GameClass:
         raise AddamsError(f"a game called {name} exists: give {kind.__name__} a name of its own")
     declared = kind.options_type.model_fields
     redefined = set() if FILE in declared["position"].metadata else {"position"}
-    if taken := _RESERVED & set(declared) | redefined:
+    if taken := RESERVED & set(declared) | redefined:
         raise AddamsError(f"{name} can't have an option called {min(taken)}, which interfaces use")
     is_new, REGISTERED[name] = name not in REGISTERED, kind
     if is_new or earlier.version != kind.version:
