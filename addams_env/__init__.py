@@ -60,7 +60,8 @@ __version__ = importlib.metadata.version("addams-env")
 def env(name: str | Game, **options: Any) -> AddamsAECEnv:
     """A PettingZoo AEC environment.
 
-    It takes the game's options, and `render_mode`, `view`, `events`, `on_illegal` and `dtype`.
+    It takes the game's options, and `render_mode`, `view`, `events`, `on_illegal`, `dtype` and
+    `flatten`.
     """
     return AddamsAECEnv(name, **options)
 

@@ -2,7 +2,6 @@
 
 from typing import Any, Self
 
-import numpy as np
 from pettingzoo import AECEnv
 
 from addams_env.adapters.single import ManyAgents
@@ -33,12 +32,13 @@ class AddamsAECEnv(ManyAgents, AECEnv):
         if self._is_watched:
             self.render()
 
-    def observe(self, agent: str) -> dict[str, np.ndarray]:
+    def observe(self, agent: str) -> dict[str, Any]:
         if self._needs_reset:
             raise AddamsError(NEEDS_RESET)
         seat = self._seats[agent] if agent in self._seats else self._seat_of(agent)
         observation, mask = self.table.observe_as(seat, self._dtype)
-        return {"observation": observation, "action_mask": mask}
+        seen = self._named(observation) if self._named else observation
+        return {"observation": seen, "action_mask": mask}
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """PettingZoo's, as a generator, which is quicker than its iterator class."""

@@ -5,9 +5,7 @@ from typing import Any, Self
 
 import gymnasium
 import numpy as np
-from numpy.typing import DTypeLike
 
-from addams_env.adapters.common import observation_space
 from addams_env.adapters.single import METADATA, SingleGame
 from addams_env.engine.seeds import checked_seed
 from addams_env.errors import AddamsError
@@ -33,34 +31,37 @@ class AddamsEnv(SingleGame, gymnasium.Env):
         *,
         opponents: Pool = None,
         seat: int | None = None,
-        dtype: DTypeLike = "float32",
         **options: Any,
     ) -> None:
         super().__init__(game, **options)
-        self.observation_space = observation_space(self.game, dtype)
+        self.observation_space = self._new_observation_space()
         self.action_space = gymnasium.spaces.Discrete(len(self.action_names))
         self.seat = 0  # the learner's, in this game
-        self._dtype = np.dtype(dtype).type
         self._opponents = Opponents(self.game, 1, opponents, seat)
-        if self._opponents.have_memory:
-            self.table = Table(self.game, events=True)
+
+    def set_opponents(self, opponents: Pool) -> None:
+        """Change the opponents from the next deal on. A game in progress keeps its own."""
+        self._opponents.set_pool(opponents)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """`options={"seat": ...}` seats the learner for this game."""
         seat = self._opponents.checked_seat(options.get("seat")) if options else None
         if seed is not None or self._np_random is None:
             seed = self._reseed(seed)
         self._needs_reset = True
         self.table.reset(seed)
+        if self._opponents.have_memory and not self.table.keeps_events:
+            dealt, self.table = self.table, Table(self.game, events=True)
+            self.table.reset(dealt.seed)
         self._opponents.take_seats(_THE_GAME, np.array([self.table.seed], np.uint64), seat)
         self.seat = self._opponents.learner_seats.item()
         result = self._play_to_learner(was_illegal=False)
         self._needs_reset = False
         return result
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._needs_reset:
             raise AddamsError(NEEDS_RESET)
         table, was_illegal = self.table, False
@@ -85,7 +86,7 @@ class AddamsEnv(SingleGame, gymnasium.Env):
         """The learner's mask, where sb3-contrib looks for it."""
         return self.table.observe(self.seat)[1]
 
-    def _play_to_learner(self, was_illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
+    def _play_to_learner(self, was_illegal: bool) -> tuple[Any, dict[str, Any]]:
         table, opponents = self.table, self._opponents
         while table.is_playing and table.player != self.seat:
             # Random seats draw from the game's seed, as a batch plays them.
@@ -98,7 +99,7 @@ class AddamsEnv(SingleGame, gymnasium.Env):
         info = {"action_mask": mask, "seat": self.seat}
         if self._replaces_illegal:
             info["illegal_action"] = was_illegal
-        return observation, info
+        return self._named(observation) if self._named else observation, info
 
     def _reseed(self, seed: int | None) -> int:
         seed = int(checked_seed(seed))

@@ -2,7 +2,6 @@
 
 from typing import Any, Self
 
-import numpy as np
 from pettingzoo import ParallelEnv
 
 from addams_env.adapters.single import ManyAgents
@@ -11,7 +10,7 @@ from addams_env.errors import AddamsError
 from addams_env.game import Game
 from addams_env.support.interrupts import guarded_reset, guarded_step
 
-Observations = dict[str, dict[str, np.ndarray]]
+Observations = dict[str, dict[str, Any]]
 Infos = dict[str, dict[str, Any]]
 
 
@@ -92,7 +91,8 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
             table.step(table.replace_illegal(sent[table.player])[0])
 
     def _observe(self) -> Observations:
-        observations, masks, self._asked = self.table.observe_all(self._dtype)
+        flat, masks, self._asked = self.table.observe_all(self._dtype)
+        observations = list(self._named.each(flat)) if self._named else flat
         return {
             agent: {"observation": observations[seat], "action_mask": masks[seat]}
             for agent, seat in self._seats.items()

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from addams_env import catalog
 from addams_env.adapters.common import observation_space, warn_of_no_render_mode
+from addams_env.adapters.named import flattened, named_fields
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
 from addams_env.rendering import watching
@@ -35,6 +36,8 @@ class SingleGame:
         view: str | None = None,
         events: bool = False,
         on_illegal: str = "raise",
+        dtype: DTypeLike = "float32",
+        flatten: bool = True,
         **options: Any,
     ) -> None:
         described = catalog.game(game, **options)
@@ -50,6 +53,9 @@ class SingleGame:
         self._seats = {agent_name(seat): seat for seat in range(described.players)}
         self._view = None if view is None else one_of("view", view, ["spectator", *self._seats])
         self._replaces_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "random"
+        self._flat_space = observation_space(described, dtype)
+        self._dtype = np.dtype(dtype).type
+        self._named = named_fields(described, self._flat_space, flatten)
         self._needs_reset = True
 
     @property
@@ -112,12 +118,14 @@ class SingleGame:
 
     def sample_state(self, observation: ArrayLike | dict, rng: np.random.Generator) -> Batch:
         """Whole games that fit one observation or rows of them; see `Batch.sample_state`."""
-        rows = observation["observation"] if isinstance(observation, dict) else observation
-        return Batch(self.game, 1, seed=0).sample_state(rows, rng)
+        return Batch(self.game, 1, seed=0).sample_state(flattened(self.game, observation), rng)
 
     def _copy_position(self, source: Self, seed: int | None) -> None:
         """Adapters extend this with their own record of the game."""
         self.table = source.table.clone(seed)
+
+    def _new_observation_space(self) -> spaces.Space:
+        return self._named.space() if self._named else copy.deepcopy(self._flat_space)
 
     def _viewer(self) -> int | None:
         if self._view is None:
@@ -134,7 +142,7 @@ class SingleGame:
 class ManyAgents(SingleGame):
     """The agents and spaces of a PettingZoo environment."""
 
-    def __init__(self, game: str | Game, *, dtype: DTypeLike = "float32", **options: Any) -> None:
+    def __init__(self, game: str | Game, **options: Any) -> None:
         super().__init__(game, **options)
         self.possible_agents = list(self._seats)
         self.agents: list[str] = []
@@ -142,12 +150,11 @@ class ManyAgents(SingleGame):
         self.action_spaces: dict[str, Any] = {a: spaces.Discrete(actions) for a in self._seats}
         self.observation_spaces: dict[str, Any] = {
             agent: spaces.Dict(
-                observation=observation_space(self.game, dtype),
+                observation=self._new_observation_space(),
                 action_mask=spaces.MultiBinary(actions),  # a Box would get normalised
             )
             for agent in self._seats
         }
-        self._dtype = np.dtype(dtype).type
 
     def _blank_infos(self) -> dict[str, dict[str, Any]]:
         """Infos with the same keys as after any step."""

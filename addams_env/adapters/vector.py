@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike
 
 from addams_env.adapters.common import warn_of_no_render_mode
 from addams_env.adapters.learner import LearnerBatch, LearnerStep
+from addams_env.adapters.named import named_fields
 from addams_env.engine.contract import WAIT
 from addams_env.engine.seeds import checked_seed
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.seating.opponents import Pool
 from addams_env.support.checks import one_of
 
 
@@ -29,6 +31,7 @@ class AddamsVectorEnv(VectorEnv):
         render_mode: None = None,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        flatten: bool = True,
         **options: Any,
     ) -> None:
         if render_mode is not None:
@@ -40,7 +43,9 @@ class AddamsVectorEnv(VectorEnv):
         self._learners = LearnerBatch(game, num_envs, mode, **options)
         self.game = self._learners.game
         self.num_envs = num_envs
-        self.single_observation_space = self._learners.observation_space
+        flat_space = self._learners.observation_space
+        self._named = named_fields(self.game, flat_space, flatten)
+        self.single_observation_space = self._named.space() if self._named else flat_space
         self.single_action_space = spaces.Discrete(len(self.game.action_names))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -48,7 +53,7 @@ class AddamsVectorEnv(VectorEnv):
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """`seed` is one for the whole batch, or a list with one for each game.
 
         `options` may hold a `reset_mask`, and a `seat` for the games that are dealt now.
@@ -68,11 +73,11 @@ class AddamsVectorEnv(VectorEnv):
         elif seed is not None:  # SyncVectorEnv too reports a seed for each game
             self._np_random = np.random.default_rng([int(s) for s in seed if s is not None])
             self._np_random_seed = tuple(seed)  # type: ignore[assignment]
-        return observation, self._info(chosen, ~self._everywhere)
+        return self._shown(observation), self._info(chosen, ~self._everywhere)
 
     def step(
         self, actions: ArrayLike
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    ) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         seats = self._learners.seats.copy()
         step = self._learners.step(actions)
         if len(step.final_observation):
@@ -82,7 +87,17 @@ class AddamsVectorEnv(VectorEnv):
         else:
             info = self._info(self._everywhere, step.illegal)
         reward = step.reward.astype(np.float64)
-        return step.observation, reward, step.terminated, step.truncated, info
+        return self._shown(step.observation), reward, step.terminated, step.truncated, info
+
+    def set_opponents(self, opponents: Pool) -> None:
+        """Change the opponents from each next deal on. Games in progress keep their own."""
+        self._learners.set_opponents(opponents)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """As `SyncVectorEnv.call`, for `set_opponents` and `action_masks`."""
+        method = getattr(self, one_of("method", name, ("set_opponents", "action_masks")))
+        result = method(*args, **kwargs)
+        return (None,) * self.num_envs if result is None else tuple(result)
 
     def boards(self) -> np.ndarray:
         """The board of each environment's current game, as an index into `game.boards`."""
@@ -94,12 +109,16 @@ class AddamsVectorEnv(VectorEnv):
     def render(self) -> None:
         warn_of_no_render_mode()
 
+    def _shown(self, observations: np.ndarray) -> Any:
+        return self._named(observations) if self._named else observations
+
     def _info(self, present: np.ndarray, illegal: np.ndarray | None) -> dict[str, Any]:
         return self._entries(present, self.action_masks(), self._learners.seats.copy(), illegal)
 
     def _final_info(self, step: LearnerStep, seats: np.ndarray, is_final: np.ndarray) -> dict:
         views = np.empty(self.num_envs, object)
-        views[step.ended] = np.fromiter(step.final_observation, object, len(step.ended))
+        finals = self._named.each(step.final_observation) if self._named else step.final_observation
+        views[step.ended] = np.fromiter(finals, object, len(step.ended))
         masks = np.zeros(step.action_mask.shape, np.int8)
         masks[step.ended, WAIT] = 1
         illegal = None if step.illegal is None else step.illegal & is_final

@@ -1,5 +1,7 @@
 """A Stable-Baselines3 VecEnv on the compiled batch. It lives here because it imports torch."""
 
+import functools
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,29 +9,49 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from addams_agents.policies.loader import Source, load_policy
 from addams_env import AddamsError, Game
 from addams_env.adapters.learner import LearnerBatch
+from addams_env.adapters.named import named_fields
 from addams_env.support.pickling import OwnsArrays
 
 
 class AddamsVecEnv(OwnsArrays, VecEnv):
     """One learner in each of `num_envs` games, with masks for MaskablePPO.
 
-    It takes the game's options, and `opponents`, `seat`, `threads`, `on_illegal` and `dtype`.
+    It takes the game's options, and `opponents`, `seat`, `threads`, `on_illegal`, `dtype` and
+    `flatten`. An opponent may be given by name.
     """
 
     render_mode = None
 
     def __init__(
-        self, game: str | Game, num_envs: int, *, seed: int | None = None, **options: Any
+        self,
+        game: str | Game,
+        num_envs: int,
+        *,
+        seed: int | None = None,
+        opponents: Source | Sequence[Source] | None = None,
+        flatten: bool = True,
+        **options: Any,
     ) -> None:
         self.learners = LearnerBatch(game, num_envs, **options)
-        self.game = self.learners.game
-        self.num_envs = num_envs
+        self.game, self.num_envs = self.learners.game, num_envs
+        self._threads = options.get("threads")
+        self.set_opponents(opponents)
+        flat_space = self.learners.observation_space
+        self._named = named_fields(self.game, flat_space, flatten)
         actions = gymnasium.spaces.Discrete(len(self.game.action_names))
-        super().__init__(num_envs, self.learners.observation_space, actions)
+        super().__init__(num_envs, self._named.space() if self._named else flat_space, actions)
         self._next_seed = seed
         self._actions = np.zeros(num_envs, np.int64)
+
+    def set_opponents(self, opponents: Source | Sequence[Source] | None) -> None:
+        """Change the opponents from each next deal on. Games in progress keep their own."""
+        load = functools.cache(lambda name: load_policy(name, self.game, threads=self._threads))
+        pool: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
+        pool = [load(each) if isinstance(each, str | os.PathLike) else each for each in pool]
+        self.learners.set_opponents(None if opponents is None else pool)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. Unlike SB3's `seed + index`, neighbouring seeds share no game."""
@@ -38,10 +60,10 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         self._next_seed = seed
         return [seed] * self.num_envs
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Any:
         observation, _ = self.learners.reset(self._next_seed)
         self._next_seed = None
-        return observation
+        return self._named(observation) if self._named else observation
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
@@ -50,16 +72,21 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         step = self.learners.step(self._actions)
         # SB3 wants a dict for each game, and its wrappers write to them.
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for place, index in enumerate(step.ended.tolist()):
+        observation, finals = step.observation, step.final_observation
+        if self._named:
+            observation, finals = self._named(observation), self._named.each(finals)
+        for index, final, length in zip(
+            step.ended.tolist(), finals, step.lengths.tolist(), strict=True
+        ):
             infos[index] = {
-                "terminal_observation": step.final_observation[place],
+                "terminal_observation": final,
                 "TimeLimit.truncated": step.truncated.item(index),
-                "episode": {"r": step.reward.item(index), "l": step.lengths.item(place)},
+                "episode": {"r": step.reward.item(index), "l": length},
             }
         if step.illegal is not None:
             for info, was_illegal in zip(infos, step.illegal.tolist(), strict=True):
                 info["illegal_action"] = was_illegal
-        return step.observation, step.reward, step.terminated | step.truncated, infos
+        return observation, step.reward, step.terminated | step.truncated, infos
 
     def boards(self) -> np.ndarray:
         """The board of each environment's current game, as an index into `game.boards`."""
@@ -71,6 +98,11 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
+        if method_name == "set_opponents":
+            if indices is not None and set(self._get_indices(indices)) != set(range(self.num_envs)):
+                raise AddamsError("all the games of a batch share their opponents: give no indices")
+            self.set_opponents(*args, **kwargs)
+            return [None] * self.num_envs
         if method_name != "action_masks":
             raise AttributeError(f"the games of a batch have no method {method_name!r}")
         masks = self.action_masks()

@@ -16,6 +16,7 @@ import addams_env
 
 STEPS, SIZE = 250, 3
 LEARNER = {"seat": plain.SEAT, "opponents": first_legal, "on_illegal": "random"}
+FORM = {"flatten": True}
 MODULES = {
     "single": "gymnasium.wrappers",
     "vector": "gymnasium.wrappers.vector",
@@ -139,7 +140,9 @@ def totals(info):
 
 
 def play_single(game, wrap, is_ours, draw):
-    ours = functools.partial(gymnasium.make, f"addams/{game.name}-v0", **game.options, **LEARNER)
+    ours = functools.partial(
+        gymnasium.make, f"addams/{game.name}-v0", **game.options, **LEARNER, **FORM
+    )
     env = wrap(ours() if is_ours else plain.PlainEnv(game))
     yield stored(env.reset(seed=0)[0], env.observation_space)
     for _ in range(STEPS):
@@ -152,7 +155,9 @@ def play_single(game, wrap, is_ours, draw):
 
 def play_vector(game, wrap, is_ours, draw):
     if is_ours:
-        env = wrap(gymnasium.make_vec(f"addams/{game.name}-v0", SIZE, **game.options, **LEARNER))
+        env = wrap(
+            gymnasium.make_vec(f"addams/{game.name}-v0", SIZE, **game.options, **LEARNER, **FORM)
+        )
     else:
         env = wrap(gymnasium.vector.SyncVectorEnv([lambda: plain.PlainEnv(game)] * SIZE))
     yield stored(env.reset(seed=[*range(SIZE)])[0], env.observation_space)
@@ -165,7 +170,9 @@ def play_vector(game, wrap, is_ours, draw):
 def play_sb3(game, wrap, is_ours, draw):
     vec_env = pytest.importorskip(MODULES["sb3"])
     if is_ours:
-        env = importlib.import_module("addams_agents.sb3").AddamsVecEnv(game, SIZE, **LEARNER)
+        env = importlib.import_module("addams_agents.sb3").AddamsVecEnv(
+            game, SIZE, **LEARNER, **FORM
+        )
         env.seed(0)
     else:
         deals = addams_env.batch(game, SIZE, seed=0)
@@ -183,7 +190,9 @@ def play_sb3(game, wrap, is_ours, draw):
 
 
 def play_aec(game, wrap, is_ours, draw):
-    env = wrap(addams_env.env(game, on_illegal="random") if is_ours else plain.PlainAECEnv(game))
+    env = wrap(
+        addams_env.env(game, on_illegal="random", **FORM) if is_ours else plain.PlainAECEnv(game)
+    )
     for seed in range(4):
         env.reset(seed=seed)
         last_words = {}  # finished agents may be called in any order
@@ -199,7 +208,7 @@ def play_aec(game, wrap, is_ours, draw):
 
 
 def play_parallel(game, wrap, is_ours, draw):
-    ours = functools.partial(addams_env.parallel_env, on_illegal="random")
+    ours = functools.partial(addams_env.parallel_env, on_illegal="random", **FORM)
     env = wrap((ours if is_ours else plain.PlainParallelEnv)(game))
     for seed in range(4):
         results = env.reset(seed=seed)
@@ -246,6 +255,36 @@ def test_a_stock_wrapper_gives_what_it_gives_on_a_plain_environment(kind, case, 
     assert ours.any() and np.isfinite(ours).all()
     # Gymnasium keeps a running mean in the observations' own type, so float32 rounds a little.
     np.testing.assert_allclose(ours, values(is_ours=False), rtol=1e-3, atol=0.01)
+
+
+# Wrappers that take a Dict must give what they give around the flat array.
+@pytest.mark.parametrize(
+    ("kind", "case"),
+    [
+        *((kind, ["FlattenObservation"]) for kind in ("single", "vector")),
+        *((kind, ["RecordEpisodeStatistics"]) for kind in ("single", "vector")),
+        *((kind, ["NumpyToTorch"]) for kind in ("single", "vector")),
+        *(("single", case) for case in (["Autoreset"], ["PassiveEnvChecker"], [("TimeLimit", 9)])),
+        ("single", [("DelayObservation", 2)]),
+        *(("sb3", [name]) for name in ("VecCheckNan", "VecMonitor", "VecNormalize")),
+        *((kind, [FLAT]) for kind in ("aec", "parallel")),
+        *((kind, [("DelayObservation{}V1", 2)]) for kind in ("aec", "parallel")),
+        *(("aec", case) for case in AEC),
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore:.*(already wrapped|render_mode|unconventional shape)")
+def test_a_stock_wrapper_gives_the_same_values_for_named_fields(kind, case, monkeypatch):
+    game = addams_env.game("family_reunion", players=2, max_cycles=50)
+    monkeypatch.setitem(globals(), "STEPS", 80)
+
+    def values(flatten):
+        monkeypatch.setitem(FORM, "flatten", flatten)
+        draw = functools.partial(np.random.default_rng(0).integers, 0, len(game.action_names))
+        wrap = functools.partial(wrapped, kind=kind, case=case)
+        return numbers([*globals()[f"play_{kind}"](game, wrap, True, draw)])
+
+    np.testing.assert_allclose(values(flatten=False), values(flatten=True), rtol=1e-3, atol=0.01)
 
 
 @pytest.mark.parametrize("module", sorted(set(MODULES.values())))
