@@ -1,7 +1,7 @@
 """Observations as a dict with an entry for each field, for `flatten=False`."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -26,22 +26,19 @@ class NamedFields:
 
     def space(self) -> spaces.Dict:
         """Its keys keep the layout's order, so that `spaces.flatten` gives the flat array."""
-        return spaces.Dict(
+        space = spaces.Dict(
             [
                 (name, spaces.Box(np.zeros_like(high), high.copy(), dtype=high.dtype.type))
                 for name, high in self._highs.items()
             ]
         )
+        space.sort_keys = False  # for its batched form; older Gymnasiums lack the keyword
+        return space
 
     def __call__(self, flat: ndarray) -> dict[str, ndarray]:
         """Of one observation, or of rows of them."""
         records = ndarray(flat.shape[:-1], self._record, flat)
         return dict(zip(self._names, self._read(records)))  # noqa: B905  (the last is a repeat)
-
-    def each(self, rows: ndarray) -> Iterator[dict[str, ndarray]]:
-        """A dict for each row."""
-        columns = self(rows).values() if len(rows) else ()
-        return (dict(zip(self._names, row)) for row in zip(*columns))  # noqa: B905
 
 
 def named_fields(game: Game, flat_space: spaces.Box, flatten: Any) -> NamedFields | None:

@@ -92,7 +92,7 @@ class AddamsParallelEnv(ManyAgents, ParallelEnv):
 
     def _observe(self) -> Observations:
         flat, masks, self._asked = self.table.observe_all(self._dtype)
-        observations = list(self._named.each(flat)) if self._named else flat
+        observations = list(map(self._named, flat)) if self._named else flat
         return {
             agent: {"observation": observations[seat], "action_mask": masks[seat]}
             for agent, seat in self._seats.items()

@@ -117,7 +117,7 @@ class AddamsVectorEnv(VectorEnv):
 
     def _final_info(self, step: LearnerStep, seats: np.ndarray, is_final: np.ndarray) -> dict:
         views = np.empty(self.num_envs, object)
-        finals = self._named.each(step.final_observation) if self._named else step.final_observation
+        finals = map(self._shown, step.final_observation)
         views[step.ended] = np.fromiter(finals, object, len(step.ended))
         masks = np.zeros(step.action_mask.shape, np.int8)
         masks[step.ended, WAIT] = 1

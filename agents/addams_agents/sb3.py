@@ -74,7 +74,7 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         observation, finals = step.observation, step.final_observation
         if self._named:
-            observation, finals = self._named(observation), self._named.each(finals)
+            observation, finals = self._named(observation), map(self._named, finals)
         for index, final, length in zip(
             step.ended.tolist(), finals, step.lengths.tolist(), strict=True
         ):

@@ -126,7 +126,11 @@ def wrapped(env, kind, case):
 def stored(observation, space):
     """As a learner's buffer holds it."""
     if isinstance(space, gymnasium.spaces.Dict):
-        return [stored(observation[key], space[key]) for key in space]
+        parts = [stored(observation[key], space[key]) for key in space]
+        if "choice" not in space.spaces:
+            return parts
+        rows = parts[0].shape[:-1]  # Reunion's named fields, joined as in the flat array
+        return np.concatenate([part.reshape(*rows, -1) for part in parts], axis=-1)
     return np.asarray(observation).astype(space.dtype)
 
 
