@@ -57,6 +57,7 @@ class Opponents(OwnsArrays):
         self._seated = np.array(moved)[self._seated]
         self._pool = np.array([place[id(policy.original)] for policy in policies])
         self._policies = first, *more = list(kept.values())
+        self._are_leaving = len(more) > self._pool.max()  # some only finish their games
         self.have_memory = any(policy.has_memory for policy in self._policies)
         # The engine can play these by itself: at random, or as a batch's `others`.
         self.are_random = not more and first is random_policy
@@ -70,6 +71,8 @@ class Opponents(OwnsArrays):
     def take_seats(self, games: np.ndarray, seeds: np.ndarray, seat: int | None = None) -> None:
         """Seat the games that were just dealt from `seeds`, with the learner in `seat` if given."""
         compiled(_draw_seats)(games, seeds, self._pool, self.learner_seats, self._seated)
+        if self._are_leaving and self._seated.max() <= self._pool.max():
+            self.set_pool([self._policies[index] for index in self._pool])  # which drops the rest
         seat = self.fixed_seat if seat is None else seat
         if seat is not None:
             self.learner_seats[games] = seat

@@ -28,12 +28,14 @@ FRAMEWORKS = {
 }
 EXAMPLES = {
     "sb3_ppo": "sb3",
-    "sb3_maskable_ppo": "sb3",
+    "sb3_ppo plain": "sb3",
+    "sb3_ppo recurrent": "sb3",
+    "sb3_league": "sb3",
+    "tree_search": "sb3",
     "reward_shaping": "sb3",
     "self_play_ppo": "sb3",
     "text_agent": "sb3",
     "count_cards": "sb3",
-    "recurrent_ppo": "sb3",
     "own_learner_dqn": "sb3",
     "own_network": "sb3",
     "fine_tune_champion": "sb3",
@@ -51,7 +53,12 @@ def python_with(framework):
 
 def test_no_example_is_left_out():
     found = {path.stem for path in (ROOT / "examples").glob("*.py")}
-    assert found == {*EXAMPLES, "openspiel_cfr", "openspiel_ismcts", "language_model"}
+    assert found == {
+        *(example.split()[0] for example in EXAMPLES),
+        "openspiel_cfr",
+        "openspiel_ismcts",
+        "language_model",
+    }
 
 
 def test_a_real_language_model_plays_through_text_policy_and_textarena(tmp_path, capsys):
@@ -74,7 +81,10 @@ def test_an_example_beats_random(example, tmp_path, capsys):
     python = python_with(EXAMPLES[example])
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
     # RLlib keeps a folder of results in the home folder.
-    output = run(python, ROOT / "examples" / f"{example}.py", cwd=tmp_path, HOME=str(tmp_path))
+    name, *arguments = example.split()
+    output = run(
+        python, ROOT / "examples" / f"{name}.py", *arguments, cwd=tmp_path, HOME=str(tmp_path)
+    )
     seconds = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
     found = re.search(r"^wins ([\d.]+)% of (\d+) games against random$", output, re.MULTILINE)
     games = int(found[2])
@@ -82,6 +92,8 @@ def test_an_example_beats_random(example, tmp_path, capsys):
     with capsys.disabled():
         print(f"\n{example} {found[0]} ({low:.1%} to {high:.1%}), in {seconds:.0f} s of CPU")
     assert low > CLEARLY_ABOVE_RANDOM
+    if name == "sb3_league":
+        assert float(re.search(r"([\d.]+)% of 2000 games against its first", output)[1]) > 60
 
 
 @pytest.mark.parametrize("framework", ["rllib", "torchrl", "tianshou"])

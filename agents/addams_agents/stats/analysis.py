@@ -130,8 +130,7 @@ def _measure(
     legal, rng = np.flatnonzero(table.observe(seat)[1]), np.random.default_rng(seed)
 
     def sample_worlds(rows: np.ndarray) -> Batch:
-        seen = np.tile(table.observe(seat)[0], (len(rows), 1))
-        return table.as_batch().sample_state(seen, rng, table.as_batch().cycles()[0])
+        return table.sample_worlds(len(rows), rng)
 
     def wins_and_draws(trials: Batch, step: Step) -> np.ndarray:
         rewards = play_on(trials, step, seated)[0][:, 0]
