@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from addams_env import catalog
 from addams_env.adapters.common import observation_space
-from addams_env.adapters.learner_games import NO_ACTIONS, LearnerGames
+from addams_env.adapters.learner_games import LearnerGames
 from addams_env.engine.contract import WAIT
 from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.errors import AddamsError
@@ -108,7 +108,7 @@ class LearnerBatch(OwnsArrays):
         batch.is_due[rows], batch.lengths[rows] = False, 0
         self._due = batch.is_due.nonzero()[0]
         self._begin(rows, seat)
-        observation, masks, *_ = batch.advance(self._opponents, NO_ACTIONS, is_step=False)
+        observation, masks = batch.observe(self.seats)
         self._masks = masks
         return Observed(self._converted(observation), masks)
 
@@ -134,7 +134,7 @@ class LearnerBatch(OwnsArrays):
 
         if not opponents.are_compiled:
             self._play_opponents(self._all, opponents.step(batch, actions))
-        results = batch.advance(opponents, actions, is_step=True)
+        results = batch.finish_step(opponents, actions)
         observation, masks, reward, terminated, truncated, has_ended = results
         ended, last_views = has_ended.nonzero()[0], ()
         if self._mode is not AutoresetMode.SAME_STEP:

@@ -15,17 +15,20 @@ from addams_env.runtime.binding import RowRange, Setup, bind
 from addams_env.runtime.threads import MAX_STEPS_PER_CALL
 from addams_env.seating.opponents import Opponents, learner_seat
 
-NO_ACTIONS = np.zeros(0, np.int64)
 _FLOAT32, _BOOL = np.dtype(np.float32), np.dtype(np.bool_)
+# The kernel's arguments. Each array has an entry for each game, and views have a row.
+Seating = tuple[ndarray, int, bool, Any]  # seats, a fixed seat or NOBODY, `are_compiled`, policy
+Episodes = tuple[ndarray, ndarray, ndarray, ndarray, bool]  # as in `LearnerGames`
 
 
 # fmt: off
-def _advance(
+def _finish_step(
     rows: RowRange, setup: Setup, states: ndarray, games: ndarray, legal: ndarray, actions: ndarray,
-    plays_others: bool, policy: Any, seats: ndarray, fixed_seat: int, is_due: ndarray,
-    lengths: ndarray, last_lengths: ndarray, last_views: ndarray, *results: ndarray,
+    seating: Seating, episodes: Episodes, results: tuple[ndarray, ...],
 ) -> int:
-    """With no rows in `rewards`, this is no step: nothing is counted, paid or dealt again."""
+    """Play each learner's action and compiled opponents, pay the learner, and deal where due."""
+    seats, fixed_seat, are_compiled, policy = seating
+    is_due, lengths, last_lengths, last_views, restarts_at_once = episodes
     observations, masks, rewards, terminated, truncated, has_ended = results
     cycles = 0
     for row in range(rows.start, rows.stop):
@@ -33,29 +36,27 @@ def _advance(
         loops.prefetch_row(play, states, games, observations, masks, row)
         state = play.state
         cycles -= state.cycles
-        if plays_others:
-            action = actions[row] if len(actions) else NONE
-            loops.play_on(play, action, seats, row, policy, rows.thread)
+        if are_compiled:
+            loops.play_on(play, actions[row], seats, row, policy, rows.thread)
         cycles += state.cycles
 
-        if len(rewards):
-            lengths[row] += 1
-            ended = has_ended[row] = state.status != PLAYING and not is_due[row]
-            terminated[row] = ended and state.status == WON
-            truncated[row] = ended and state.status == TRUNCATED
-            rewards[row] = moves.reward_of(play, seats[row]) if ended else 0.0
-            last_lengths[row], deals = lengths[row], is_due[row]
-            is_due[row] = ended and not len(last_views)
-            if ended and len(last_views):
-                moves.observe(play, seats[row], last_views[row])
-                deals = True
-            if deals:
-                moves.start(play, next_seed(state.seed))
-                drawn = learner_seat(state.seed, play.rules.players)
-                seats[row], lengths[row] = drawn if fixed_seat == NOBODY else fixed_seat, 0
-                if plays_others:
-                    loops.play_on(play, NONE, seats, row, policy, rows.thread)
-                cycles += state.cycles
+        lengths[row] += 1
+        ended = has_ended[row] = state.status != PLAYING and not is_due[row]
+        terminated[row] = ended and state.status == WON
+        truncated[row] = ended and state.status == TRUNCATED
+        rewards[row] = moves.reward_of(play, seats[row]) if ended else 0.0
+        last_lengths[row], deals = lengths[row], is_due[row]
+        is_due[row] = ended and not restarts_at_once
+        if ended and restarts_at_once:
+            moves.observe(play, seats[row], last_views[row])
+            deals = True
+        if deals:
+            moves.start(play, next_seed(state.seed))
+            drawn = learner_seat(state.seed, play.rules.players)
+            seats[row], lengths[row] = drawn if fixed_seat == NOBODY else fixed_seat, 0
+            if are_compiled:
+                loops.play_on(play, NONE, seats, row, policy, rows.thread)
+            cycles += state.cycles
 
         legal[row].first, legal[row].bits = moves.legal_now(play)
         moves.observe_with_mask(play, seats[row], observations[row], masks[row])
@@ -70,6 +71,7 @@ class LearnerGames(Batch):
 
     def __init__(self, game: Game, size: int, threads: int | None, restarts_at_once: bool) -> None:
         super().__init__(game, size, threads=threads, autoreset=False)
+        self._at_once = restarts_at_once
         self.is_due = np.zeros(size, np.bool_)  # reported as ended, and not yet dealt again
         self.lengths = np.zeros(size, np.int64)  # in the learner's steps
         # Of the games that have just ended. The views are kept only if `restarts_at_once`.
@@ -80,24 +82,23 @@ class LearnerGames(Batch):
         if not loops.legality_check()(self._legal, self._select(None), actions):
             raise self._illegal_action(actions, self._all)
 
-    def advance(self, opponents: Opponents, actions: ndarray, is_step: bool) -> tuple[ndarray, ...]:
+    def finish_step(self, opponents: Opponents, actions: ndarray) -> tuple[ndarray, ...]:
         """Observations, masks, rewards, and whether each game terminated, was truncated or either.
 
-        It plays the legal `actions` and the opponents only if those are compiled.
+        Unless the opponents are compiled, the caller has played the `actions` and their replies.
         """
         size = len(self._all)
-        paid = size * is_step
         results = (
             *self._arrays.for_observing(size),
-            np.empty(paid, _FLOAT32),
-            np.empty(paid, _BOOL),
-            np.empty(paid, _BOOL),
-            np.empty(paid, _BOOL),
+            np.empty(size, _FLOAT32),
+            np.empty(size, _BOOL),
+            np.empty(size, _BOOL),
+            np.empty(size, _BOOL),
         )
         cost, sources, policy = self._playing_on(opponents.as_others)
         fixed_seat = NOBODY if opponents.fixed_seat is None else opponents.fixed_seat
-        seating = opponents.are_compiled, policy, opponents.learner_seats, fixed_seat
-        counts = self.is_due, self.lengths, self.last_lengths, self.last_views
-        loop = bind(_advance, self._game.code, sources, self._fixed_rules)
-        self._change(loop, self._all, cost, (self._legal, actions, *seating, *counts, *results))
+        seating = opponents.learner_seats, fixed_seat, opponents.are_compiled, policy
+        episodes = self.is_due, self.lengths, self.last_lengths, self.last_views, self._at_once
+        loop = bind(_finish_step, self._game.code, sources, self._fixed_rules)
+        self._change(loop, self._all, cost, (self._legal, actions, seating, episodes, results))
         return results
