@@ -185,7 +185,7 @@ def test_only_play_of_policies_shown_to_be_the_same_is_reused(kind, tmp_path, mo
     monkeypatch.setitem(sys.modules, "mine", module)
     field = {"a": "heuristic", "b": "random", "z": weights if kind == "file" else "mine:policy"}
     champion = load_policy("champion-v1", REUNION)
-    halved = Network(REUNION, champion.inputs, {n: t / 2 for n, t in champion.tensors.items()})
+    halved = Network(REUNION, champion.kind, {n: t / 2 for n, t in champion.tensors.items()})
 
     def play(network, out=tmp_path / "out"):
         network.save(weights, replace=True)

@@ -39,7 +39,7 @@ def _plot_scores(plot: Axes, heading: str, results: list[SeatResult], even: floa
     plot.hlines(names, [r.score_low for r in results], [r.score_high for r in results], _PLUM)
     plot.plot([r.score for r in results], names, "o", color=_PLUM)
     plot.axvline(even, color=_GOLD, linestyle="--")
-    plot.set(title=heading, xlabel="score, with 95% intervals; dashed: an even share")
+    plot.set(title=heading, xlabel="score (95% interval); dashed: even")
     plot.set_ylim(len(results) - 0.5, -0.5)
     plot.xaxis.set_major_locator(MaxNLocator(4, steps=(1, 2, 5, 10)))
     plot.xaxis.set_major_formatter(PercentFormatter(1, decimals=1))
