@@ -59,7 +59,7 @@ class Folder:
         folders: dict[tuple[str, ...], set[Path]] = {}
         for path in (self.path / CHUNKS).glob("*/0-*.safetensors"):
             folders.setdefault(_read_chunk(path)[1], set()).add(path.parent)
-        tallies = []
+        tallies: list[Tally] = []
         for match in matches:
             names = tuple(entrant.name for entrant in match.entrants)
             if match.is_mixed:

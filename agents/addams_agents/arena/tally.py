@@ -77,8 +77,9 @@ class Tally:
             seats, scores = part.seats * players, part.scores.sum(axis=1)
             terms = np.stack([seats, scores, part.wins, part.luck], axis=1) / seats[:, None]
             numbers = self.deals + part.deals
-            np.add.at(self._groups[who], numbers % GROUPS, terms)
-            np.add.at(self._moments[who], numbers % 2, terms[:, :, None] * terms[:, None])
+            groups, is_odd = numbers % GROUPS, numbers % 2 == 1
+            self._groups[who] += np.transpose([np.bincount(groups, t, GROUPS) for t in terms.T])
+            self._moments[who] += [half.T @ half for half in (terms[~is_odd], terms[is_odd])]
             if count := len(self.match.game.boards):
                 boards = boards_of(chunk.seeds[part.deals], count)
                 np.add.at(self._boards[who], boards, terms[:, [SCORE]] ** np.arange(3))

@@ -36,6 +36,7 @@ def evaluate(
     """
     import addams_env
     from addams_agents import evaluate, generalisation_gap
+    from addams_agents.arena.tally import Estimate
     from addams_agents.arena.wording import percent, points
 
     games = [addams_env.game(game, **options)]
@@ -47,7 +48,7 @@ def evaluate(
     for other in others:
         gap = generalisation_gap(result, other)
         data |= {"unseen": other.to_dict(), "gap": gap._asdict()}
-        in_points = points(gap._make(100 * part for part in gap))
+        in_points = points(Estimate(*(100 * part for part in gap)))
         lines += [
             f"On the unseen boards it scores {percent(other.score_estimate)}",
             f"  games    {other.counts_line}",
