@@ -11,6 +11,7 @@ from play import LARGEST, MIXED, SMALLEST, pickled, random_actions, random_steps
 
 import addams_env
 from addams_env import AddamsError, Table, benchmark_editions, random_edition, records
+from addams_env.games.reunion.game import FamilyReunion
 from addams_env.games.reunion.state import GUEST_NAMES
 
 PINNED_BOARDS = [3, 1, 2, 2, 2, 2, 3, 3]  # of MIXED, for the seeds from 0
@@ -246,3 +247,18 @@ def test_a_batch_over_a_thousand_boards_takes_under_four_kilobytes_a_game():
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert 1000 < held / len(step.player) < 4000
+
+
+def test_a_variants_own_kernel_is_given_each_games_own_board():
+    class Marked(FamilyReunion):
+        name = "marked"
+
+        @staticmethod
+        def write_secrets(play, out):
+            out[play.rules.at.guest_order] = play.rules.spaces
+
+    games = addams_env.batch(Marked(**general().options), 32, seed=0)
+    games.deal()
+    marks = games.state()[:, games.game.state_layout.offsets["guest_order"]]
+    assert marks.tolist() == [len(games.game.boards[n].board) for n in games.boards()]
+    assert len(set(marks.tolist())) > 2

@@ -145,7 +145,7 @@ class ReunionPosition(Position):
         turn = (self.player or 0) if self.turn is None else self.turn
         player = turn if self.player is None else self.player
         cause = "must be the seat whose turn it is, or its rival in a race"
-        require(player in (turn, self.rival), "player", cause)
+        require(player in (turn, self.rival) or self.truncated, "player", cause)
         state["turn"], state["player"] = turn, player
         state["choice"] = CHOICE_NAMES.index(self.choice) if self.choice else NONE
         state["food"] = NOBODY if self.food is None else self.food

@@ -11,7 +11,7 @@ from addams_env.rendering.scene import Scene
 from addams_env.rendering.sprites import art, cached, disc, faded, medallion, put
 
 _HEIGHT = 76
-_MOVER, _SLOT, _GUEST = 56, 52, 36  # widths
+_MOVER, _PLACE_WIDTH, _GUEST = 56, 52, 36  # widths
 _GUEST_FILL, _CARD_BACK = "#8fa3b8", "#4a1830"
 _SHORT_NAMES = {"donald_and_dexter": "Don & Dex", "food": "Food"}
 
@@ -36,14 +36,14 @@ def _draw_seat(canvas: Surface, scene: Scene, number: int, area: Rect) -> None:
     left = mover.right + 4
     sidebar.draw_name(canvas, scene, number, Rect(left + 6, area.top + 4, 246, 18), 15)
     held = {*seat.guests, *["food"] * seat.has_food}
-    for slot, name in zip(range(INVITED + 1), (*seat.invitation, "food"), strict=True):
-        x = left + slot * _SLOT + _SLOT // 2
+    for place, name in zip(range(INVITED + 1), (*seat.invitation, "food"), strict=True):
+        x = left + place * _PLACE_WIDTH + _PLACE_WIDTH // 2
         portrait = art(name, _GUEST) if name == "food" else guest_portrait(name, _GUEST)
         place = put(canvas, portrait if name in held else faded(portrait), midtop=(x, area.y + 23))
         if name in held:
             put(canvas, art("tick", 17), center=place.move(-3, -7).bottomright)
         short = _SHORT_NAMES.get(name, title(name).removeprefix("Cousin "))
-        words = label(short, 11, (_SLOT, 15), theme.BONE if name in held else theme.ASH)
+        words = label(short, 11, (_PLACE_WIDTH, 15), theme.BONE if name in held else theme.ASH)
         put(canvas, words, midtop=(x, place.bottom))
 
 
