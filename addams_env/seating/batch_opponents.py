@@ -52,5 +52,6 @@ class BatchOpponents(Opponents):
             if self.are_compiled and is_live is None:
                 step = batch.play_others(self.learner_seats[games], games, others=self.as_others)
             else:
-                seen, seats = batch.observe(games=games), step.player[waiting]
+                seats = step.player[waiting]
+                seen = batch.observe(seats, games)
                 step = self.step(batch, self.choose(games, seats, seen, self._replays.table), games)
