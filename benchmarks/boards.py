@@ -23,7 +23,8 @@ GAMES = 200  # of random play, on each board and at each table size
 MOST_TRUNCATED = 0.01
 FEWEST_DECISIONS = 2  # a seat and game, besides that of its mover
 
-RECIPE = Path(__file__).parents[1] / "configs" / "champions" / "family_reunion-2p-general.toml"
+CONFIGS = Path(__file__).parents[1] / "configs"
+RECIPE = CONFIGS / "champions" / "family_reunion-2p-general.toml"
 RUNS = Path("runs", "boards")
 STEPS = 2_500_000
 INPUTS = "clues-v1", "clues-v2"
@@ -102,6 +103,20 @@ def champion() -> None:
         row(players, f"{100 / players:.1f}", cell(test.estimate), wider, cell(ours.estimate))
 
 
+def typed() -> None:
+    columns = (
+        ("general-v1", 2000, 2),
+        ("search-v1", 400, 2),
+        ("general-v2", 2000, 2),
+        ("general-v2", 1200, 4),
+    )
+    heading("board", *(f"`{policy}`, {players} players" for policy, _, players in columns))
+    ours = addams_env.load_edition().to_dict()
+    for name, changes in read_toml(CONFIGS / "typed_boards.toml").items():
+        results = (measure(policy, ours | changes, *size) for policy, *size in columns)
+        row(name, *(cell(Estimate(r.score, r.score_low, r.score_high)) for r in results))
+
+
 def specialists() -> None:
     heading("board", "squares", "specialist", "`general-v1`")
     rates = []
@@ -129,6 +144,6 @@ def curve() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sets, champion, specialists, curve)}
+    parts = {part.__name__: part for part in (sets, champion, typed, specialists, curve)}
     for name in sys.argv[1:] or parts:
         parts[name]()

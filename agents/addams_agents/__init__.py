@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from addams_agents.arena.evaluation import generalisation_gap as generalisation_gap
     from addams_agents.arena.tournament import tournament as tournament
     from addams_agents.attacks.exploit import exploit as exploit
+    from addams_agents.games.catalog import register_knowledge as register_knowledge
     from addams_agents.policies.loader import load_policy as load_policy
     from addams_agents.policies.sb3_model import sb3_policy as sb3_policy
     from addams_agents.policies.text import text_policy as text_policy
@@ -26,6 +27,7 @@ _HOMES = {
     "exploit_exactly": "solving.answers",
     "generalisation_gap": "arena.evaluation",
     "load_policy": "policies.loader",
+    "register_knowledge": "games.catalog",
     "sb3_policy": "policies.sb3_model",
     "solve": "solving.answers",
     "survey": "stats.survey",

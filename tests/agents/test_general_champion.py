@@ -1,4 +1,4 @@
-"""`general-v1`: the champion of every Reunion board, and the clues that it plays by."""
+"""`general-v1`: a network for every Reunion board, and the clues that it plays by."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,7 @@ from addams_agents import analyse, evaluate, load_policy
 from addams_agents.games.reunion.pace import paces
 from addams_agents.policies.champions import CHAMPIONS
 from addams_agents.policies.clues import ClueReader
-from addams_agents.policies.loader import result_name
+from addams_agents.policies.loader import network_name, result_name
 from addams_agents.training.config import load_config
 from addams_agents.training.start import read_start
 from addams_env import AddamsError, Table, random_edition
@@ -33,12 +33,12 @@ def decisions(game, games=32, steps=12):
     return [np.concatenate(column) for column in list(zip(*found, strict=True))[:2]]
 
 
-def test_champion_means_it_wherever_the_specialist_does_not_fit():
+def test_it_is_the_champion_network_wherever_the_specialist_does_not_fit():
     renamed = addams_env.load_edition().to_dict() | {"name": "mine"}
     for game in reunion(), reunion(renamed, players=6, max_cycles=50):
         assert result_name("champion", game) == "champion-v2"
     for game in reunion(random_edition(1)), reunion("test-v1:2", observation="general", players=3):
-        assert result_name("champion", game) == "general-v1"
+        assert network_name("champion", game) == "general-v1"
         with pytest.raises(AddamsError, match="champion-v1 was trained for"):
             load_policy("champion-v1", game)
     with pytest.raises(AddamsError, match="no general-v1 for card_game_hand"):
@@ -50,10 +50,10 @@ def test_it_is_the_start_the_rival_and_an_analyst_on_another_board():
     config = load_config(game="family_reunion", options=options, init="champion").pinned()
     assert config.init == config.evaluation.rival == "general-v1"
     game = config.build_game()
-    start, champion = read_start(config.init, game), load_policy("champion", game)
+    start, champion = read_start(config.init, game), load_policy("general-v1", game)
     assert all((start.tensors[name] == layer).all() for name, layer in champion.tensors.items())
     (table := Table(game)).reset(0)
-    assert analyse(table, "champion", games=8).policy["source"] == "general-v1"
+    assert analyse(table, "general-v1", games=8).policy["source"] == "general-v1"
 
 
 @pytest.mark.parametrize("board", range(len(MIXED)))
@@ -61,7 +61,7 @@ def test_it_plays_alike_from_either_observation_and_in_any_list(board):
     mixed = reunion(MIXED, players=3, observation="general")
     standard = reunion(MIXED[board], players=3)
     narrow = load_policy("general-v1", standard).probabilities(*decisions(standard))
-    wide = load_policy("champion", mixed).probabilities(*decisions(mixed.on_board(board)))
+    wide = load_policy("general-v1", mixed).probabilities(*decisions(mixed.on_board(board)))
     assert (wide[:, : narrow.shape[1]] == narrow).all()
 
 
@@ -70,7 +70,7 @@ def test_nonsense_inside_the_space_still_gets_a_legal_action():
         (seen, masks), rng = decisions(game, 200), np.random.default_rng(0)
         noise = rng.integers(0, game.observation_layout.high + 1, seen.shape, dtype=np.int8)
         damaged = np.where(rng.random(seen.shape) < 0.02, noise, seen)
-        actions = load_policy("champion", game)(damaged, masks, rng)
+        actions = load_policy("general-v1", game)(damaged, masks, rng)
         assert masks[np.arange(len(masks)), actions].all()
 
 
@@ -84,7 +84,7 @@ def test_a_pace_is_near_the_turns_that_a_game_takes():
     while not (step.terminated | step.truncated).all():
         step = games.step(heuristic(*step[:2], None))
     spins = np.bincount(games.boards(), games.cycles()) / np.bincount(games.boards())
-    from_start = paces(game)["turns"][:, :, 0, -1, 0].min(axis=1)
+    from_start = paces(game)["to_go"][:, :, 0, -1, 0].min(axis=1)
     assert np.corrcoef(np.log(spins), np.log(from_start))[0, 1] > 0.7
     assert 0.5 < np.median(spins / game.players / from_start) < 1.5
 

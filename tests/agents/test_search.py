@@ -15,7 +15,7 @@ from addams_agents.attacks.lookahead import Lookahead
 from addams_agents.cli import main
 from addams_agents.games.catalog import planner_of
 from addams_agents.planning.matrix_game import MatrixGame, solve
-from addams_agents.planning.value import FEATURE, Value, win_chance
+from addams_agents.planning.value import FEATURE, Value, win_probability
 from addams_agents.policies.loader import result_name
 from addams_agents.policies.tree_search import TreeSearch
 from addams_agents.training.config import load_config
@@ -45,7 +45,7 @@ def solved(game, replies, actions):
 
 
 def estimated(value, count):
-    return win_chance(value, count)
+    return win_probability(value, count)
 
 
 def test_a_matrix_game_is_solved_as_scipy_solves_it():
@@ -105,7 +105,7 @@ def test_a_decision_is_the_same_alone_and_in_any_batch(name):
     together = search.search(seen[::-1], masks[::-1])
     for row in range(len(seen)):
         alone = search.search(seen[row : row + 1], masks[row : row + 1])
-        np.testing.assert_equal(alone.chances[0], together.chances[-1 - row])
+        np.testing.assert_equal(alone.probabilities[0], together.probabilities[-1 - row])
         np.testing.assert_equal(alone.values[0], together.values[-1 - row])
 
 
@@ -230,15 +230,15 @@ def test_weights_of_the_wrong_form_are_refused(changes, cause):
 
 @pytest.mark.parametrize("players", [2, 4])
 @pytest.mark.parametrize("name", GAMES)
-def test_a_lesson_has_as_many_features_as_its_planner_says(name, players):
+def test_an_example_has_as_many_features_as_its_planner_says(name, players):
     games, step = after_random_play(name, 200, 30, players=players)
-    found = load_policy("champion-v2", games.game).search(*step[:2], lesson_seed=1)
-    assert found.features.max() < planner_of(games.game).row_count
-    assert (found.features[:, -1] > 0).all()
-    wider = load_policy("champion-v2", games.game)
-    wider._planner.feature_count += 1
-    assert not wider.search(*step[:2], lesson_seed=1).features[:, -1].any()
-    assert np.abs(found.targets).max() < 1.002
+    search = load_policy("champion-v2", games.game)
+    features, rewards = search.search_with_examples(*step[:2], seed=1)[1]
+    assert features.max() < planner_of(games.game).row_count
+    assert (features[:, -1] > 0).all()
+    assert np.abs(rewards).max() < 1.002
+    search._planner.feature_count += 1
+    assert not search.search_with_examples(*step[:2], seed=1)[1].features[:, -1].any()
 
 
 def test_the_search_learner_learns_what_cards_are_worth(tmp_path):

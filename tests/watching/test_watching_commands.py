@@ -80,7 +80,7 @@ def test_a_hint_leads_with_the_champions_likeliest_choice():
 def test_on_another_board_the_general_champion_plays_and_hints():
     addams("edition new other.toml --seed 1")
     output = addams("play family_reunion --edition other.toml --seed 1", "hint\nquit\n\n")
-    assert "player_1: general-v1" in output and "The champion's preference" in output
+    assert "player_1: general-v2" in output and "The champion's preference" in output
 
 
 def test_where_no_champion_fits_the_heuristic_stands_in(monkeypatch, tmp_path):

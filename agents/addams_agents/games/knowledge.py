@@ -1,6 +1,6 @@
 """`Knowledge`: what our agents know about one game, beyond its rules.
 
-A clue measures one thing about one legal action, such as the chance that a card wins, from one
+A clue measures one thing about one legal action, such as the probability that a card wins, from one
 seat's observation alone. The heuristic adds up the quick clues with fixed weights. A network gets
 the deep clues too, and a summary of the position from which it works out weights of its own.
 """
@@ -11,11 +11,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from addams_agents.planning.planner import Planner
-from addams_env import Game
+from addams_env import AddamsError, Game
 from addams_env.engine.compile import inlined
 from addams_env.engine.contract import Play
 
-SCRATCH_SHAPE = (128, 4)  # float32 working space for `measure_clues`
 Category = tuple[np.ndarray, int]  # a number for each seat and game, and how many it can be
 
 
@@ -38,11 +37,12 @@ class Knowledge:
         "self_play": {"heuristic_share": 0.0},
     }
     clues: ClassVar[dict[str, float]] = {}  # each clue's name, and its weight in the heuristic
-    summary_size: int
+    summary_size = 0
+    scratch_shape: tuple[int, ...] = (128, 4)  # of the float32 `scratch` of `measure_clues`
     # What `clues-v2` adds, after those clues and that summary.
     more_clues: ClassVar[tuple[str, ...]] = ()
     more_summary: ClassVar[int] = 0
-    playouts: Playouts
+    playouts = Playouts(simulations=256, candidates=4, trust=0.1)
     planner: ClassVar[type[Planner] | None] = None  # for `search-v2`
     # How each seat stands, from `Batch.raw_states`. Without it the arena measures no luck.
     luck_features: Callable[[np.ndarray], list[Category]] | None = None
@@ -53,6 +53,10 @@ class Knowledge:
     def tables(self) -> np.ndarray:
         """What `measure_more` needs worked out beforehand."""
         return np.zeros(0)
+
+    def fine_tuned(self, tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The shipped value of the planner, after learning this game's board."""
+        raise NotImplementedError
 
     @staticmethod
     def free_options(trained: dict[str, Any]) -> set[str]:
@@ -77,7 +81,7 @@ class Knowledge:
 
     @staticmethod
     def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
-        """Describe the position in a zeroed row of numbers from about 0 to 1."""
+        """Describe the position in a zeroed row of `summary_size` numbers, from about 0 to 1."""
 
     @staticmethod
     def measure_more(
@@ -89,19 +93,29 @@ class Knowledge:
 @inlined
 def put(out: np.ndarray, at: int, value: float) -> int:
     """Write the next number of a summary, and return the place after it."""
+    end = _end_of(out, at, 1)
     out[at] = value
-    return at + 1
+    return end
 
 
 @inlined
 def put_one_hot(out: np.ndarray, at: int, width: int, index: int) -> int:
+    end = _end_of(out, at, width)
     if 0 <= index < width:
         out[at + index] = 1
-    return at + width
+    return end
 
 
 @inlined
 def put_level(out: np.ndarray, at: int, width: int, level: int) -> int:
+    end = _end_of(out, at, width)
     for step in range(min(level, width)):
         out[at + step] = 1
+    return end
+
+
+@inlined
+def _end_of(out: np.ndarray, at: int, width: int) -> int:
+    if at + width > len(out):
+        raise AddamsError("a summary has more numbers than its summary_size")
     return at + width

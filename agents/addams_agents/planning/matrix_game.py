@@ -20,7 +20,7 @@ _MAX_PIVOTS = 256  # Bland's rule can't go round in circles, but rounding might
 class MatrixGame(NamedTuple):
     payoffs: ndarray  # replies x actions; all above zero
     groups: ndarray  # of each reply, counting up from 0
-    mix: ndarray  # the solution: each action's chance...
+    mix: ndarray  # the solution: each action's probability...
     reply_mix: ndarray  # ...and each reply's, within its group
     tableau: ndarray
     # Which variable each row and column stands for: actions, then groups, then rows' slack.

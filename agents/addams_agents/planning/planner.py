@@ -15,31 +15,38 @@ from addams_env.engine.seeds import child_seed
 class Planner:
     """A game's subclass defines the kernels."""
 
-    default_nodes: ClassVar[int]
-    training: ClassVar[dict[str, Any]]  # the defaults of a recipe that learns the value
-    space_type: ClassVar[type]  # a named tuple, by which compiled code finds the kernels
-    row_count: int  # of the value's first layer
-    feature_count: int  # in every position
+    default_nodes: ClassVar[int] = 1_000
+    # The defaults of a recipe that learns the value.
+    training: ClassVar[dict[str, Any]] = {"network": {"layers": [64, 32]}}
+    row_count: int  # of the value's first layer, from `number_rows`
+    feature_count: int  # in every position, up to MAX_FEATURES
     needed_options: ClassVar[tuple[str, ...]] = ("players",)  # any others may differ from training
 
     def __init__(self, game: Game) -> None:
         self.game = game
 
     def workspace(self, value: Value, nodes: int) -> Any:
-        """One thread's `space_type`, which holds the `value` and scratch arrays."""
+        """One thread's NamedTuple, with a field `value` and any scratch arrays."""
         raise NotImplementedError
 
     @staticmethod
     def search(
-        space: Any, play: Play, observation: ndarray, nodes: int, chances: ndarray, values: ndarray
+        space: Any,
+        play: Play,
+        observation: ndarray,
+        nodes: int,
+        probabilities: ndarray,
+        values: ndarray,
     ) -> None:
         """For seat 0's legal actions, write how often to take each and the reward to expect.
 
-        Both rows start as zeros. `play` is a first world, and more come from `next_world`.
+        Both rows have a zero for each action. `play` is a first world, and more come from
+        `next_world`.
         """
+        raise NotImplementedError
 
     @staticmethod
-    def write_lesson(space: Any, play: Play, found: float) -> float:
+    def write_example(space: Any, play: Play, found: float) -> float:
         """Write the `value.features` of one position to learn about, and return its reward.
 
         `play` is a world of a decision that was searched, with the result `found`.

@@ -8,7 +8,8 @@ from addams_agents.policies.weights import WeightsHeader, load_tensors
 from addams_env import Game
 
 CHAMPIONS = Path(__file__).with_name("champions")
-SPECIALIST, GENERAL = "champion-v1", "general-v1"
+SPECIALIST, GENERAL, FINE_TUNED = "champion-v1", "general-v1", "general-v2"
+_MAX_FINE_TUNED = 16  # boards of a list, since each takes a few seconds
 # How each versioned name's files end. The two of v2 differ only in their budgets.
 ENDINGS = {SPECIALIST: "v1", GENERAL: "general-v1", "champion-v2": "v2", "search-v2": "v2"}
 
@@ -19,7 +20,15 @@ def champion_file(name: str, game: Game) -> Path:
 
 
 def champion_for(game: Game) -> str:
-    return _first_that_fits(game, "champion-v2") or network_champion_for(game)
+    if has_champion("champion-v2", game):
+        return "champion-v2"
+    is_quick = can_fine_tune(game) and len(game.boards) <= _MAX_FINE_TUNED
+    return FINE_TUNED if is_quick else network_champion_for(game)
+
+
+def can_fine_tune(game: Game) -> bool:
+    """Whether `general-v2` plays it: it has taken over the games of `general-v1`."""
+    return has_champion(GENERAL, game)
 
 
 def network_champion_for(game: Game) -> str:

@@ -1,20 +1,19 @@
 """Turns batches of observations into heuristic scores or network inputs."""
 
-import functools
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from addams_agents.games.catalog import knowledge_class, knowledge_of
-from addams_agents.games.knowledge import SCRATCH_SHAPE, Knowledge
+from addams_agents.games.catalog import knowledge_of
+from addams_agents.games.dispatch import Kernels, by_tag, kernels_of
 from addams_env import AddamsError, Game
 from addams_env.engine import moves
 from addams_env.engine.boards import on_board, read_board
-from addams_env.engine.compile import dispatched, inlined
-from addams_env.engine.compile.cache import source_of
+from addams_env.engine.compile import inlined
 from addams_env.engine.compile.intrinsics import erase
-from addams_env.engine.contract import Play, class_of
+from addams_env.engine.contract import Play
 from addams_env.engine.fields import span_of
 from addams_env.engine.layout import is_in_space
 from addams_env.runtime import arrays
@@ -25,25 +24,19 @@ FEATURE_UNIT = 50  # features are stored as int8, in fiftieths
 _LOWEST, _HIGHEST = np.int32(-127), np.int32(127)
 _STEPS_PER_ROW = 8
 _ILLEGAL_SCORE = -np.inf
-
-
-def _knowledge_class(play_type: Any) -> type:
-    return knowledge_class(class_of(play_type))
-
-
-read_position = dispatched(Knowledge.read_position, _knowledge_class)
-measure_clues = dispatched(Knowledge.measure_clues, _knowledge_class)
-write_summary = dispatched(Knowledge.write_summary, _knowledge_class)
-measure_more = dispatched(Knowledge.measure_more, _knowledge_class)
+_FOLDER = Path(__file__).absolute().parent
+_KERNELS = "read_position", "measure_clues", "write_summary", "measure_more"
+read_position, measure_clues, write_summary, measure_more = map(by_tag, _KERNELS)
 
 
 class Workspace(NamedTuple):
-    """The heuristic's weights, and then scratch space. A batch can run it by itself."""
+    """The heuristic's weights, and then a row of scratch space for each thread."""
 
-    weights: ndarray
+    tag: ndarray  # of the game's `Knowledge`
+    weights: ndarray  # of each clue
     states: ndarray
-    notes: ndarray
-    clues: ndarray
+    notes: ndarray  # threads x the knowledge's `scratch_shape`
+    clues: ndarray  # threads x actions x clues
     observations: ndarray
     masks: ndarray
 
@@ -55,13 +48,35 @@ class Workspace(NamedTuple):
         return _best_action(imagined, space, thread, seen, mask, None)
 
 
+class _Decisions(NamedTuple):
+    """One row for each decision."""
+
+    observations: ndarray
+    masks: ndarray
+    is_valid: ndarray  # filled in
+    high: ndarray  # one row in all: the largest values of an observation
+
+
+class _Summaries(NamedTuple):
+    rows: ndarray  # threads x summary size
+    more_at: int  # where the part of `clues-v2` begins
+
+
 @inlined
-def _read(play: Play, observation: ndarray, first: int, stop: int, clues: ndarray) -> bool:
-    """Zero those actions' clues and read the position, if seat 0 is being asked."""
+def _read(play: Play, space: Workspace, thread: int, observation: ndarray, mask: ndarray) -> bool:
+    """Zero the legal actions' clues and read the position, if seat 0 is being asked."""
+    first, stop = span_of(mask)
     for action in range(first, stop):
-        moves.fill_zeros(clues[action])
+        moves.fill_zeros(space.clues[thread, action])
     erase(play.state)
-    return read_board(play, observation) and read_position(on_board(play), observation)
+    return read_board(play, observation) and read_position(space.tag, on_board(play), observation)
+
+
+@inlined
+def _is_valid(play: Play, given: _Decisions, row: int) -> bool:
+    seen = given.observations[row]
+    given.is_valid[row] = is_in_space(seen, given.high) and read_board(play, seen)
+    return given.is_valid[row]
 
 
 @inlined
@@ -75,59 +90,70 @@ def _best_action(
 ) -> int:
     """The heuristic's choice, for an observation in its space. Fills in any `scores`."""
     clues, (first, stop) = space.clues[thread], span_of(mask)
-    if _read(play, observation, first, stop, clues):
-        measure_clues(on_board(play), observation, False, space.notes[thread], clues)
+    if _read(play, space, thread, observation, mask):
+        measure_clues(space.tag, on_board(play), observation, False, space.notes[thread], clues)
     best, best_score = 0, _ILLEGAL_SCORE
     for action in range(first, stop):
         if mask[action]:
             score = 0.0
             for clue in range(len(space.weights)):
                 score += space.weights[clue] * clues[action, clue]
-            if scores is not None and len(scores):
+            if scores is not None:
                 scores[action] = score
             if score > best_score:
                 best, best_score = action, score
     return best
 
 
-# fmt: off
 def _score(
-    rows: RowRange, setup: Setup, space: Workspace, high: ndarray, observations: ndarray,
-    masks: ndarray, is_valid: ndarray, scores: ndarray, best: ndarray,
+    rows: RowRange, setup: Setup, space: Workspace, given: _Decisions, scores: ndarray
 ) -> None:
+    """Fills in the legal actions' `scores`: decisions x actions."""
     play = Play(space.states[rows.thread], *setup)
     for row in range(rows.start, rows.stop):
-        seen, mask = observations[row], masks[row]
-        is_valid[row] = is_in_space(seen, high) and read_board(play, seen)
-        if is_valid[row]:
-            best[row] = _best_action(play, space, rows.thread, seen, mask, scores[row])
+        if _is_valid(play, given, row):
+            seen, mask = given.observations[row], given.masks[row]
+            _best_action(play, space, rows.thread, seen, mask, scores[row])
+
+
+def _pick(rows: RowRange, setup: Setup, space: Workspace, given: _Decisions, best: ndarray) -> None:
+    play = Play(space.states[rows.thread], *setup)
+    for row in range(rows.start, rows.stop):
+        if _is_valid(play, given, row):
+            seen, mask = given.observations[row], given.masks[row]
+            best[row] = _best_action(play, space, rows.thread, seen, mask, None)
 
 
 def _write_features(
-    rows: RowRange, setup: Setup, space: Workspace, high: ndarray, observations: ndarray,
-    masks: ndarray, is_valid: ndarray, out: ndarray, summaries: ndarray, tables: Any, more: int,
+    rows: RowRange,
+    setup: Setup,
+    space: Workspace,
+    given: _Decisions,
+    summaries: _Summaries,
+    tables: ndarray | None,
+    out: ndarray,
 ) -> None:
-    play = Play(space.states[rows.thread], *setup)
-    summary, clues = summaries[rows.thread], space.clues[rows.thread]
+    """Fills in `out`: decisions x features. `tables` are for `clues-v2`."""
+    play, tag = Play(space.states[rows.thread], *setup), space.tag
+    summary, clues = summaries.rows[rows.thread], space.clues[rows.thread]
     for row in range(rows.start, rows.stop):
         moves.fill_zeros(out[row])
-        seen, (first, stop) = observations[row], span_of(masks[row])
-        is_valid[row] = is_in_space(seen, high) and read_board(play, seen)
-        if not (is_valid[row] and _read(play, seen, first, stop, clues)):
+        seen, mask = given.observations[row], given.masks[row]
+        if not (_is_valid(play, given, row) and _read(play, space, rows.thread, seen, mask)):
             continue
         moves.fill_zeros(summary)
-        write_summary(on_board(play), seen, summary)
-        measure_clues(on_board(play), seen, True, space.notes[rows.thread], clues)
+        write_summary(tag, on_board(play), seen, summary[: summaries.more_at])
+        measure_clues(tag, on_board(play), seen, True, space.notes[rows.thread], clues)
         if tables is not None:
-            measure_more(on_board(play), tables, summary[more:], clues)
+            measure_more(tag, on_board(play), tables, summary[summaries.more_at :], clues)
         for index in range(len(summary)):
             out[row, index] = _to_int8(summary[index])
+        first, stop = span_of(mask)
         for action in range(first, stop):
-            if masks[row, action]:
+            if mask[action]:
                 at = len(summary) + action * clues.shape[1]
                 for clue in range(clues.shape[1]):
                     out[row, at + clue] = _to_int8(clues[action, clue])
-# fmt: on
 
 
 class ClueReader:
@@ -150,41 +176,48 @@ class ClueReader:
             self._tables = knowledge.tables()
         self.feature_size = self.summary_size + len(game.action_names) * self.clue_count
         self._weights = np.array(list(knowledge.clues.values()), np.float32)
+        self._knowledge, self._scratch_shape = type(knowledge), knowledge.scratch_shape
+
+    @property
+    def _kernels(self) -> Kernels:
+        """Looked up at each use, since a copy in another process needs its own."""
+        return kernels_of(self._knowledge, _KERNELS, self.game.code)
 
     @property
     def sources(self) -> tuple[Any, ...]:
         """The folders of the kernels that reading reaches."""
-        return _sources(type(self.game))
+        return *self._kernels.sources, _FOLDER
 
     def best_actions(self, observations: Any, masks: Any) -> ndarray:
         """The heuristic's choices."""
         observations, masks = arrays.decisions(self.game, observations, masks)
         best = np.empty(len(masks), np.int64)
-        self._run(_score, observations, masks, np.empty((len(masks), 0), np.float32), best)
+        self._run(_pick, observations, masks, best)
         return best
 
     def scores(self, observations: Any, masks: Any) -> ndarray:
         """The heuristic's score for each action, and -inf where it is illegal."""
         observations, masks = arrays.decisions(self.game, observations, masks)
         scores = np.full(masks.shape, _ILLEGAL_SCORE, np.float32)
-        self._run(_score, observations, masks, scores, np.empty(len(masks), np.int64))
+        self._run(_score, observations, masks, scores)
         return scores
 
     def features(self, observations: Any, masks: Any) -> ndarray:
         """int8 rows: the summary, then each action's clues."""
         observations, masks = arrays.decisions(self.game, observations, masks)
         out = np.empty((len(masks), self.feature_size), np.int8)
-        summaries = scratch(self.threads, (self.summary_size,), np.float32)
-        more = self._tables, self._more_summary_at
-        self._run(_write_features, observations, masks, out, summaries, *more)
+        rows = scratch(self.threads, (self.summary_size,), np.float32)
+        summaries = _Summaries(rows, self._more_summary_at)
+        self._run(_write_features, observations, masks, summaries, self._tables, out)
         return out
 
     def workspace(self, threads: int) -> Workspace:
         game, actions = self.game, len(self.game.action_names)
         return Workspace(
+            self._kernels.tag,
             self._weights,
             scratch(threads, (), game.state_type),
-            scratch(threads, SCRATCH_SHAPE, np.float32),
+            scratch(threads, self._scratch_shape, np.float32),
             scratch(threads, (actions, self.clue_count), np.float32),
             scratch(threads, (game.observation_layout.size,), np.int8),
             scratch(threads, (actions,), np.int8),
@@ -192,14 +225,9 @@ class ClueReader:
 
     def _run(self, loop: Any, observations: ndarray, masks: ndarray, *args: Any) -> None:
         game, is_valid = self.game, np.empty(len(masks), np.bool_)
-        seen = game.observation_layout.high, observations, masks, is_valid
-        inputs = game.rules, game.max_cycles, None, self.workspace(self.threads), *seen, *args
+        given = _Decisions(observations, masks, is_valid, game.observation_layout.high)
+        inputs = game.rules, game.max_cycles, None, self.workspace(self.threads), given, *args
         share(bind(loop, game.code, self.sources), len(masks), self.threads, _STEPS_PER_ROW, inputs)
         if not is_valid.all():
             cause = "is not one of" if game.observed_options else "is outside the space of"
             raise AddamsError(f"observation {np.argmin(is_valid)} {cause} {game!r}")
-
-
-@functools.cache
-def _sources(kind: type) -> tuple[Any, ...]:
-    return tuple(map(source_of, (knowledge_class(kind).measure_clues, measure_clues, _score)))

@@ -11,11 +11,13 @@ from addams_agents.games.catalog import planner_of
 from addams_agents.policies.champions import (
     CHAMPIONS,
     ENDINGS,
+    FINE_TUNED,
     champion_file,
     champion_for,
     network_champion_for,
     search_for,
 )
+from addams_agents.policies.general import load_general
 from addams_agents.policies.heuristic import Heuristic
 from addams_agents.policies.search import Search
 from addams_agents.policies.stored import load_weights
@@ -35,7 +37,7 @@ NEWEST = {
     "search": "search-v2",  # these two only where they fit: see champions.py
     "champion": "champion-v2",
 }
-VERSIONED = {*NEWEST.values(), "search-v1", *ENDINGS}
+VERSIONED = {*NEWEST.values(), "search-v1", FINE_TUNED, *ENDINGS}
 RUN_WEIGHTS = "best.safetensors", "best.onnx"  # a run folder has one of them
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 _SEARCH_AT = re.compile(r"(search(?:-v\d+)?)@")
@@ -72,6 +74,8 @@ def load_policy(
         return Heuristic(described, threads)
     if name == "search-v1":
         return Search(described, budget, threads)
+    if name == FINE_TUNED:
+        return load_general(described, deterministic=deterministic, threads=threads)
     if name in ENDINGS and not described.properties.has_choices:
         return addams_env.random_policy  # there is only ever one action
     weights = weights_path(name, described)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from addams_agents.planning.value import chances_for
+from addams_agents.planning.value import probabilities_for
 from addams_agents.policies.play import Seated, retell
 from addams_env import Table
 from addams_env.records import Record, RecordError, replay
@@ -37,7 +37,7 @@ def opinions_of(seated: Seated, table: Table) -> list[Opinion]:
         values = policy.action_values(*seen)
     wins = [None] * len(legal)
     if values is not None:
-        wins = chances_for(values[0, legal], game.players).tolist()
+        wins = probabilities_for(values[0, legal], game.players).tolist()
     names = [game.action_names[action] for action in legal]
     words = game.menu(table.view(table.player), names).values()
     opinions = map(Opinion, legal, names, words, probabilities.tolist(), wins)

@@ -3,7 +3,6 @@
 The worlds follow from the observation alone, so its probabilities are exactly how it plays.
 """
 
-import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
@@ -11,15 +10,14 @@ import numpy as np
 from numpy import ndarray
 
 from addams_agents.games.catalog import knowledge_class, planner_of
-from addams_agents.planning.planner import Planner
+from addams_agents.games.dispatch import by_tag, kernels_of
 from addams_agents.planning.value import FEATURE, Value
 from addams_agents.policies.stored import StoredPolicy
 from addams_agents.policies.weights import FEATURE_INPUTS, Tensors, WeightsHeader
 from addams_env import AddamsError, Cost, Game
 from addams_env.engine import moves
 from addams_env.engine.boards import on_board
-from addams_env.engine.compile import dispatched, inlined
-from addams_env.engine.compile.cache import reach
+from addams_env.engine.compile import inlined
 from addams_env.engine.contract import WAIT, Play
 from addams_env.engine.seeds import GOLDEN, mix
 from addams_env.runtime import arrays
@@ -31,50 +29,71 @@ MAX_NODES = 10**6
 _MAX_QUICK_NODES = 1000
 NODES = "nodes"  # the tensor that holds a file's own budget
 _STEPS_PER_ROW = 64  # and one more for each node
-
-
-def _planner_class(space: Any) -> type:
-    return next(p for p in Planner.__subclasses__() if p.space_type is space.instance_class)
-
-
-search = dispatched(Planner.search, _planner_class)
-write_lesson = dispatched(Planner.write_lesson, _planner_class)
+_KERNELS = "search", "write_example"
+search, write_example = map(by_tag, _KERNELS)
 
 
 class Findings(NamedTuple):
     """One row for each decision."""
 
-    chances: ndarray  # of each action
+    probabilities: ndarray  # of each action
     values: ndarray  # the reward to expect after each action; NaN outside the mask
-    features: ndarray  # if lessons were asked for: of a position to learn about...
-    targets: ndarray  # ...and its reward
 
     @property
     def expected(self) -> ndarray:
         """The reward, if it plays as it found best."""
-        return np.nansum(self.chances * self.values, axis=1)
+        return np.nansum(self.probabilities * self.values, axis=1)
 
 
-# fmt: off
+class Examples(NamedTuple):
+    """For each decision, a position for the value to learn about."""
+
+    features: ndarray  # decisions x the planner's `feature_count`
+    rewards: ndarray
+
+
+class _Decisions(NamedTuple):
+    """One row for each decision."""
+
+    observations: ndarray
+    masks: ndarray
+    is_wanted: ndarray
+    is_valid: ndarray  # filled in
+
+
+class _Searcher(NamedTuple):
+    """What one thread searches with."""
+
+    tag: ndarray  # of the game's `Planner`
+    space: Any  # that planner's own
+    world: ndarray  # room for one state...
+    observation: ndarray  # ...and for what it shows
+    nodes: int
+    salt: Any  # in the seeds of the worlds
+
+
 def _search_rows(
-    rows: RowRange, setup: Setup, space: Any, world: ndarray, scratch: ndarray, nodes: int,
-    salt: Any, observations: ndarray, masks: ndarray, is_wanted: ndarray, is_valid: ndarray,
+    rows: RowRange,
+    setup: Setup,
+    searcher: _Searcher,
+    given: _Decisions,
     found: Findings,
+    examples: Examples | None,
 ) -> None:
-    play = Play(world[0], *setup)
+    play, tag, space = Play(searcher.world[0], *setup), searcher.tag, searcher.space
     for row in range(rows.start, rows.stop):
-        if not is_wanted[row]:
+        if not given.is_wanted[row]:
             continue
-        seen, chances, values = observations[row], found.chances[row], found.values[row]
-        is_valid[row] = moves.imagine(play, _seed_of(seen, salt), seen, scratch)
-        if is_valid[row] and moves.mask_of(play, 0)[0] != WAIT:
-            search(space, on_board(play), seen, nodes, chances, values)
-            expected = _keep_to_mask(masks[row], chances, values)
-            if found.features.shape[1]:
-                found.targets[row] = write_lesson(space, on_board(play), expected)
-                for index in range(found.features.shape[1]):
-                    found.features[row, index] = space.value.features[index]
-# fmt: on
+        seen, probabilities = given.observations[row], found.probabilities[row]
+        seed, values = _seed_of(seen, searcher.salt), found.values[row]
+        given.is_valid[row] = moves.imagine(play, seed, seen, searcher.observation)
+        if given.is_valid[row] and moves.mask_of(play, 0)[0] != WAIT:
+            search(tag, space, on_board(play), seen, searcher.nodes, probabilities, values)
+            expected = _keep_to_mask(given.masks[row], probabilities, values)
+            if examples is not None:
+                examples.rewards[row] = write_example(tag, space, on_board(play), expected)
+                for index in range(examples.features.shape[1]):
+                    examples.features[row, index] = space.value.features[index]
 
 
 @inlined
@@ -86,20 +105,20 @@ def _seed_of(observation: ndarray, salt: Any) -> Any:
 
 
 @inlined
-def _keep_to_mask(mask: ndarray, chances: ndarray, values: ndarray) -> float:
-    """Makes the chances add up to 1, and returns the reward to expect."""
+def _keep_to_mask(mask: ndarray, probabilities: ndarray, values: ndarray) -> float:
+    """Makes the probabilities add up to 1, and returns the reward to expect."""
     total, best = 0.0, WAIT
     for action in range(len(mask)):
-        chances[action] *= mask[action] != 0
-        total += chances[action]
+        probabilities[action] *= mask[action] != 0
+        total += probabilities[action]
         if mask[action] and (not mask[best] or values[action] > values[best]):
             best = action
     if total == 0:  # the caller's mask leaves out all that the search chose
-        chances[best] = total = 1
+        probabilities[best] = total = 1
     expected = 0.0
     for action in range(len(mask)):
-        chances[action] /= total
-        expected += chances[action] * values[action]
+        probabilities[action] /= total
+        expected += probabilities[action] * values[action]
     return expected
 
 
@@ -148,22 +167,35 @@ class TreeSearch(StoredPolicy):
         return self._choose(self.probabilities(observations, action_masks), rng)  # with no check
 
     def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray:
-        """The chance of each action: float32, decisions x actions."""
-        return self.search(observations, action_masks, fewest_actions=2).chances
+        """The probability of each action: float32, decisions x actions."""
+        return self.search(observations, action_masks, fewest_actions=2).probabilities
 
     def action_values(self, observations: ndarray, action_masks: ndarray) -> ndarray:
         """The reward to expect after each action: float32, and NaN outside the mask."""
         return self.search(observations, action_masks).values
 
     def search(
+        self, observations: ndarray, action_masks: ndarray, *, fewest_actions: int = 1
+    ) -> Findings:
+        """Only decisions with `fewest_actions` or more are searched."""
+        return self._search(observations, action_masks, fewest_actions, 0, None)
+
+    def search_with_examples(
+        self, observations: ndarray, action_masks: ndarray, seed: int
+    ) -> tuple[Findings, Examples]:
+        """For training. Each seed gives other worlds."""
+        features = np.zeros((len(observations), self._planner.feature_count), FEATURE)
+        examples = Examples(features, np.zeros(len(observations), np.float32))
+        return self._search(observations, action_masks, 1, seed, examples), examples
+
+    def _search(
         self,
         observations: ndarray,
         action_masks: ndarray,
-        *,
-        fewest_actions: int = 1,
-        lesson_seed: int | None = None,
+        fewest_actions: int,
+        salt: int,
+        examples: Examples | None,
     ) -> Findings:
-        """Only decisions with `fewest_actions` or more are searched."""
         game = self.game
         seen, masks = arrays.decisions(game, observations, action_masks)
         is_legal = masks != 0
@@ -171,30 +203,22 @@ class TreeSearch(StoredPolicy):
         if not is_valid.all():
             raise AddamsError(f"observation {np.argmin(is_valid)} is outside the space of {game!r}")
         is_wanted = is_legal[:, WAIT + 1 :].sum(axis=1) >= fewest_actions
-        width = 0 if lesson_seed is None else self._planner.feature_count
-        lessons = np.zeros((len(seen), width), FEATURE), np.zeros(len(seen), np.float32)
-        chances, values = np.zeros((2, *masks.shape), np.float32)
-        found = Findings(chances, values, *lessons)
-        loop = bind(
-            _search_rows, game.code, _sources(self._planner.search, self._planner.write_lesson)
-        )
-        inputs = self.nodes, np.uint64(lesson_seed or 0), seen, masks, is_wanted, is_valid, found
+        given = _Decisions(seen, masks, is_wanted, is_valid)
+        found = Findings(*np.zeros((2, *masks.shape), np.float32))
+        tag, sources = kernels_of(type(self._planner), _KERNELS, game.code)
+        loop, setup = bind(_search_rows, game.code, sources), (game.rules, game.max_cycles, None)
 
-        def run(start: int, stop: int, slot: int) -> None:
+        def run(start: int, stop: int, thread: int) -> None:
             space = self._planner.workspace(self._value.for_thread(), self.nodes)
             scratch = np.empty(1, game.state_type), np.empty(seen.shape[1], np.int8)
-            loop(start, stop, slot, game.rules, game.max_cycles, None, space, *scratch, *inputs)
+            searcher = _Searcher(tag, space, *scratch, self.nodes, np.uint64(salt))
+            loop(start, stop, thread, *setup, searcher, given, found, examples)
 
         share(run, len(seen), self.threads, _STEPS_PER_ROW + self.nodes, ())
         if not is_valid.all():
             row = np.argmin(is_valid)
             raise AddamsError(f"observation {row} is not a position of {game!r} in progress")
-        unsearched = np.flatnonzero(~found.chances.any(axis=1))
-        found.chances[unsearched, is_legal[unsearched].argmax(axis=1)] = 1
+        unsearched = np.flatnonzero(~found.probabilities.any(axis=1))
+        found.probabilities[unsearched, is_legal[unsearched].argmax(axis=1)] = 1
         found.values[~is_legal] = found.values[unsearched] = np.nan
         return found
-
-
-@functools.cache
-def _sources(*kernels: Any) -> tuple[Any, ...]:
-    return reach(kernels)[0]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from addams_agents.games.catalog import planner_of
-from addams_agents.planning.value import chances_for
+from addams_agents.planning.value import probabilities_for
 from addams_agents.policies.clues import ClueReader
 from addams_agents.policies.tree_search import NODES, TreeSearch
 from addams_agents.policies.weights import Tensors
@@ -65,24 +65,25 @@ class SearchLearner(Learner):
             agent, tensors = self.agent, tensors_of(self.network)
             self._expert = TreeSearch(agent.game, tensors, settings.nodes, threads=agent.threads)
         seed = int(self.rng.integers(2**63))
-        found = self._expert.search(decisions.observation, masks, lesson_seed=seed)
+        found, examples = self._expert.search_with_examples(decisions.observation, masks, seed)
         decisions.notes["value"] = found.expected
-        decisions.notes["features"], decisions.notes["target"] = found.features, found.targets
+        decisions.notes["features"], decisions.notes["target"] = examples
         evenly = masks / masks.sum(axis=1, keepdims=True, dtype=np.float32)
-        chances = found.chances + np.float32(settings.exploration) * (evenly - found.chances)
-        return sample_actions(chances, self.rng)
+        searched = found.probabilities
+        explored = searched + np.float32(settings.exploration) * (evenly - searched)
+        return sample_actions(explored, self.rng)
 
     def learn(self, experience: Experience) -> Mapping[str, float]:
         """With `gae_lambda`, a target also takes in what later searches of that game found."""
         ppo, notes, players = self.config.ppo, experience.notes, self.agent.game.players
         later = experience.advantages(notes["value"], ppo.gamma, ppo.gae_lambda)
         rewards = notes["target"] + ppo.gae_lambda * later
-        win_chances = chances_for(rewards, players)
+        targets = probabilities_for(rewards, players)
         losses = []
         for _ in range(ppo.epochs):
             for rows in self.minibatches(experience):
                 odds = self.network(self.agent.tensor(notes["features"][rows].astype(np.int32)))
-                loss = binary_cross_entropy_with_logits(odds, self.agent.tensor(win_chances[rows]))
+                loss = binary_cross_entropy_with_logits(odds, self.agent.tensor(targets[rows]))
                 self.descend(loss)
                 losses.append(loss.item())
         self._expert = None

@@ -49,7 +49,7 @@ def may_tie(state: State, card: int) -> bool:
 
 @kernel
 def measure_battle(state: State, opponent: int, card: int, tie: float, clue: np.ndarray) -> None:
-    """`tie` is the chance that the opponent plays the same kind."""
+    """`tie` is the probability that the opponent plays the same kind."""
     mine, theirs = wait_for(state, 0, card, 2), wait_for(state, opponent, card, 2)
     clue[LAST_COPY] = mine == NEVER
     if may_tie(state, card):

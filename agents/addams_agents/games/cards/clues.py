@@ -21,10 +21,10 @@ from addams_env.games.cards.rules import is_live, next_live, wins
 from addams_env.games.cards.state import CHOSEN, KINDS, MAX_PLAYERS, WILD
 
 HAND_CLUES = {
-    "wins": 1.0,  # the chance that it takes the table, if the opponent picks any kind it holds
+    "wins": 1.0,  # the probability that it takes the table, if the opponent picks any kind it holds
     "loses": -1.0,
     "wasted_wild": -3.0,  # a Wild thrown into a battle that it can't win
-    "battle_edge": 1.0,  # the chance of a battle, times who then holds the card that wins it
+    "battle_edge": 1.0,  # the probability of a battle, times who then holds the card that wins it
     "variety": 0.1,  # different kinds left in your hand, after drawing if the card is known
     "wild": 0.0,
 }
@@ -81,7 +81,7 @@ def measure_hand(play: Play, is_deep: bool, scratch: np.ndarray, clues: np.ndarr
 
 @inlined
 def guess_hand(play: Play, seat: int, holds: np.ndarray, holds_again: np.ndarray) -> None:
-    """By counting cards, the chance that a seat holds each kind, and that it has a second."""
+    """By counting cards, the probability that a seat holds each kind, and that it has a second."""
     state = play.state
     seen = count_cards(play, False)
     for kind in range(KINDS):

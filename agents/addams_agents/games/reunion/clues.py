@@ -9,7 +9,7 @@ from addams_agents.games.reunion.prospects import (
     HARM,
     SETBACK,
     SQUARES,
-    draw_chance,
+    expected_guests,
     fill_prospects,
     threat,
 )
@@ -33,9 +33,9 @@ from addams_env.games.reunion.state import CHOICES, GUESTS, INVITED, LUCKY_SPIN,
 
 CLUES = {
     "guests": 1.0,  # needed guests that it can be expected to bring
-    "food": 0.2,  # the chance that it brings the Food
+    "food": 0.2,  # the probability that it brings the Food
     "late_food": 0.8,  # the same, scaled by how near you are to winning
-    "wins": 5.0,  # the chance that it ends the game in your favour
+    "wins": 5.0,  # the probability that it ends the game in your favour
     "harm": 0.5,  # what it takes from others, scaled by how near they are to winning
     "setback": -1.0,  # guests or turns that it costs you
     "scarcity": 0.3,  # Morticia's first memo: how hard this guest is to come by
@@ -51,7 +51,7 @@ NEXT_GUESTS, NEXT_FOOD, NEXT_SETBACK, EXPOSURE, _, _ = _DETAILS
 DEMAND, HOLDERS, OWNER_PLAYS_SOON, ON_TOP, _, _ = _DETAILS
 # Of a rival: what they could win, and what the race would free them from or drag them away from.
 RIVAL_PRIZE, RIVAL_HAS_FOOD, RIVAL_IS_NAILED, NEAR_OWN_SPACE, NEAR_PICK_UP, _ = _DETAILS
-# Of a mover: the chance of spinning onto its own space.
+# Of a mover: the probability of spinning onto its own space.
 FROM_START, FROM_CELLAR, _, _, _, _ = _DETAILS
 _SEAT_SUMMARY = INVITED + 3
 _OUTLOOK_SCALE = 3.0  # brings a next spin's small expectations up to the size of the other clues
@@ -139,10 +139,10 @@ def measure_thirteen(play: Play, option: int, prospects: np.ndarray, clue: np.nd
         side = int(state.rival == 0)
         opponent = max(state.turn if side else state.rival, 0)
         lead = (state.race_steps[side] - state.race_steps[1 - side]) / rules.race_length
-        decisive = 0.6 - 0.4 * lead  # roughly the chance of losing the race without this spin
-        clue[GAIN] = decisive * draw_chance(play, 0, RACE_PRIZE)
+        decisive = 0.6 - 0.4 * lead  # roughly the probability of losing the race without this spin
+        clue[GAIN] = decisive * expected_guests(play, 0, RACE_PRIZE)
         clue[HARM_DONE] = (
-            decisive * draw_chance(play, opponent, RACE_PRIZE) * threat(play, opponent)
+            decisive * expected_guests(play, opponent, RACE_PRIZE) * threat(play, opponent)
         )
         return NONE
     if rules.to_pick_up[here] < LUCKY_SPIN:
@@ -156,7 +156,7 @@ def measure_thirteen(play: Play, option: int, prospects: np.ndarray, clue: np.nd
 def measure_rival(play: Play, rival: int, clue: np.ndarray) -> None:
     state = play.state
     clue[RIVAL_GUESTS] = bits.count(state.guests[rival]) / INVITED
-    clue[RIVAL_PRIZE] = draw_chance(play, rival, RACE_PRIZE) * threat(play, rival)
+    clue[RIVAL_PRIZE] = expected_guests(play, rival, RACE_PRIZE) * threat(play, rival)
     clue[RIVAL_HAS_FOOD] = state.food == rival
     clue[RIVAL_IS_NAILED] = bits.has(state.nailed, rival)
     clue[NEAR_OWN_SPACE] = spins_onto(play, state.position[rival], state.mover[rival])
@@ -241,7 +241,7 @@ def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
     at = put(out, at, state.turn == 0)
     at = put(out, at, state.used_thing)
     at = put(out, at, state.food == NOBODY)
-    at = put(out, at, draw_chance(play, 0, 1))
+    at = put(out, at, expected_guests(play, 0, 1))
     at = put(out, at, state.guests_left / play.rules.guest_count)
     most_guests, worst = 0, 0.0
     for seat in range(play.rules.players):
@@ -249,7 +249,7 @@ def write_summary(play: Play, observation: np.ndarray, out: np.ndarray) -> None:
         at = put_level(out, at, INVITED, held)
         at = put(out, at, state.food == seat)
         at = put(out, at, bits.has(state.nailed, seat))
-        at = put(out, at, draw_chance(play, seat, 1))
+        at = put(out, at, expected_guests(play, seat, 1))
         if seat != 0:
             most_guests, worst = max(most_guests, held), max(worst, threat(play, seat))
     at = put_level(out, at, INVITED, most_guests)

@@ -10,6 +10,7 @@ from addams_agents.games.reunion import clues as kernels
 from addams_agents.games.reunion.luck import categories
 from addams_agents.games.reunion.pace import paces
 from addams_agents.games.reunion.pace_clues import PACE_CLUES, PACE_SUMMARY, measure_more
+from addams_agents.games.reunion.planning.fine_tuning import fine_tuned
 from addams_agents.games.reunion.planning.playouts import ReunionPlanner
 from addams_env import Game
 
@@ -41,6 +42,9 @@ class ReunionKnowledge(Knowledge):
 
     def tables(self) -> np.ndarray:
         return paces(self.game)
+
+    def fine_tuned(self, tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return fine_tuned(self.game, tensors)
 
     @staticmethod
     def free_options(trained: dict[str, Any]) -> set[str]:

@@ -1,11 +1,11 @@
 """A seat's pace: how many more turns it can expect to need, on one board of Family Reunion.
 
 It comes from value iteration on a simpler game. One seat plays alone, every guest is as common as
-the next, and the others appear only as steady chances of losing the Food or a guest.
+the next, and the others appear only as steady probabilities of losing the Food or a guest.
 """
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -16,10 +16,10 @@ from addams_env.engine.compile import compiled, inlined
 from addams_env.games.reunion import state as pieces
 from addams_env.games.reunion.state import GUESTS, INVITED, LUCKY_SPIN, MOVERS, RACE_PRIZE
 
-_TURNS = pieces.MAX_SPACES, INVITED + 1, 2  # by square, guests missing, and holding the Food
+_SHAPE = pieces.MAX_SPACES, INVITED + 1, 2  # by square, guests missing, and holding the Food
 PACE = np.dtype(
     [
-        ("turns", np.float32, (MOVERS, *_TURNS)),  # counted from the end of a seat's turn
+        ("to_go", np.float32, (MOVERS, *_SHAPE)),  # counted from the end of a seat's turn
         ("food_risk", np.float32),  # these two in one round of the others' turns
         ("guest_risk", np.float32),
     ]
@@ -36,23 +36,23 @@ def paces(game: Game) -> ndarray:
     found = np.zeros(len(game.rules), PACE)
     solve = compiled(_solve, game.code.sources, game.code.label)
     for board in range(len(found)):  # one at a time, so that Ctrl-C is seen
-        solve(game.rules[board : board + 1], found[board : board + 1], np.zeros(_TURNS, np.float32))
+        solve(game.rules[board : board + 1], found[board : board + 1], np.zeros(_SHAPE, np.float32))
     return found
 
 
 @inlined
-def turns_at(turns: ndarray, square: int, missing: float, food: float) -> float:
-    """Part of a guest, or of the Food, stands for the chance of it."""
+def pace_at(to_go: ndarray, square: int, missing: float, food: float) -> float:
+    """`to_go` is squares x guests missing x Food. A fraction of either is its probability."""
     missing = min(max(missing, 0.0), INVITED)
     low = min(int(missing), INVITED - 1)
     part = missing - low
-    hungry = (1 - part) * turns[square, low, 0] + part * turns[square, low + 1, 0]
-    fed = (1 - part) * turns[square, low, 1] + part * turns[square, low + 1, 1]
+    hungry = (1 - part) * to_go[square, low, 0] + part * to_go[square, low + 1, 0]
+    fed = (1 - part) * to_go[square, low, 1] + part * to_go[square, low + 1, 1]
     return hungry + food * (fed - hungry)
 
 
 def _solve(boards: ndarray, found: ndarray, landings: ndarray) -> None:
-    """`landings` is like a mover's `turns`, but from before the square's space is followed."""
+    """`landings` is like a mover's `to_go`, but from before the square's space is followed."""
     for board in range(len(boards)):
         rules, pace = boards[board], found[board]
         others = rules.players - 1
@@ -74,7 +74,7 @@ def _solve(boards: ndarray, found: ndarray, landings: ndarray) -> None:
 
 @inlined
 def _share(rules: Any, instruction: int) -> float:
-    """Of a landing anywhere, the chance that a space or its Thing card gives this instruction."""
+    """The share of all landings in which a space or its Thing card gives this instruction."""
     cards = spaces = 0.0
     for kind in range(rules.thing_kinds):
         cards += (rules.thing_effect[kind] == instruction) * rules.thing_copies[kind]
@@ -84,10 +84,19 @@ def _share(rules: Any, instruction: int) -> float:
     return spaces / rules.spaces
 
 
+class _Place(NamedTuple):
+    """Where the lone seat stands."""
+
+    mover: int
+    square: int
+    missing: int  # guests
+    food: int
+
+
 @inlined
 def _sweep(rules: Any, pace: Any, mover: int, landings: ndarray) -> float:
     """Improve every count once, backwards round the board. Returns the largest change."""
-    turns, change = pace.turns[mover], 0.0
+    to_go, change = pace.to_go[mover], 0.0
     for missing in range(INVITED + 1):
         for food in range(2 if missing else 1):  # with both, it has won
             best = np.inf  # of a Trap Door's exits, but for those that could lead back to it
@@ -95,38 +104,34 @@ def _sweep(rules: Any, pace: Any, mover: int, landings: ndarray) -> float:
                 if rules.board[square] not in (pieces.TRAP_DOOR, pieces.THING):
                     best = min(best, landings[square, missing, food])
             for square in range(np.int64(rules.spaces) - 1, -1, -1):
-                count = 1 + _DISCOUNT * _spin(rules, pace, turns, landings, square, missing, food)
-                change = max(change, abs(count - turns[square, missing, food]))
-                turns[square, missing, food] = count
-                landings[square, missing, food] = _land(
-                    rules, turns, mover, square, missing, food, best
-                )
+                place = _Place(mover, square, missing, food)
+                count = 1 + _DISCOUNT * _spin(rules, pace, landings, place)
+                change = max(change, abs(count - to_go[square, missing, food]))
+                to_go[square, missing, food] = count
+                landings[square, missing, food] = _land(rules, to_go, place, best)
     return change
 
 
-# fmt: off
 @inlined
-def _spin(
-    rules: Any, pace: Any, turns: ndarray, landings: ndarray, square: int, missing: int, food: int
-) -> float:
+def _spin(rules: Any, pace: Any, landings: ndarray, place: _Place) -> float:
     """The others play, and then this seat spins."""
-    crowd = (rules.players - 1) / rules.spaces
+    mover, square, missing, food = place
+    to_go, crowd = pace.to_go[mover], (rules.players - 1) / rules.spaces
     lacking = missing + (pace.guest_risk * (INVITED - missing) - crowd * missing) / INVITED
     kept, total = food * (1 - pace.food_risk), 0.0
     for face in range(rules.spinner_size):
         spin = rules.spinner[face]
         passing = (rules.to_pick_up[square] < spin) * missing / GUESTS
-        count = turns_at(landings, (square + spin) % rules.spaces, lacking - passing, kept)
-        total += min(count, turns_at(turns, square, lacking, 1.0)) if spin == LUCKY_SPIN else count
+        count = pace_at(landings, (square + spin) % rules.spaces, lacking - passing, kept)
+        total += min(count, pace_at(to_go, square, lacking, 1.0)) if spin == LUCKY_SPIN else count
     return total / rules.spinner_size
 
 
 @inlined
-def _land(
-    rules: Any, turns: ndarray, mover: int, square: int, missing: int, food: int, best: float
-) -> float:
+def _land(rules: Any, to_go: ndarray, place: _Place, best: float) -> float:
+    mover, square, missing, food = place
     if rules.board[square] != pieces.THING:
-        return _obey(rules, turns, mover, square, missing, food, best, rules.board[square], 1)
+        return _obey(rules, to_go, place, best, rules.board[square], 1)
     total = 0.0
     for kind in range(rules.thing_kinds):
         there, effect, amount = square, rules.thing_effect[kind], rules.thing_amount[kind]
@@ -135,16 +140,16 @@ def _land(
             effect = rules.board[there]
         elif effect == pieces.GO_TO:
             effect = amount
-        count = _obey(rules, turns, mover, there, missing, food, best, effect, amount)
+        count = _obey(rules, to_go, _Place(mover, there, missing, food), best, effect, amount)
         total += rules.thing_copies[kind] * count
     return total / rules.thing_count
 
 
 @inlined
 def _obey(
-    rules: Any, turns: ndarray, mover: int, square: int, missing: int, food: int, best: float,
-    instruction: int, amount: int,
+    rules: Any, to_go: ndarray, place: _Place, best: float, instruction: int, amount: int
 ) -> float:
+    mover, square, missing, food = place
     gain, delay = 0.0, 0
     if instruction == pieces.TRAP_DOOR:
         return best
@@ -166,8 +171,7 @@ def _obey(
         food = int(instruction != pieces.RETURN_FOOD)
     elif instruction in (pieces.BED_OF_NAILS, pieces.SPIN_AGAIN):
         delay = 1 if instruction == pieces.BED_OF_NAILS else -1
-    return max(turns_at(turns, square, missing - gain, food) + delay, 0.0)
-# fmt: on
+    return max(pace_at(to_go, square, missing - gain, food) + delay, 0.0)
 
 
 @inlined

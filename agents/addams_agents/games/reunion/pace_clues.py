@@ -10,8 +10,8 @@ from numpy import ndarray
 
 from addams_agents.games.knowledge import put
 from addams_agents.games.reunion.clues import CLUES, COST, FOOD_GAIN, GAIN
-from addams_agents.games.reunion.pace import turns_at
-from addams_agents.games.reunion.prospects import RACE_ODDS, draw_chance
+from addams_agents.games.reunion.pace import pace_at
+from addams_agents.games.reunion.prospects import RACE_ODDS, expected_guests
 from addams_env.engine import bits
 from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.contract import NOBODY, Play
@@ -83,16 +83,16 @@ def measure_option(play: Play, pace: Any, option: int, clue: ndarray) -> tuple[f
     if choice == pieces.PICK_MOVER:
         gain, state.mover[0] = 0.0, option
     elif choice == pieces.PICK_RIVAL:
-        prize = (1 - RACE_ODDS) * draw_chance(play, option + 1, RACE_PRIZE)
+        prize = (1 - RACE_ODDS) * expected_guests(play, option + 1, RACE_PRIZE)
         harm = delay(play, pace, option + 1, prize, 0, play.rules.cellar)
     elif choice in (pieces.STEAL, pieces.CROWD, pieces.BURY) and option != DECLINE:
         owner = split_pair(option)[0]
         harm = delay(play, pace, owner, -1, 0, state.position[owner])
     elif choice == pieces.THIRTEEN and state.rival != NOBODY:
         opponent = max(state.turn if state.rival == 0 else state.rival, 0)
-        chance = race_chance(play, LUCKY_SPIN * (option == MOVE_THIRTEEN))
-        gain = chance * draw_chance(play, 0, RACE_PRIZE)
-        prize = (1 - chance) * draw_chance(play, opponent, RACE_PRIZE)
+        probability = race_probability(play, LUCKY_SPIN * (option == MOVE_THIRTEEN))
+        gain = probability * expected_guests(play, 0, RACE_PRIZE)
+        prize = (1 - probability) * expected_guests(play, opponent, RACE_PRIZE)
         harm = delay(play, pace, opponent, prize, 0, square)
     return nearness(play, pace, 0, gain, clue[FOOD_GAIN], square), harm
 
@@ -103,7 +103,7 @@ def nearness(play: Play, pace: Any, seat: int, guests: float, food: float, squar
     state = play.state
     missing = bits.count(needed(state, seat)) - guests
     food = min((state.food == seat) + food, 1)
-    return -math.log1p(turns_at(pace.turns[max(state.mover[seat], 0)], square, missing, food))
+    return -math.log1p(pace_at(pace.to_go[max(state.mover[seat], 0)], square, missing, food))
 
 
 @inlined
@@ -133,8 +133,8 @@ def destination(play: Play, option: int) -> int:
 
 
 @kernel
-def race_chance(play: Play, steps: int) -> float:
-    """Roughly the chance that seat 0 wins the race, if it goes that far and the other spins."""
+def race_probability(play: Play, steps: int) -> float:
+    """Roughly how likely seat 0 is to win the race, if it goes that far and the other spins."""
     state, rules, side = play.state, play.rules, int(play.state.rival == 0)
     own = rules.race_length - state.race_steps[side] - steps
     theirs = max(rules.race_length - state.race_steps[1 - side], 0)

@@ -28,20 +28,20 @@ def threat(play: Play, seat: int) -> float:
 
 
 @kernel
-def draw_chance(play: Play, seat: int, cards: int) -> float:
+def expected_guests(play: Play, seat: int, cards: int) -> float:
     """The needed guests that a seat can expect among the top cards."""
     state = play.state
     wanted = needed(state, seat)
     copies = 0
     for guest in range(GUESTS):
         copies += bits.has(wanted, guest) * state.in_pile[guest]
-    chance = copies / max(state.guests_left, 1)
+    probability = copies / max(state.guests_left, 1)
     expected = 0.0
     for depth in range(min(cards, state.guests_left)):
         guest = state.guest_pile[depth] if depth < GUESTS_AHEAD else NONE
         if guest == NONE:
             missing = max(bits.count(needed(state, seat)), 1)
-            expected += chance * max(1 - expected / missing, 0)
+            expected += probability * max(1 - expected / missing, 0)
         elif bits.has(wanted, guest):
             expected += 1
             wanted &= ~(1 << guest)
@@ -54,14 +54,14 @@ def fill_prospects(play: Play, observation: np.ndarray, table: np.ndarray, is_de
     for instruction in range(SQUARES):
         for column in range(table.shape[1]):
             table[instruction, column] = 0
-    one_card = draw_chance(play, 0, 1)
+    one_card = expected_guests(play, 0, 1)
     can_search = options_of(play, pieces.SEARCH) != 0
     for mover in range(MOVERS):
         table[mover, GUESTS_GAINED] = can_search if mover == state.mover[0] else one_card
     table[pieces.CEMETERY, GUESTS_GAINED] = can_search
     table[pieces.PICK_UP_GUEST, GUESTS_GAINED] = table[pieces.DRAW_GUESTS, GUESTS_GAINED] = one_card
-    table[pieces.FLIP_COIN, GUESTS_GAINED] = (one_card + draw_chance(play, 0, 2)) / 2
-    table[pieces.GO_TO_STAIRS, GUESTS_GAINED] = RACE_ODDS * draw_chance(play, 0, RACE_PRIZE)
+    table[pieces.FLIP_COIN, GUESTS_GAINED] = (one_card + expected_guests(play, 0, 2)) / 2
+    table[pieces.GO_TO_STAIRS, GUESTS_GAINED] = RACE_ODDS * expected_guests(play, 0, RACE_PRIZE)
     table[pieces.GO_TO_STAIRS, HARM] = -(1 - RACE_ODDS) * _TURN_VALUE
     table[pieces.LOSE_GUEST, SETBACK] = state.guests[0] != 0
     table[pieces.RETURN_FOOD, SETBACK] = _TURN_VALUE * (state.food == 0)

@@ -14,7 +14,7 @@ from addams_agents.games.cards.planning import features
 from addams_agents.games.cards.planning.worlds import enter_world, world_count
 from addams_agents.planning.matrix_game import MatrixGame, solve
 from addams_agents.planning.planner import Planner
-from addams_agents.planning.value import Value, reward_for, win_chance
+from addams_agents.planning.value import Value, reward_for, win_probability
 from addams_env import Game
 from addams_env.engine import bits, contract, moves
 from addams_env.engine.compile import inlined, kernel
@@ -30,12 +30,12 @@ from addams_env.games.cards.state import KINDS, WILD
 _HANDS = 1 << KINDS  # as sets of kinds
 _CARDS_TOLD_APART = 4  # from the top of each pile
 _CYCLES_TOLD_APART = 32  # before max_cycles
-_SLIP = 0.01  # the chance of a random reply, which decides between cards that are as good
+_SLIP = 0.01  # the probability of a random reply, which decides between cards that are as good
 _LIFT = 2  # makes every reward a payoff above zero
 _NODE = np.dtype([("key", np.uint64), ("bucket", np.int32), ("value", np.float32)])
 
 
-class HandSpace(NamedTuple):
+class Space(NamedTuple):
     value: Value
     states: ndarray  # these two for each position, flip by flip
     nodes: ndarray
@@ -45,12 +45,14 @@ class HandSpace(NamedTuple):
     totals: ndarray  # of the first flip's payoffs, by the opponent's hand, reply and action
 
 
-Space = HandSpace  # compiled code is cached under the longer name
-
-
 @kernel
 def search(
-    space: Space, play: Play, observation: ndarray, nodes: int, chances: ndarray, values: ndarray
+    space: Space,
+    play: Play,
+    observation: ndarray,
+    nodes: int,
+    probabilities: ndarray,
+    values: ndarray,
 ) -> None:
     """Seat 0 has one mix for all worlds, while its opponent's may depend on the hand."""
     worlds, hands, totals = world_count(play, nodes), 0, space.totals
@@ -69,7 +71,7 @@ def search(
     solve(game, replies, actions)
     for action in range(actions):
         card = FIRST_CHOICE + bits.nth(own, action)
-        chances[card], value = game.mix[action], 0.0
+        probabilities[card], value = game.mix[action], 0.0
         for reply in range(replies):
             value += game.reply_mix[reply] * game.payoffs[reply, action]
         values[card] = value - _LIFT
@@ -183,7 +185,7 @@ def _solve_back(play: Play, space: Space, leaves: int, stop: int, linked: int) -
             reward = reward_for(0.0, play.rules.players)
         elif node >= leaves:
             count = features.write_hand_features(here, value.features)
-            reward = reward_for(win_chance(value, count), play.rules.players)
+            reward = reward_for(win_probability(value, count), play.rules.players)
         else:
             seat, opponent = _sides(here.state)
             actions = bits.count(_kinds_of(here.state, seat))
@@ -217,7 +219,7 @@ def _flip_value(game: MatrixGame, replies: int, actions: int, is_own_duel: bool)
 
 
 @kernel
-def write_lesson(space: Space, play: Play, found: float) -> float:
+def write_example(space: Space, play: Play, found: float) -> float:
     features.write_hand_features(play, space.value.features)
     return found
 
@@ -231,8 +233,7 @@ class HandPlanner(Planner):
     }
     row_count = features.HAND_ROWS
 
-    space_type = Space
-    search, write_lesson = staticmethod(search), staticmethod(write_lesson)
+    search, write_example = staticmethod(search), staticmethod(write_example)
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)

@@ -8,7 +8,7 @@ from numpy import ndarray
 from addams_agents.games.cards.planning import features
 from addams_agents.games.cards.planning.worlds import enter_world, world_count
 from addams_agents.planning.planner import Planner
-from addams_agents.planning.value import Value, reward_for, win_chance
+from addams_agents.planning.value import Value, reward_for, win_probability
 from addams_env import Game
 from addams_env.engine import contract, moves
 from addams_env.engine.compile import inlined, kernel
@@ -35,19 +35,21 @@ _FRAME = np.dtype(
 )
 
 
-class PickupSpace(NamedTuple):
+class Space(NamedTuple):
     value: Value
     states: ndarray  # these two along the line being searched
     frames: ndarray
     recent: ndarray
 
 
-Space = PickupSpace  # compiled code is cached under the longer name
-
-
 @kernel
 def search(
-    space: Space, play: Play, observation: ndarray, nodes: int, chances: ndarray, values: ndarray
+    space: Space,
+    play: Play,
+    observation: ndarray,
+    nodes: int,
+    probabilities: ndarray,
+    values: ndarray,
 ) -> None:
     worlds = world_count(play, nodes)
     for world in range(worlds):
@@ -55,8 +57,8 @@ def search(
         winner_first, loser_first = _deepen(play, space, nodes // worlds)
         values[WINNER_FIRST] += winner_first / worlds
         values[LOSER_FIRST] += loser_first / worlds
-    chances[WINNER_FIRST] = values[WINNER_FIRST] >= values[LOSER_FIRST]
-    chances[LOSER_FIRST] = values[LOSER_FIRST] >= values[WINNER_FIRST]
+    probabilities[WINNER_FIRST] = values[WINNER_FIRST] >= values[LOSER_FIRST]
+    probabilities[LOSER_FIRST] = values[LOSER_FIRST] >= values[WINNER_FIRST]
 
 
 @inlined
@@ -147,11 +149,11 @@ def _value(play: Play, space: Space) -> float:
 
 @kernel
 def _learned_value(play: Play, value: Value) -> float:
-    """A search leans to its own seat, so in training it would drift unless the chances made 1."""
+    """A search leans to its own seat, so training would drift unless all seats' added up to 1."""
     own = total = 0.0
     for seat in range(play.rules.players):
         if _has_cards(play.state, seat):
-            total += win_chance(value, features.write_holdings(play, seat, 0, value.features))
+            total += win_probability(value, features.write_holdings(play, seat, 0, value.features))
         own = total if seat == 0 else own
     return reward_for(own / total, play.rules.players)
 
@@ -162,7 +164,7 @@ def _has_cards(state: State, seat: int) -> bool:
 
 
 @kernel
-def write_lesson(space: Space, play: Play, found: float) -> float:
+def write_example(space: Space, play: Play, found: float) -> float:
     features.write_holdings(play, 0, 0, space.value.features)
     return found
 
@@ -176,8 +178,7 @@ class PickupPlanner(Planner):
     }
     row_count = features.PICKUP_ROWS
 
-    space_type = Space
-    search, write_lesson = staticmethod(search), staticmethod(write_lesson)
+    search, write_example = staticmethod(search), staticmethod(write_example)
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)

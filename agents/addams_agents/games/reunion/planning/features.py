@@ -26,7 +26,7 @@ from addams_env.games.reunion.state import (
 
 _ROLES = 2  # another seat, or the viewer
 _NEEDS = INVITED + 1
-_CHANCE_BANDS = 12
+_DRAW_BANDS = 12
 _FEW = 3  # counts stop at this
 _UNKNOWN, _UNWANTED, _WANTED = range(3)  # a card, to a seat
 _FAR = LUCKY_SPIN + 1  # squares or steps
@@ -35,7 +35,7 @@ _ALIKE = (
     (_ROLES, MOVERS + 1, MAX_SPACES),
     (_ROLES, _FAR + 1, _FAR + 1),
     (_ROLES, _NEEDS, 2, 2, MAX_PLAYERS),
-    (_ROLES, _NEEDS, _FEW + 1, _CHANCE_BANDS + 1),
+    (_ROLES, _NEEDS, _FEW + 1, _DRAW_BANDS + 1),
     (_ROLES, _NEEDS, 3**GUESTS_AHEAD),
     (_ROLES, 2, _FAR + 1, _FEW + 1),
     (_ROLES, _NEEDS, 2, len(SPACE_NAMES) + 1),
@@ -44,6 +44,7 @@ _ALIKE = (
 )
 _TABLES, ROWS = number_rows(*_ALIKE)
 _SQUARE, _MOVER, _RACE, _STANDING, _DRAW, _TOP_CARDS, _ROBBERY, _LANDING, _SPIN, _GUEST = _TABLES
+BY_SQUARE = _SQUARE, _MOVER  # their last axis is a square, so they hold for one board alone
 
 
 def feature_count(players: int) -> int:
@@ -99,7 +100,7 @@ def _write_seat(play: Play, seat: int, role: int, out: np.ndarray, at: int) -> i
     for guest in range(GUESTS):
         copies += bits.has(wanted, guest) * state.in_pile[guest]
         missing += bits.has(wanted, guest) & (state.in_pile[guest] == 0)
-    band = (copies * _CHANCE_BANDS + state.guests_left // 2) // max(state.guests_left, 1)
+    band = (copies * _DRAW_BANDS + state.guests_left // 2) // max(state.guests_left, 1)
     at = put_feature(out, at, _DRAW[role, need, min(missing, _FEW), band])
     return put_feature(out, at, _TOP_CARDS[role, need, _top_cards(state, wanted)])
 
