@@ -1,0 +1,170 @@
+"""Pgx's interface to any game. JAX calls back to the compiled rules, which run on the CPU.
+
+A whole `vmap` is one call. See docs/jax.md.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from addams_env import catalog
+from addams_env.errors import AddamsError
+from addams_env.game import Game
+from addams_env.jax import loops
+from addams_env.jax.loops import WORD
+from addams_env.runtime import arrays
+from addams_env.support.extras import import_extra
+
+if TYPE_CHECKING:
+    import jax
+    from jax.experimental import buffer_callback
+else:
+    jax = import_extra("jax", "jax")
+    buffer_callback = import_extra("jax.experimental.buffer_callback", "jax")
+
+__all__ = ["Env", "State", "keys_of", "make"]
+_KEPT = 5  # a call reads this many of a state's arrays, and works out the rest anew
+_jit_method = functools.partial(jax.jit, static_argnums=0)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class State:
+    """One game, with Pgx's fields. Those with an underscore hold hidden cards: don't read them."""
+
+    _env_id: str = dataclasses.field(metadata={"static": True})
+    _record: jax.Array  # from here on, in the order of `loops.Games`
+    _checksum: jax.Array
+    terminated: jax.Array
+    truncated: jax.Array
+    _step_count: jax.Array
+    current_player: jax.Array
+    rewards: jax.Array
+    observation: jax.Array
+    legal_action_mask: jax.Array
+
+    @property
+    def env_id(self) -> str:
+        return self._env_id
+
+    def replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
+
+class Env:
+    """A game with the methods and attributes of `pgx.Env`. Build one with `make`."""
+
+    def __init__(self, game: Game, autoreset: bool) -> None:
+        self.game, self.id, self.version = game, game.name, f"v{game.version}"
+        self.num_players, self.num_actions = game.players, len(game.action_names)
+        self.observation_shape = (game.observation_layout.size,)
+        self._autoreset, self._factors = np.bool_(autoreset), loops.checksum_factors(game)
+        shaped = jax.ShapeDtypeStruct
+        self._shapes = (
+            shaped(self._factors.shape, WORD),
+            shaped((2,), WORD),
+            shaped((), np.bool_),
+            shaped((), np.bool_),
+            shaped((), np.int32),
+            shaped((), np.int32),
+            shaped((self.num_players,), np.float32),
+            shaped(self.observation_shape, np.int8),
+            shaped((self.num_actions,), np.bool_),
+        )
+
+    @_jit_method
+    def init(self, key: jax.Array) -> State:
+        """Deal a game. The key's 64 bits are its seed."""
+        empty = State(self.id, *map(jax.numpy.zeros_like, self._shapes))
+        return self._call(loops.deal, empty, _words(key))
+
+    @_jit_method
+    def step(self, state: State, action: jax.Array, key: jax.Array | None = None) -> State:
+        """Play an action. A key settles the chance to come, which is otherwise the seed's."""
+        words = None if key is None else _words(key)
+        return self._call(loops.step, state, _integer("action", action), self._autoreset, words)
+
+    @_jit_method
+    def observe(self, state: State, player_id: jax.Array | None = None) -> jax.Array:
+        """What a seat knows, by default the seat to act."""
+        seat = state.current_player if player_id is None else player_id
+        return self._call(loops.choose_viewers, state, _integer("player_id", seat)).observation
+
+    @_jit_method
+    def sample_state(self, state: State, key: jax.Array) -> State:
+        """A game that looks the same to the seat to act, which becomes seat 0.
+
+        The key settles the cards that it can't see, and the chance to come. A finished game stays.
+        """
+        if not hasattr(self.game, "imagine"):
+            raise AddamsError(f"{self.id} can't sample states: its class defines no `imagine`")
+        return self._call(loops.imagine, state, _words(key))
+
+    def _call(self, loop: Callable[..., None], state: State, *args: Any) -> State:
+        if not isinstance(state, State) or state.env_id != self.id:
+            raise AddamsError(f"expected a State of {self.id}")
+        leaves = zip(jax.tree.leaves(state)[:_KEPT], self._shapes, strict=False)
+        kept = [_shaped("state", leaf, like.shape).astype(like.dtype) for leaf, like in leaves]
+        run = functools.partial(loops.run, loop, self.game, self._factors)
+        in_place = functools.partial(_call_in_place, run, self._shapes)
+        copying = functools.partial(_call_copying, run, self._shapes)
+        after = jax.lax.platform_dependent(*kept, *args, cpu=in_place, default=copying)
+        return State(self.id, *after)
+
+
+def make(name: str | Game, *, autoreset: bool = False, **options: Any) -> Env:
+    """A game for JAX. With `autoreset`, `step` acts as under Pgx's `auto_reset`, but faster."""
+    return Env(catalog.game(name, **options), bool(autoreset))
+
+
+def keys_of(seeds: ArrayLike) -> jax.Array:
+    """For each seed, the key from which `init` deals the game that every interface deals."""
+    given = np.asarray(seeds, object)  # since NumPy would round large and small seeds to floats
+    checked = arrays.seeds(given.ravel(), given.size).reshape(given.shape)
+    halves = np.stack([checked >> 32, checked], axis=-1).astype(WORD)
+    return jax.random.wrap_key_data(jax.numpy.asarray(halves), impl="threefry2x32")
+
+
+def _call_in_place(run: Callable[..., None], shapes: Any, *args: Any) -> Any:
+    """On the CPU, the rules write straight into JAX's arrays."""
+
+    def callback(context: Any, out: Any, *given: Any) -> None:
+        run(out, *given[_KEPT:])
+
+    aliases = {index: index for index in range(_KEPT)}
+    return buffer_callback.buffer_callback(
+        callback, shapes, vmap_method="broadcast_all", input_output_aliases=aliases
+    )(*args)
+
+
+def _call_copying(run: Callable[..., None], shapes: Any, *args: Any) -> Any:
+    """From an accelerator, the arrays travel to the CPU and back."""
+
+    def callback(*given: Any) -> Any:
+        copies = jax.tree.map(functools.partial(np.array, order="C"), given)
+        axes = copies[0].shape[:-1]
+        out = *copies[:_KEPT], *(np.empty(axes + like.shape, like.dtype) for like in shapes[_KEPT:])
+        run(out, *copies[_KEPT:])
+        return out
+
+    return jax.pure_callback(callback, shapes, *args, vmap_method="broadcast_all")
+
+
+def _shaped(name: str, array: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    if array.shape != shape:
+        raise AddamsError(f"{name} has shape {array.shape}, not {shape}: for a batch, use jax.vmap")
+    return array
+
+
+def _integer(name: str, value: jax.Array) -> jax.Array:
+    if value.dtype.kind not in "iu":
+        raise AddamsError(f"{name} must be an integer, not {value.dtype}")
+    return _shaped(name, value, ()).astype(int)
+
+
+def _words(key: jax.Array) -> jax.Array:
+    return _shaped("key", jax.random.key_data(key)[..., :2], (2,))
