@@ -24,6 +24,7 @@ FRAMEWORKS = {
     "openspiel": ("open-spiel==2.0.2",),
     "deep_cfr": (TORCH, "open-spiel==2.0.2", "dm-tree==0.1.10"),
     "language": (TORCH, "transformers==5.27.1", "textarena==0.7.4"),
+    "jax": (f"{ROOT}[jax]", "optax==0.2.9", "mctx==0.0.71", "pgx==2.6.0"),
     "minari": ("minari[create,hdf5]==0.6.0", "pillow"),
 }
 EXAMPLES = {
@@ -42,6 +43,8 @@ EXAMPLES = {
     "rllib_ppo": "rllib",
     "torchrl_ppo": "torchrl",
     "tianshou_dqn": "tianshou",
+    "jax_ppo": "jax",
+    "jax_mctx": "jax",
 }
 CLEARLY_ABOVE_RANDOM = 0.7  # for the low end of the 95% interval; random play wins 0.5
 
@@ -99,6 +102,10 @@ def test_an_example_beats_random(example, tmp_path, capsys):
 @pytest.mark.parametrize("framework", ["rllib", "torchrl", "tianshou"])
 def test_its_pettingzoo_wrappers_give_each_seat_its_own_result(framework, tmp_path):
     run(python_with(framework), Path(__file__).with_name("wrappers.py"), framework, cwd=tmp_path)
+
+
+def test_pgxs_own_checks_and_wrapper_take_our_games(tmp_path):
+    run(python_with("jax"), Path(__file__).with_name("pgx_checks.py"), cwd=tmp_path)
 
 
 def test_minaris_collector_keeps_the_infos(tmp_path):
