@@ -1,4 +1,7 @@
-"""Usage: python -m benchmarks.speed PEERS_PYTHON. Run it on an otherwise idle machine."""
+"""Usage: python -m benchmarks.speed PEERS_PYTHON [jax]. Run it on an otherwise idle machine.
+
+With `jax`, it measures only the rows of docs/jax.md.
+"""
 
 import json
 import subprocess
@@ -90,5 +93,15 @@ def measure(peers_python: str) -> dict[str, Any]:
     }
 
 
+def measure_jax(peers_python: str) -> dict[str, Any]:
+    output = subprocess.check_output([peers_python, "-m", "benchmarks.speed.in_jax"], text=True)
+    return json.loads(output.splitlines()[-1])
+
+
 if __name__ == "__main__":
-    print(report.publish(measure(*sys.argv[1:])))
+    _, python, *only = sys.argv
+    if only not in ([], ["jax"]):
+        sys.exit(__doc__)
+    print(report.publish_jax(measure_jax(python)))
+    if not only:
+        print(report.publish(measure(python)))

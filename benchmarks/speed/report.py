@@ -25,7 +25,7 @@ Results = dict[str, Any]
 
 def publish(results: Results) -> str:
     parts = {
-        "machine": _machine(),
+        "machine": _machine("torch"),
         "batches": _batches(results),
         "single": _single_games(results),
         "interfaces": _interfaces(results),
@@ -41,9 +41,26 @@ def publish(results: Results) -> str:
     return "\n".join(parts.values())
 
 
-def _machine() -> str:
+def publish_jax(results: Results) -> str:
+    """In each table, the first row is what the others are compared with."""
+
+    def compared(title: str, columns: Results) -> str:
+        def cells(label: str) -> Iterator[str]:
+            for rates in columns.values():
+                ratio = rates[label] / next(iter(rates.values()))
+                yield f"{_short(rates[label])} ({ratio:.2f}x)"
+
+        labels = next(iter(columns.values()))
+        return table([title, *columns], *([label, *cells(label)] for label in labels))
+
+    text = "\n".join([*(compared(*each) for each in results.items()), _machine("jax")])
+    rewrite("jax.md", speed=text)
+    return text
+
+
+def _machine(framework: str) -> str:
     versions = (
-        f"{name} {importlib.metadata.version(name)}" for name in ("numba", "numpy", "torch")
+        f"{name} {importlib.metadata.version(name)}" for name in ("numba", "numpy", framework)
     )
     machine = f"{len(os.sched_getaffinity(0))} {platform.machine()} cores, {platform.system()}"
     return f"Measured on {machine}, Python {platform.python_version()}, {', '.join(versions)}.\n"
