@@ -142,7 +142,7 @@ def test_the_arena_and_statistics_start_from_a_position(tmp_path):
     assert standings.matches["heuristic"]["random"].by_seat[0] == 1
     options = "--position", TRAP_DOOR, "--games", 30, "--plot", tmp_path / "stats.png"
     text = addams("stats", "family_reunion", "--policy", "heuristic", *options)
-    assert "player_0      100.00%" in text
+    assert "player_0      100.0% (87.8% to 100.0%)    30 won" in text
     assert (tmp_path / "stats.png").exists()
 
 
