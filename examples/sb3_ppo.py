@@ -37,7 +37,11 @@ def plain() -> Any:
 def recurrent() -> Any:
     """It knows no masks either. Each seat's game has its own LSTM state."""
     envs = AddamsVecEnv(GAME, 256, seed=0, on_illegal="random")
-    settings = SETTINGS | {"n_steps": 16, "learning_rate": 5e-3, "policy_kwargs": SMALL_LSTM}
+    settings: dict[str, Any] = SETTINGS | {
+        "n_steps": 16,
+        "learning_rate": 5e-3,
+        "policy_kwargs": SMALL_LSTM,
+    }
     return RecurrentPPO("MlpLstmPolicy", envs, **settings).learn(320_000)
 
 

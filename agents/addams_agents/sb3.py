@@ -48,7 +48,9 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
 
     def set_opponents(self, opponents: Source | Sequence[Source] | None) -> None:
         """Change the opponents from each next deal on. Games in progress keep their own."""
-        load = functools.cache(lambda name: load_policy(name, self.game, threads=self._threads))
+        load: Any = functools.cache(
+            lambda name: load_policy(name, self.game, threads=self._threads)
+        )
         pool: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
         pool = [load(each) if isinstance(each, str | os.PathLike) else each for each in pool]
         self.learners.set_opponents(None if opponents is None else pool)
@@ -72,7 +74,8 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         step = self.learners.step(self._actions)
         # SB3 wants a dict for each game, and its wrappers write to them.
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        observation, finals = step.observation, step.final_observation
+        observation: Any = step.observation
+        finals = step.final_observation
         if self._named:
             observation, finals = self._named(observation), map(self._named, finals)
         for index, final, length in zip(
