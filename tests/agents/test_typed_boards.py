@@ -9,6 +9,7 @@ import pytest
 import addams_env
 from addams_agents import evaluate, load_policy
 from addams_agents.policies.loader import result_name
+from addams_agents.training.config import load_config
 from addams_env import AddamsError, Table
 from addams_env.support.files import read_toml
 
@@ -35,6 +36,13 @@ def test_champion_means_it_on_any_other_board_and_on_a_short_list():
     assert result_name("champion", on_list(17)) == "general-v1"
     with pytest.raises(AddamsError, match="no general-v2 for card_game_hand"):
         load_policy("general-v2", "card_game_hand")
+
+
+def test_a_search_on_another_board_is_told_which_champion_to_start_from():
+    run = {"game": "family_reunion", "options": {"edition": edition(SCARCE)}, "learner": "search"}
+    with pytest.raises(AddamsError, match="start from champion-v2"):
+        load_config(init="champion", **run)
+    assert load_config(init="champion-v2", **run).pinned().init == "champion-v2"
 
 
 def test_it_beats_the_heuristic_where_guests_are_scarce():

@@ -63,13 +63,12 @@ class _Summaries(NamedTuple):
 
 
 @inlined
-def _read(play: Play, space: Workspace, thread: int, observation: ndarray, mask: ndarray) -> bool:
-    """Zero the legal actions' clues and read the position, if seat 0 is being asked."""
-    first, stop = span_of(mask)
-    for action in range(first, stop):
-        moves.fill_zeros(space.clues[thread, action])
+def _read(play: Play, tag: ndarray, observation: ndarray, clues: ndarray) -> bool:
+    """Zero some actions' `clues`, and read the position if seat 0 is being asked."""
+    for action in range(len(clues)):
+        moves.fill_zeros(clues[action])
     erase(play.state)
-    return read_board(play, observation) and read_position(space.tag, on_board(play), observation)
+    return read_board(play, observation) and read_position(tag, on_board(play), observation)
 
 
 @inlined
@@ -90,7 +89,7 @@ def _best_action(
 ) -> int:
     """The heuristic's choice, for an observation in its space. Fills in any `scores`."""
     clues, (first, stop) = space.clues[thread], span_of(mask)
-    if _read(play, space, thread, observation, mask):
+    if _read(play, space.tag, observation, clues[first:stop]):
         measure_clues(space.tag, on_board(play), observation, False, space.notes[thread], clues)
     best, best_score = 0, _ILLEGAL_SCORE
     for action in range(first, stop):
@@ -139,7 +138,8 @@ def _write_features(
     for row in range(rows.start, rows.stop):
         moves.fill_zeros(out[row])
         seen, mask = given.observations[row], given.masks[row]
-        if not (_is_valid(play, given, row) and _read(play, space, rows.thread, seen, mask)):
+        first, stop = span_of(mask)
+        if not (_is_valid(play, given, row) and _read(play, tag, seen, clues[first:stop])):
             continue
         moves.fill_zeros(summary)
         write_summary(tag, on_board(play), seen, summary[: summaries.more_at])
@@ -148,7 +148,6 @@ def _write_features(
             measure_more(tag, on_board(play), tables, summary[summaries.more_at :], clues)
         for index in range(len(summary)):
             out[row, index] = _to_int8(summary[index])
-        first, stop = span_of(mask)
         for action in range(first, stop):
             if mask[action]:
                 at = len(summary) + action * clues.shape[1]
@@ -176,7 +175,8 @@ class ClueReader:
             self._tables = knowledge.tables()
         self.feature_size = self.summary_size + len(game.action_names) * self.clue_count
         self._weights = np.array(list(knowledge.clues.values()), np.float32)
-        self._knowledge, self._scratch_shape = type(knowledge), knowledge.scratch_shape
+        self._knowledge: type = type(knowledge)
+        self._scratch_shape = knowledge.scratch_shape
 
     @property
     def _kernels(self) -> Kernels:

@@ -205,7 +205,8 @@ class TreeSearch(StoredPolicy):
         is_wanted = is_legal[:, WAIT + 1 :].sum(axis=1) >= fewest_actions
         given = _Decisions(seen, masks, is_wanted, is_valid)
         found = Findings(*np.zeros((2, *masks.shape), np.float32))
-        tag, sources = kernels_of(type(self._planner), _KERNELS, game.code)
+        kind: type = type(self._planner)
+        tag, sources = kernels_of(kind, _KERNELS, game.code)
         loop, setup = bind(_search_rows, game.code, sources), (game.rules, game.max_cycles, None)
 
         def run(start: int, stop: int, thread: int) -> None:

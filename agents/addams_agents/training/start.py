@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pydantic
 
-from addams_agents.policies.loader import weights_path
+from addams_agents.policies.champions import FINE_TUNED
+from addams_agents.policies.loader import result_name, weights_path
 from addams_agents.policies.network import without_spare_actions
 from addams_agents.policies.weights import (
     FEATURE_INPUTS,
@@ -30,6 +31,8 @@ class _Ignored(pydantic.BaseModel):
 
 def read_start(name: str, game: Game) -> Start:
     """They may have been trained with other options, such as another board."""
+    if result_name(name, game) == FINE_TUNED:
+        raise AddamsError(f"init: {FINE_TUNED} has no weights file; start from champion-v2")
     path = weights_path(name, game)
     is_onnx = path is not None and path.suffix.lower() == ".onnx"
     if path is None or (is_onnx and not Path(name).is_dir()):

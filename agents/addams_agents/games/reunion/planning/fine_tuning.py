@@ -37,7 +37,8 @@ def fine_tuned(game: Game, tensors: Mapping[str, ndarray]) -> dict[str, ndarray]
     rows = tensors[FIRST_LAYER].astype(np.float32)
     for table in features.BY_SQUARE:  # every square starts as the average of ours
         ours = np.moveaxis(table, -1, 0)[: len(load_edition().board)]
-        rows[table] = (sum(rows[square] for square in ours) / len(ours))[..., None, :]
+        total = np.cumsum(rows[ours], axis=0)[-1]  # in order, which `sum` doesn't promise
+        rows[table] = total[..., None, :] / len(ours)
     value = Value.of({**tensors, FIRST_LAYER: rows}, features.ROWS)
     descent = Descent.of(tensors, features.feature_count(game.players))
     loop = bind(_play_rounds, game.code, (source_of(descend),))
