@@ -33,6 +33,7 @@ MODULES = {
     "addams_env.transitions": ["TransitionCollector", "Transitions"],
     "addams_env.offline": ["export_minari"],
     "addams_env.openspiel": ["load_game", "as_bot"],
+    "addams_env.jax": ["make", "keys_of", "Env", "State"],
     "addams_agents": addams_agents.__all__,
     "addams_agents.sb3": ["AddamsVecEnv"],
     "addams_agents.recording": ["record_games"],
