@@ -9,7 +9,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from play import ALL_OPTIONS, GENERAL, each, pickled, random_actions, random_positions, short
+from play import (
+    ALL_OPTIONS,
+    GENERAL,
+    each,
+    each_game,
+    pickled,
+    random_actions,
+    random_positions,
+    short,
+)
 from positions import with_other_secrets
 
 import addams_env
@@ -17,6 +26,7 @@ import addams_env.jax
 from addams_env.engine import chance, contract
 from addams_env.engine.layout import Field
 from addams_env.jax import keys_of, make
+from addams_env.runtime.batch import MIN_GAMES_TO_FIX_RULES
 
 jax.config.update("jax_num_cpu_devices", 2)
 
@@ -60,10 +70,10 @@ def under_way(game, steps=9):
     return env, state, games
 
 
-def compare_with_a_batch(game, autoreset, steps=120):
+def compare_with_a_batch(game, autoreset, seeds=SEEDS, steps=120):
     env, rng = make(game, autoreset=autoreset), np.random.default_rng(0)
-    games = addams_env.batch(game, len(SEEDS), autoreset=autoreset)
-    expected, actions = [games.reset(SEEDS)], []
+    games = addams_env.batch(game, len(seeds), autoreset=autoreset)
+    expected, actions = [games.reset(seeds)], []
     for _ in range(steps):
         actions.append(random_actions(expected[-1].action_mask, rng))
         expected.append(games.step(actions[-1]))
@@ -71,7 +81,7 @@ def compare_with_a_batch(game, autoreset, steps=120):
     def play(state, action):
         return jax.vmap(env.step)(state, action), state
 
-    states = jax.lax.scan(play, jax.vmap(env.init)(keys_of(SEEDS)), np.array(actions))[1]
+    states = jax.lax.scan(play, jax.vmap(env.init)(keys_of(seeds)), np.array(actions))[1]
     wanted = dict(zip(FIELDS, map(np.array, zip(*expected[:-1], strict=True)), strict=False))
     is_over = wanted["terminated"] | wanted["truncated"]
     if not autoreset:
@@ -107,17 +117,23 @@ def test_so_does_every_option(game):
     compare_with_a_batch(short(game, 20), autoreset=True)
 
 
+@pytest.mark.slow
+@each_game
+def test_so_does_a_batch_that_is_large_enough_to_have_its_options_compiled_in(game):
+    compare_with_a_batch(short(game, 20), autoreset=True, seeds=range(MIN_GAMES_TO_FIX_RULES))
+
+
 class Guessing(addams_env.Game):
     """The first seat to call a coin right wins."""
 
     name = "guessing"
-    state_type = contract.state_type()
+    state_type = contract.state_type(("last_call", np.int8))
 
     def choices(self):
         return ["heads", "tails"]
 
     def observation_fields(self):
-        return [Field("is_my_turn", (1,), "flags", "Whether the viewer calls.")]
+        return [Field("last_call", (1,), "names", "The last call.", self.choices(), high=2)]
 
     def view(self, state, viewer):
         return ""
@@ -128,6 +144,7 @@ class Guessing(addams_env.Game):
 
     @staticmethod
     def act(play, action):
+        play.state.last_call = action
         if action == 1 + chance.roll(play, 2):
             contract.win(play, play.state.player)
         else:
@@ -135,7 +152,7 @@ class Guessing(addams_env.Game):
 
     @staticmethod
     def write_observation(play, viewer, out):
-        out[0] = viewer == play.state.player
+        out[0] = play.state.last_call
 
     @staticmethod
     def imagine(play, observation):
@@ -159,8 +176,16 @@ def test_every_transformation_gives_the_same_games():
         assert same(outer(jax.vmap(env.step))(*in_halves(given)), in_halves(wanted))
     across = jax.vmap(jax.vmap(env.step), in_axes=1, out_axes=1)
     assert same(across(*in_halves(given)), in_halves(wanted))
+
+    def in_a_loop(state, *rest):
+        return jax.lax.fori_loop(0, 1, lambda _, now: jax.vmap(env.step)(now, *rest), state)
+
+    mesh, split = jax.sharding.Mesh(jax.devices("cpu"), "games"), jax.P("games")
+    sharded = jax.shard_map(in_a_loop, mesh=mesh, in_specs=split, out_specs=split)
+    assert same(jax.jit(sharded)(*given), wanted)
     one, action, key = jax.tree.map(lambda leaf: leaf[3], given)
-    assert same(env.step(one, int(action), key), row_of(wanted, 3))
+    with jax.disable_jit():
+        assert same(env.step(one, int(action), key), row_of(wanted, 3))
     assert same(
         pickled(env).step(pickled(one), action, jax.random.key_data(key)), row_of(wanted, 3)
     )

@@ -113,7 +113,10 @@ class Env:
         in_place = functools.partial(_call_in_place, run, self._shapes)
         copying = functools.partial(_call_copying, run, self._shapes)
         after = jax.lax.platform_dependent(*kept, *args, cpu=in_place, default=copying)
-        return State(self.id, *after)
+        # Under `shard_map`, JAX would take a callback's results to be the same on every device.
+        types = map(jax.typeof, jax.tree.leaves((kept, args)))
+        mesh_axes = {axis for kind in types for axis in kind.manual_axis_type.varying}
+        return State(self.id, *jax.lax.pcast(after, tuple(mesh_axes), to="varying"))
 
 
 def make(name: str | Game, *, autoreset: bool = False, **options: Any) -> Env:
@@ -154,16 +157,18 @@ def _call_copying(run: Callable[..., None], shapes: Any, *args: Any) -> Any:
     return jax.pure_callback(callback, shapes, *args, vmap_method="broadcast_all")
 
 
-def _shaped(name: str, array: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+def _shaped(name: str, value: Any, shape: tuple[int, ...]) -> jax.Array:
+    array = jax.numpy.asarray(value)
     if array.shape != shape:
         raise AddamsError(f"{name} has shape {array.shape}, not {shape}: for a batch, use jax.vmap")
     return array
 
 
 def _integer(name: str, value: jax.Array) -> jax.Array:
-    if value.dtype.kind not in "iu":
-        raise AddamsError(f"{name} must be an integer, not {value.dtype}")
-    return _shaped(name, value, ()).astype(int)
+    number = _shaped(name, value, ())
+    if number.dtype.kind not in "iu":
+        raise AddamsError(f"{name} must be an integer, not {number.dtype}")
+    return number.astype(int)
 
 
 def _words(key: jax.Array) -> jax.Array:

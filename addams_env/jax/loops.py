@@ -20,6 +20,7 @@ from addams_env.engine.contract import PLAYING, TRUNCATED, WON, Play
 from addams_env.engine.seeds import next_seed
 from addams_env.errors import AddamsError
 from addams_env.game import Game
+from addams_env.runtime.batch import MIN_GAMES_TO_FIX_RULES
 from addams_env.runtime.binding import RowRange, Setup, bind
 
 WORD = np.dtype(np.uint32)  # by default, JAX has no wider integers
@@ -58,15 +59,17 @@ def run(loop: Callable[..., None], game: Game, factors: ndarray, leaves: Any, *a
     records, checksums = words.view(game.state_type)[:, 0], halves.view(np.uint64)[:, 0]
     scratch = np.empty(game.observation_layout.size, np.int8)
     games = Games._make((records, checksums, *rest, masks.view(np.int8), scratch))
+    is_fixed = size >= MIN_GAMES_TO_FIX_RULES and game.is_standard and game.position is None
+    fixed_rules = game.rules.tobytes() if is_fixed else None
     inputs = 0, size, 0, game.rules, game.max_cycles, None, games
 
     if not compiled(_renew_checksums)(words, factors, checksums):
         raise AddamsError(f"this state is damaged, or is not of {game!r}")
     games.players[:] = games.rewards[:] = 0
     given = (None if array is None else rows_of(array) for array in args)
-    bind(loop, game.code)(*inputs, *given)
+    bind(loop, game.code, (), fixed_rules)(*inputs, *given)
     compiled(_renew_checksums)(words, factors, checksums)
-    bind(_describe, game.code)(*inputs)
+    bind(_describe, game.code, (), fixed_rules)(*inputs)
 
 
 def _renew_checksums(words: ndarray, factors: ndarray, checksums: ndarray) -> bool:
