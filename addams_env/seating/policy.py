@@ -1,6 +1,7 @@
 """The policy contract. Code that uses a policy calls `as_policy` once, and asks only for this."""
 
 import enum
+import functools
 import hashlib
 import inspect
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from addams_env.game import Game
 from addams_env.runtime import arrays
 from addams_env.seating.sampling import checked_probabilities, sample_actions, sample_evenly
 from addams_env.seating.turns import Turns
+from addams_env.support.checks import quoted
 from addams_env.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -57,15 +59,22 @@ class BasePolicy:
     digest: str | None = None  # changes whenever its play does, so that saved games can be reused
     has_memory = False  # set for a class that defines `act`
     needs_history = False  # it can't join a game in the middle
+    has_probabilities = False  # set for a class that gives them for its own way of playing
 
     def __init_subclass__(cls) -> None:
         """A class that plays in its own way keeps none of its parent's promises about play."""
-        own = set(vars(cls))
+        super().__init_subclass__()
+        # A mixin's methods count as the class's own.
+        mixins = (base for base in cls.__bases__ if not issubclass(base, BasePolicy))
+        own = {*vars(cls), *(name for mixin in mixins for name in dir(mixin))}
         if "act" in own:
             cls.has_memory = True
         if own & {"__call__", "act", "probabilities"}:
-            for name in {"deterministic", "cost", "is_thread_safe", "probabilities"} - own:
+            cls.has_probabilities = False  # its parent's methods stay, for it to call
+            for name in {"deterministic", "cost", "is_thread_safe"} - own:
                 setattr(cls, name, getattr(BasePolicy, name))
+        if own & {"probabilities", "turn_probabilities", "recall_probabilities"}:
+            cls.has_probabilities = True
 
     def __call__(
         self, observations: ndarray, action_masks: ndarray, rng: np.random.Generator
@@ -106,7 +115,7 @@ class BasePolicy:
         if self.game is not None:
             require_same_game(self.game, game, name, self.knows_rules)
 
-    @property
+    @functools.cached_property
     def name(self) -> str:
         """As results show it, unless it is given another."""
         return getattr(self.original, "__name__", type(self.original).__name__)
@@ -162,7 +171,13 @@ class Adapted(BasePolicy):
 
 def as_policy(given: AnyPolicy) -> BasePolicy:
     """Any policy, with the whole contract."""
-    return given if isinstance(given, BasePolicy) else Adapted(given)
+    if not isinstance(given, BasePolicy):
+        return Adapted(given)
+    for name, kind in ("game", Game | None), ("cost", Cost):
+        if not isinstance(value := getattr(given, name), kind):
+            wanted = f"an addams_env.{name.title()}"
+            raise AddamsError(f"the {name} of {given.name} must be {wanted}, not {quoted(value)}")
+    return given
 
 
 def is_policy(thing: Any) -> "TypeIs[AnyPolicy]":

@@ -1,6 +1,7 @@
 """What a policy with memory is shown."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,33 +13,26 @@ from addams_env.runtime.viewable import Viewable
 from addams_env.support.checks import whole_number
 
 
+@dataclass
 class Referee:
-    """Hears how a model answered for a policy. This one, the default, keeps no count."""
+    """Counts how a model answered for a policy, and hears its forfeits where they are allowed."""
 
-    def count_answer(self, is_valid: bool) -> None: ...
+    answers: int = 0
+    invalid_answers: int = 0
+    forfeit: Callable[[int, int], None] | None = None  # takes the game and the seat
 
-    def forfeit(self, game: int, seat: int) -> None:
-        raise AddamsError("it forfeits, but only `evaluate` and `tournament` can end a game so")
 
-
+@dataclass(eq=False, repr=False)
 class Turns:
     """Decisions to make, one a row. Rows come in the order of their slots."""
 
-    def __init__(
-        self,
-        observation: np.ndarray,
-        action_mask: np.ndarray,
-        slot: np.ndarray,
-        is_first: np.ndarray,
-        look_up: Callable[[int], tuple[Viewable, bool]],
-        referee: Referee,
-        games: np.ndarray,
-    ) -> None:
-        self.observation, self.action_mask = observation, action_mask
-        self.slot = slot  # the same small integer all through one seat's game
-        self.is_first = is_first  # the slot has a new game, so clear its memory
-        self._look_up: Callable[[int], tuple[Viewable, bool]] | None = look_up
-        self._referee, self._games = referee, games
+    observation: np.ndarray
+    action_mask: np.ndarray
+    slot: np.ndarray  # the same small integer all through one seat's game
+    is_first: np.ndarray  # the slot has a new game, so clear its memory
+    _look_up: Callable[[int], tuple[Viewable, bool]] | None
+    _referee: Referee
+    _games: np.ndarray
 
     def __len__(self) -> int:
         return len(self.slot)
@@ -78,11 +72,14 @@ class Turns:
 
     def count_answer(self, is_valid: bool) -> None:
         """Report that a model answered for the policy. Results count these."""
-        self._referee.count_answer(bool(is_valid))
+        self._referee.answers += 1
+        self._referee.invalid_answers += not is_valid
 
     def forfeit(self, row: int) -> None:
         """Give up that row's game. `act` must still return a legal action for it."""
         seat = self.seat(row)
+        if self._referee.forfeit is None:
+            raise AddamsError("it forfeits, but only `evaluate` and `tournament` can end a game so")
         self._referee.forfeit(int(self._games[row]), seat)
 
     def _table(self, row: int) -> tuple[Viewable, bool]:

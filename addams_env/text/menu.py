@@ -27,6 +27,11 @@ class Menu:
     def __str__(self) -> str:
         return "\n".join(f"{number}) {words}" for number, words in self.words.items())
 
+    def describe(self, number: int) -> dict[str, Any]:
+        """A choice, as results name it."""
+        words, action = self.words[number], self.actions[number]
+        return {"name": self._names[number], "action": action, "words": words}
+
     def read(self, reply: str) -> int | None:
         """The number that a model's reply chooses, or None unless that is beyond doubt.
 

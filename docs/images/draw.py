@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from matplotlib.figure import Figure
+
 import addams_env
-from addams_agents import survey
+from addams_agents import survey, tournament
+from addams_agents.arena.report import PLOTS
 from addams_agents.recording import record_games
 from addams_agents.stats.plots import save_plot
 from addams_env import records
@@ -50,6 +53,20 @@ def is_short_and_lively(film: list[Scene]) -> bool:
     return 45 <= len(film) <= 65 and has_race
 
 
+def draw_results() -> None:
+    save_plot(fresh("stats_card_game.png"), survey("card_game", games=100_000))
+    found = survey("family_reunion", "heuristic", games=200_000)
+    save_plot(fresh("stats_family_reunion.png"), found)
+
+    field = {"quick search": "search@32", "heuristic": "heuristic", "random": "random"}
+    standings = tournament("family_reunion", field, games=2000)
+    figure = Figure((12, 6.4), layout="constrained")
+    for axes, (title, plot) in zip(figure.subplots(2, 2).flat, PLOTS.items(), strict=True):
+        plot(axes, standings)
+        axes.set_title(title, loc="left", fontweight="bold")
+    figure.savefig(fresh("arena-report.png"))
+
+
 if __name__ == "__main__":
     reunion = addams_env.game("family_reunion")
     still("family_reunion.png", reunion, 0, is_close_race)
@@ -62,6 +79,4 @@ if __name__ == "__main__":
 
     crypt = addams_env.load_edition(HERE.parents[1] / "configs/midnight_crypt.toml")
     save_png(fresh("midnight_crypt.png"), board_picture(crypt))
-    save_plot(fresh("stats_card_game.png"), survey("card_game", games=100_000))
-    found = survey("family_reunion", "heuristic", games=200_000)
-    save_plot(fresh("stats_family_reunion.png"), found)
+    draw_results()

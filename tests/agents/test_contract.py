@@ -231,13 +231,17 @@ def test_a_policys_opinion_is_how_it_plays_in_the_exact_tree(kind):
 
 def test_a_new_kind_gets_hints_exact_measurement_the_arena_and_saving(tmp_path):
     path = saved(Favourites(GAME, LIKING), tmp_path / "favourites.safetensors")
-    assert re.search(r"%.*then you win about 75%", at_the_terminal(str(path), None, None))
+    assert re.search(r"%.*then you score about 75%", at_the_terminal(str(path), None, None))
     exact = exploit_exactly(GAME, path)
     assert (exact.samples, exact.weights) == (None, str(path))
     played = evaluate(GAME, exact.best_response, path, games=4000)
     assert played.score_low < 0.5 + exact.nash_conv / 4 < played.score_high
     assert (played.against["mode"], played.against["weights"]) == ("sampled", str(path))
     assert evaluate(GAME, Favourites(GAME, LIKING), games=2).policy["digest"]
+    saved(Favourites(GAME, LIKING), tmp_path / "best.safetensors")
+    found = addams_agents.survey(GAME, tmp_path, games=2)
+    assert found.to_dict()["weights"] == str(tmp_path / "best.safetensors")
+    assert found.weights in repr(found) and found.weights in found.lines()[1]
     with pytest.raises(AddamsError, match="was trained for hand_size 2, not 1"):
         load_policy(path, GAME, hand_size=1)
 
@@ -259,6 +263,62 @@ def test_a_subclass_that_plays_otherwise_inherits_no_promises():
     assert evaluate(GAME, first, games=2).policy["digest"] is None
     plain = exploit_exactly(GAME, first.__call__, samples=1).nash_conv
     assert exploit_exactly(GAME, first, samples=1).nash_conv == plain
+
+
+def test_a_subclass_may_use_its_parents_probabilities_and_is_measured_by_its_own_play():
+    class Greedy(Favourites):
+        def __call__(self, observations, masks, rng):
+            super().__call__(observations, masks, rng)
+            return self.probabilities(observations, masks).argmax(axis=1)
+
+    solved = addams_agents.solve(GAME).policy
+
+    class First(type(solved)):
+        def act(self, turns, rng):
+            return turns.action_mask.argmax(axis=1)
+
+    first = First(GAME, solved.tensors["recalls"], solved.tensors["probabilities"])
+    for policy, alike in (
+        (Greedy(GAME, LIKING), Favourites(GAME, LIKING, deterministic=True)),
+        (first, Reader()),
+    ):
+        found, wanted = (exploit_exactly(GAME, each, samples=1) for each in (policy, alike))
+        assert found.nash_conv == wanted.nash_conv > 0
+        with pytest.raises(AddamsError, match="games must"):  # it has no opinions
+            analyse(later_choice(), policy, games=0)
+
+
+def test_a_subclass_may_take_its_play_from_a_mixin_and_name_itself():
+    class Remembering(Reader, BasePolicy):
+        def __init__(self):
+            self.name = "Lurch"
+
+    class Even(Declared, BasePolicy):
+        pass
+
+    assert evaluate(GAME, Remembering(), games=2).policy["name"] == "Lurch"
+    assert exploit_exactly(GAME, Even()).samples is None
+
+
+def test_the_size_of_a_chunk_follows_from_the_declared_cost_alone():
+    policy = Favourites(GAME, LIKING)
+    for policy.is_thread_safe in True, False:
+        sizes = [evaluate(GAME, policy, games=2).chunk_games for policy.cost in Cost]
+        assert sizes == [8192, 8192, 64, 256]
+
+
+@pytest.mark.parametrize(
+    ("declared", "cause"),
+    [
+        ({"game": "card_game_hand"}, "game of Wrong must be an addams_env.Game"),
+        ({"cost": "quick"}, "cost of Wrong must be an addams_env.Cost"),
+        ({"action_values": lambda *_: [0, 0]}, "Wrong failed: action values must have shape"),
+    ],
+)
+def test_a_wrong_declaration_is_named(declared, cause):
+    wrong = type("Wrong", (BasePolicy,), {"probabilities": Declared.probabilities, **declared})
+    with pytest.raises(AddamsError, match=cause):
+        analyse(later_choice(), wrong(), games=0)
 
 
 def test_wrong_probabilities_are_named():

@@ -150,7 +150,7 @@ def test_the_search_agrees_with_each_puzzles_answer(puzzle):
     opinion = analyse(puzzle, "search")
     assert (opinion.games, opinion.actions) == (0, [])
     assert opinion.best.name == analyse(puzzle, games=2000).best.name
-    assert "it expects to win" in str(opinion)
+    assert "it expects to score" in str(opinion)
     assert json.loads(json.dumps(opinion.to_dict()))["opinions"][0]["chance"] > 0.5
 
 

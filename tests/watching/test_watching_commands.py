@@ -74,7 +74,7 @@ def test_a_hint_leads_with_the_champions_likeliest_choice():
     chances = load_policy("champion", table.game).probabilities(observation[None], mask[None])[0]
     assert "player_1: champion" in output
     assert f"preference:\n  {chances.max():4.0%}  {chances.argmax()}) play as" in output
-    assert "(then you win about 2" in output
+    assert "(then you score about 2" in output
 
 
 def test_on_another_board_the_general_champion_plays_and_hints():

@@ -25,24 +25,9 @@ class Entrant:
     policy: BasePolicy = field(repr=False)
     weights: str | None = None  # the user's file that it was loaded from
 
-    @property
-    def is_rule_of_thumb(self) -> bool:
-        return self.policy.cost is Cost.RULE_OF_THUMB
-
-    @property
-    def is_quick(self) -> bool:
-        return self.policy.cost in (Cost.RULE_OF_THUMB, Cost.QUICK)
-
-    @property
-    def is_shipped(self) -> bool:
-        return self.policy.is_thread_safe
-
-    @property
-    def mode(self) -> str:
-        return self.policy.mode
-
     def describe(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("name", "source", "digest", "mode", "weights")}
+        own = {key: getattr(self, key) for key in ("name", "source", "digest", "weights")}
+        return own | {"mode": self.policy.mode}
 
 
 def enter(name: str, source: Source, game: Game, deterministic: bool = False) -> Entrant:

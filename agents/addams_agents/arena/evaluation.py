@@ -19,14 +19,17 @@ from addams_env import AddamsError, Game
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Listed, MatchResult):
-    policy: dict[
-        str, Any
-    ]  # its name, source, weights file, digest, and whether it sampled its actions
+    policy: dict[str, Any]  # its name, source, weights file, digest and mode
     against: dict[str, Any]
     settings: dict[str, Any]
 
     def lines(self) -> list[str]:
         """As `addams evaluate` prints it."""
+        headline, _, _, facts = self._listing()
+        facts.append(["settings", settings_line(self.settings)])
+        return [headline, *(f"  {label:9}{fact}" for label, fact in facts)]
+
+    def _listing(self) -> Listing:
         before, worth = f"{percent(self.plain_score)}, before subtracting luck", self.variance_ratio
         facts = {
             "games": f"{self.games:,} in {self.deals:,} deals: {self.counts_line}",
@@ -38,29 +41,13 @@ class Evaluation(Listed, MatchResult):
             "length": f"{self.mean_length:.1f} decisions on average, {self.longest:,} at most",
             "policy": policy_line(self.policy),
             "against": policy_line(self.against),
-            "settings": settings_line(self.settings),
         }
-        return [
+        headline = (
             f"{self.policy['name']} scores {percent(self.score_estimate)} against "
-            f"{self.against['name']}; an even share is {1 / len(self.by_seat):.1%}",
-            *(f"  {label:9}{fact}" for label, fact in facts.items() if fact),
-        ]
-
-    def _listing(self) -> Listing:
-        cells = {
-            "policy": self.policy["name"],
-            "against": self.against["name"],
-            "score (95% interval)": percent(self.score_estimate),
-            "games": self.counts_line,
-            "by seat": self.seats_line,
-        }
-        note = f"{self.settings['game']}, where an even share is {1 / len(self.by_seat):.1%}."
-        weights = " and ".join(
-            p["weights"] for p in (self.policy, self.against) if p.get("weights")
+            f"{self.against['name']}; an even share is {1 / len(self.by_seat):.1%}"
         )
-        more = {"It scores": self.boards_line, "Answers:": self.answers_line, "Weights:": weights}
-        note += "".join(f" {start} {fact}." for start, fact in more.items() if fact)
-        return Listing("Evaluation", note, list(cells), [list(cells.values())])
+        rows = [[label, str(fact)] for label, fact in facts.items() if fact]
+        return Listing(headline, "The interval is 95%.", [], rows)
 
 
 def evaluate(
@@ -87,15 +74,12 @@ def evaluate(
     on `threads`.
     """
     described = addams_env.game(game, **options)
-    plan = Plan.checked(described, seed, games, precision, adjust_luck, chunk_games)
+    plan = Plan(described, seed, games, precision, adjust_luck, chunk_games)
     ours, theirs = (enter(default_name(p), p, described, deterministic) for p in (policy, against))
     with local_workers(threads) as workers:
         (tally,) = run([plan.match([ours, theirs])], plan.precision, workers, progress=progress)
-    return Evaluation(
-        **vars(MatchResult.of(tally)),
-        policy=ours.describe(),
-        against=theirs.describe(),
-        settings=plan.describe(),
+    return Evaluation.of(
+        tally, policy=ours.describe(), against=theirs.describe(), settings=plan.describe()
     )
 
 

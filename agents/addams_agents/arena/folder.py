@@ -16,6 +16,7 @@ from addams_agents.arena.results import MatchResult
 from addams_agents.arena.tally import Tally
 from addams_agents.policies.weights import load_tensors, save_tensors
 from addams_env import AddamsError, Game
+from addams_env.seating.policy import digest_of
 from addams_env.support.files import PathLike, Schema
 
 RESULTS = "results.json"
@@ -88,10 +89,10 @@ class Folder:
         return self.path / CHUNKS / self._match_key(match) / _chunk_name(match, index)
 
     def _digest(self, match: Match) -> str:
-        entrants = [(e.digest or self._this_run, e.mode) for e in match.entrants]
+        entrants = [(e.digest or self._this_run, e.policy.mode) for e in match.entrants]
         value = match.value and [weights.tolist() for weights in match.value.weights]
         content = self._settings, entrants, match.chunk_deals, match.is_mixed, match.stream, value
-        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+        return digest_of(json.dumps(content).encode())
 
     def _read_results(self, game: Game, settings: dict[str, Any], policies: dict[str, Any]) -> Any:
         """Finished results are only ever taken for those of the same tournament."""

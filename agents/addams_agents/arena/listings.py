@@ -1,23 +1,20 @@
-"""Results as rows of text, for the terminal, a notebook, the report and the leaderboard."""
+"""Results as plain data, and as rows of text for the terminal, a notebook and the report."""
 
-from __future__ import annotations
-
+import dataclasses
 import html
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from addams_agents.arena.tally import Estimate
 
 
 class Listing(NamedTuple):
     title: str
     note: str
-    header: list[str]
+    header: list[str]  # which may be empty
     rows: list[list[str]]
 
-    def shortened(self, rows: int) -> Listing:
-        note = f" These are the first {rows} of {len(self.rows):,}." * (len(self.rows) > rows)
-        return self._replace(note=self.note + note, rows=self.rows[:rows])
-
     def as_text(self) -> str:
-        table = [self.header, *self.rows]
+        table = [cells for cells in (self.header, *self.rows) if cells]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table)
         return "\n".join([f"{self.title}. {self.note}", *lines])
@@ -36,8 +33,21 @@ class Listing(NamedTuple):
         )
 
 
+def as_data(value: Any) -> Any:
+    """A result and all within it as plain data, as JSON holds it."""
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, Estimate):
+        return value._asdict()
+    if isinstance(value, dict):
+        return {str(key): as_data(inner) for key, inner in value.items()}
+    return list(map(as_data, value)) if isinstance(value, list) else value
+
+
 class Listed:
     """A result that shows itself as a short table. As a dataclass, it needs `repr=False`."""
+
+    to_dict = as_data
 
     def _listing(self) -> Listing:
         raise NotImplementedError

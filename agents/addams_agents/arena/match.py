@@ -11,7 +11,7 @@ import addams_env
 from addams_agents.arena.entrants import Entrant
 from addams_agents.arena.luck import ValueFunction
 from addams_agents.policies.play import Seated, play
-from addams_env import Batch, Game
+from addams_env import Game, Step
 from addams_env.engine.contract import NOBODY
 from addams_env.engine.seeds import child_seeds
 from addams_env.seating.sampling import policy_rng
@@ -57,20 +57,6 @@ class Chunk(NamedTuple):
         return Part(deals, places.sum(axis=1), wins, (winners == NOBODY).sum(axis=1), scores, luck)
 
 
-class _Forfeits(dict[int, int]):
-    """The seat that gave up each game. One of its rivals that were still in wins, by lot."""
-
-    def __init__(self, batch: Batch) -> None:
-        self.batch = batch
-        self.rivals: dict[int, list[int]] = {}
-
-    def __setitem__(self, index: int, seat: int) -> None:
-        super().__setitem__(index, seat)
-        game, (state,) = self.batch.game, self.batch.raw_states([index])
-        others = [(seat + places) % game.players for places in range(1, game.players)]
-        self.rivals[index] = [other for other in others if not game.is_out(state, other)]
-
-
 @dataclass(frozen=True, eq=False)
 class Match:
     """The first entrant against copies of the second or, if `is_mixed`, tables drawn from all."""
@@ -113,8 +99,18 @@ class Match:
         batch = addams_env.batch(self.game, deals * players, seed=0, threads=1, autoreset=False)
         dealt = batch.reset(seeds.repeat(players))
         seating = lineups[:, places].reshape(-1, players)
-        forfeits = _Forfeits(batch)
-        moves = play(batch, seated, seating, dealt, forfeits=forfeits)
+        forfeits: dict[int, tuple[int, list[int]]] = {}  # the seat, and its rivals still in
+
+        def forfeit(game: int, seat: int) -> None:
+            (state,), others = batch.raw_states([game]), np.roll(seats, -seat)[1:].tolist()
+            forfeits[game] = seat, [other for other in others if not self.game.is_out(state, other)]
+
+        def is_forfeited(games: np.ndarray, step: Step) -> np.ndarray:
+            return np.isin(games, list(forfeits)) if forfeits else np.zeros(len(games), np.bool_)
+
+        for each in seated:
+            each.referee.forfeit = forfeit
+        moves = play(batch, seated, seating, dealt, until=is_forfeited)
         winners = np.full(len(batch), NOBODY)
         lengths = np.zeros(len(batch), np.int32)
         luck = np.zeros((len(batch), players))
@@ -129,9 +125,9 @@ class Match:
             won = np.flatnonzero(step.terminated)
             winners[games[won]] = places[games[won] % players, step.rewards[won].argmax(axis=1)]
             lengths[games] = length
-        answers = np.array([(each.answers, each.invalid_answers, 0) for each in seated])
-        for game, seat in sorted(forfeits.items()):
-            winners[game] = places[game % players, forfeit_rng.choice(forfeits.rivals[game])]
+        answers = np.array([(s.referee.answers, s.referee.invalid_answers, 0) for s in seated])
+        for game, (seat, rivals) in sorted(forfeits.items()):
+            winners[game] = places[game % players, forfeit_rng.choice(rivals)]
             answers[seating[game, seat], -1] += 1
 
         seat_of = (seats + seats[:, None]) % players  # rotations x places

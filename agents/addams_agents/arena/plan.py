@@ -3,13 +3,12 @@
 import importlib.metadata
 import numbers
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from addams_agents.arena.entrants import Entrant
 from addams_agents.arena.luck import value_function
 from addams_agents.arena.match import Match
-from addams_env import AddamsError, Game
+from addams_env import AddamsError, Cost, Game
 from addams_env.engine.seeds import checked_seed
 from addams_env.support.checks import quoted, whole_number
 
@@ -18,31 +17,29 @@ DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**10
 MIN_PRECISION, MAX_PRECISION = 0.0001, 0.25
 MAX_CHUNK_GAMES = 2**16
-QUICK_CHUNK_GAMES, OWN_CHUNK_GAMES, SEARCH_CHUNK_GAMES = 8192, 256, 64
+QUICK_CHUNK_GAMES = 8192
+# By a policy's declared cost and never by the clock, since a chunk's size affects the results.
+CHUNK_GAMES = {
+    Cost.RULE_OF_THUMB: QUICK_CHUNK_GAMES,
+    Cost.QUICK: QUICK_CHUNK_GAMES,
+    Cost.SEARCH: 64,
+    Cost.UNKNOWN: 256,
+}
 # Between rules of thumb, more games narrow an interval faster than measuring luck does.
 MAX_ADJUSTED_RULE_GAMES = 100_000
 _PACKAGES = ("addams-env", "numpy", "numba", "scipy")
 
 
-@dataclass(frozen=True)
 class Plan:
-    game: Game
-    seed: int
-    games: int  # a match; with a precision, at most
-    precision: float | None
-    adjust_luck: bool | None
-    chunk_games: int | None
-
-    @classmethod
-    def checked(
-        cls,
+    def __init__(
+        self,
         game: Game,
         seed: int,
         games: int | None,
         precision: float | None,
         adjust_luck: bool | None,
         chunk_games: int | None,
-    ) -> Self:
+    ) -> None:
         if precision is not None:
             is_number = isinstance(precision, numbers.Real)
             if not (is_number and MIN_PRECISION <= precision <= MAX_PRECISION):
@@ -55,16 +52,17 @@ class Plan:
             raise AddamsError(f"adjust_luck must be True, False or None, not {quoted(adjust_luck)}")
         if chunk_games is not None:
             chunk_games = whole_number("chunk_games", chunk_games, 1, MAX_CHUNK_GAMES)
-        games = whole_number("games", games, 1, MAX_GAMES)
-        return cls(game, int(checked_seed(seed)), games, precision, adjust_luck, chunk_games)
+        self.games = whole_number("games", games, 1, MAX_GAMES)  # with a precision, at most
+        self.game, self.seed, self.precision = game, int(checked_seed(seed)), precision
+        self.adjust_luck, self.chunk_games = adjust_luck, chunk_games
 
     def match(self, entrants: Sequence[Entrant], is_mixed: bool = False, stream: int = 0) -> Match:
         """Games are rounded up to whole deals."""
-        adjust_luck = self.adjust_luck
+        adjust_luck, costs = self.adjust_luck, {entrant.policy.cost for entrant in entrants}
         if adjust_luck is None:
             is_long = self.precision is None and self.games > MAX_ADJUSTED_RULE_GAMES
-            adjust_luck = not (is_long and all(entrant.is_rule_of_thumb for entrant in entrants))
-        chunk_games = self.chunk_games or min(map(default_chunk_games, entrants))
+            adjust_luck = not (is_long and costs == {Cost.RULE_OF_THUMB})
+        chunk_games = self.chunk_games or min(CHUNK_GAMES[cost] for cost in costs)
         deals, chunk_deals = (-(-n // self.game.players) for n in (self.games, chunk_games))
         value = value_function(self.game) if adjust_luck else None
         return Match(
@@ -85,10 +83,3 @@ class Plan:
             "chunk_games": self.chunk_games,
             "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
         }
-
-
-def default_chunk_games(entrant: Entrant) -> int:
-    """By kind and never by the clock, since the size of a chunk affects the results."""
-    if entrant.is_quick:
-        return QUICK_CHUNK_GAMES
-    return SEARCH_CHUNK_GAMES if entrant.is_shipped else OWN_CHUNK_GAMES

@@ -34,12 +34,6 @@ _LENGTH_BINS = 60
 
 def render(standings: Standings) -> str:
     height = _MARGIN_HEIGHT + _ROW_HEIGHT * len(standings.policies)
-    plots = {
-        "Ratings, with 95% intervals": _plot_ratings,
-        "Score of the row against copies of the column": _plot_win_matrix,
-        "Score in each seat, over all of a policy's matches": _plot_seats,
-        "Game lengths": _plot_lengths,
-    }
     shown = (
         *(Standings.ratings_table, tables.win_matrix, tables.mixed, tables.answers),
         *(tables.boards, tables.differences, tables.matches, tables.policies),
@@ -53,7 +47,7 @@ def render(standings: Standings) -> str:
         truncated=f"{standings.truncated:,}",
         reused=wording.reused_line(standings.reused),
         listings=[listing for make in shown if (listing := make(standings)).rows],
-        plots={title: _draw(plot, standings, height) for title, plot in plots.items()},
+        plots={title: _draw(plot, standings, height) for title, plot in PLOTS.items()},
         settings=json.dumps(standings.settings, ensure_ascii=False),
     )
 
@@ -122,3 +116,11 @@ def _plot_lengths(axes: Axes, standings: Standings) -> None:
     axes.hist(lengths, edges, weights=games / games.sum(), color=_INK)
     axes.set(xlabel="decisions in a game, all seats' together", ylabel="games")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+PLOTS = {
+    "Ratings, with 95% intervals": _plot_ratings,
+    "Score of the row against copies of the column": _plot_win_matrix,
+    "Score in each seat, over all of a policy's matches": _plot_seats,
+    "Game lengths": _plot_lengths,
+}

@@ -1,18 +1,18 @@
-"""The figures of one policy in one match."""
+"""A score with its counts, and the other figures of one policy in one match."""
 
-import dataclasses
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
-from addams_agents.arena.tally import WINS, Estimate, Tally
+from addams_agents.arena.listings import as_data
+from addams_agents.arena.tally import WINS, Estimate, Tally, score_from_counts
 from addams_agents.arena.wording import counts_line, percent
 
 
 @dataclass(frozen=True)
-class MatchResult:
-    """How a policy did in one match. In a score, a win counts 1 and a draw 1 / players."""
+class Score:
+    """How one seat did in some games. A win counts 1, and a draw 1 / players."""
 
-    score: float  # of one seat; equal policies get 1 / players
+    score: float  # equal policies get 1 / players
     score_low: float  # the 95% interval
     score_high: float
     win_rate: float  # the same, but a draw counts 0
@@ -23,6 +23,37 @@ class MatchResult:
     draws: int  # the truncated games
     losses: int
     truncated: int
+
+    to_dict = as_data
+
+    @classmethod
+    def counted(cls, wins: int, draws: int, games: int, players: int, **more: Any) -> Self:
+        """From independent games. `more` are the fields of a subclass."""
+        score, win_rate = (score_from_counts(wins, n, games, players) for n in (draws, 0))
+        return cls(*score, *win_rate, games, wins, draws, games - wins - draws, draws, **more)
+
+    @classmethod
+    def like(cls, other: "Score", **more: Any) -> Self:
+        return cls(*(getattr(other, field.name) for field in fields(Score)), **more)
+
+    @property
+    def score_estimate(self) -> Estimate:
+        return Estimate(self.score, self.score_low, self.score_high)
+
+    @property
+    def estimate(self) -> Estimate:
+        """Of the win rate."""
+        return Estimate(self.win_rate, self.low, self.high)
+
+    @property
+    def counts_line(self) -> str:
+        return counts_line(self.wins, self.draws, self.losses)
+
+
+@dataclass(frozen=True)
+class MatchResult(Score):
+    """How a policy did in one match."""
+
     deals: int
     luck_adjusted: bool  # whether the score and the win rate have measured luck subtracted
     plain_score: Estimate  # as they were before that
@@ -41,13 +72,13 @@ class MatchResult:
     across_boards: Estimate | None
     by_board: dict[str, Estimate]
 
-    @staticmethod
-    def of(tally: Tally, who: int = 0) -> "MatchResult":
+    @classmethod
+    def of(cls, tally: Tally, who: int = 0, **more: Any) -> Self:
         players, by_deal = tally.match.game.players, tally.deals_by_wins[who].tolist()
         games, draws = sum(by_deal) * players, int(tally.truncated[who])
         wins = sum(won * deals for won, deals in enumerate(by_deal))
         answers, invalid, forfeits = tally.answers[who].tolist()
-        return MatchResult(
+        return cls(
             *tally.estimate(who),
             *tally.estimate(who, WINS),
             games=games,
@@ -71,20 +102,8 @@ class MatchResult:
             others_invalid_answers=int(tally.answers[:, 1].sum()) - invalid,
             across_boards=tally.across_boards(who),
             by_board=tally.by_board(who),
+            **more,
         )
-
-    @property
-    def score_estimate(self) -> Estimate:
-        return Estimate(self.score, self.score_low, self.score_high)
-
-    @property
-    def estimate(self) -> Estimate:
-        """Of the win rate."""
-        return Estimate(self.win_rate, self.low, self.high)
-
-    @property
-    def counts_line(self) -> str:
-        return counts_line(self.wins, self.draws, self.losses)
 
     @property
     def seats_line(self) -> str:
@@ -111,16 +130,3 @@ class MatchResult:
             f"{percent(self.across_boards)} on boards like these {len(self.by_board):,}; "
             f"{percent(worst)} on the worst and {percent(best)} on the best"
         )
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data, as JSON holds it."""
-        return as_data(self)
-
-
-def as_data(value: Any) -> Any:
-    """A result and all within it, as plain data."""
-    if dataclasses.is_dataclass(value):
-        value = vars(value)
-    if isinstance(value, dict):
-        return {str(key): as_data(inner) for key, inner in value.items()}
-    return value._asdict() if isinstance(value, Estimate) else value

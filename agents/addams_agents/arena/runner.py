@@ -22,12 +22,12 @@ class Workers(NamedTuple):
 
 @contextmanager
 def local_workers(threads: int | None) -> Iterator[Workers]:
-    """A user's own policy needn't be thread-safe: its chunks are played on the calling thread."""
+    """The chunks of a policy that isn't thread-safe are played on the calling thread."""
     count, stop = checked_threads(threads), threading.Event()
     with ThreadPoolExecutor(count, thread_name_prefix="arena") as pool:
 
         def submit(match: Match, index: int) -> Future[Chunk]:
-            if count > 1 and all(entrant.is_shipped for entrant in match.entrants):
+            if count > 1 and all(entrant.policy.is_thread_safe for entrant in match.entrants):
                 return pool.submit(match.play, index, stop)
             played: Future[Chunk] = Future()
             played.set_result(match.play(index))

@@ -10,7 +10,7 @@ from pydantic import RootModel
 
 from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.ratings import Ratings, method_score
-from addams_agents.arena.results import MatchResult, as_data
+from addams_agents.arena.results import MatchResult
 from addams_agents.arena.tally import Estimate, Tally
 from addams_agents.arena.wording import counts_line, duration, points
 from addams_env.support.files import validate
@@ -97,10 +97,6 @@ class Standings(Listed):
         counts = [(each.wins, each.draws, each.losses) for each in self.matches[policy].values()]
         return counts_line(*map(sum, zip(*counts, strict=True)))
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data, as results.json holds it."""
-        return as_data(self)
-
     def ratings_table(self) -> Listing:
         ranked, rows = list(self.ratings), []
         for method, below in zip(ranked, [*ranked[1:], None], strict=True):
@@ -115,7 +111,10 @@ class Standings(Listed):
         return Listing("Ratings", note, header, rows)
 
     def _listing(self) -> Listing:
-        return self.ratings_table().shortened(_MOST_METHODS_SHOWN)
+        title, note, header, rows = self.ratings_table()
+        if len(rows) > _MOST_METHODS_SHOWN:
+            note += f" These are the first {_MOST_METHODS_SHOWN} of {len(rows):,}."
+        return Listing(title, note, header, rows[:_MOST_METHODS_SHOWN])
 
 
 def _seconds_per_decision(names: list[str], tallies: Sequence[Tally]) -> dict[str, float | None]:

@@ -62,7 +62,7 @@ def tournament(
     standings = import_extra("addams_agents.arena.standings", "arena")
     outputs = None if out is None else import_extra("addams_agents.arena.outputs", "arena")
     cluster = None if ray is None else import_extra("addams_agents.arena.cluster", "ray")
-    plan = Plan.checked(described, seed, games, precision, adjust_luck, chunk_games)
+    plan = Plan(described, seed, games, precision, adjust_luck, chunk_games)
     whole_number("games", plan.games, MIN_DEALS * described.players, MAX_GAMES)
     if mixed and described.players == 2:
         raise AddamsError("mixed tables need more than two players")

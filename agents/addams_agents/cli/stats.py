@@ -17,18 +17,9 @@ from addams_agents.cli.progress import progress_bar
 @click.option("--seed", default=0, show_default=True)
 @click.option("--plot", type=click.Path(path_type=Path), help="Plot the figures in a new PNG.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def stats(
-    game: str,
-    policy: str,
-    games: int,
-    seed: int,
-    plot: Path | None,
-    as_json: bool,
-    options: dict[str, Any],
-) -> None:
+def stats(plot: Path | None, as_json: bool, options: dict[str, Any], **settings: Any) -> None:
     """Measure seat advantage, game length, and what else the game counts."""
-    from addams_agents.stats.survey import survey
-    from addams_agents.stats.wording import describe
+    from addams_agents import survey
     from addams_env.support.extras import import_extra
     from addams_env.support.files import require_new
 
@@ -36,8 +27,8 @@ def stats(
         require_new(plot)
         plots = import_extra("addams_agents.stats.plots", "render")
     with progress_bar() as progress:
-        found = survey(game, policy, games=games, seed=seed, progress=progress, **options)
-    click.echo(json.dumps(found.to_dict()) if as_json else describe(found))
+        found = survey(progress=progress, **settings, **options)
+    click.echo(json.dumps(found.to_dict()) if as_json else "\n".join(found.lines()))
     if plot is not None:
         plots.save_plot(plot, found)
         click.echo(f"Wrote {plot}", err=True)

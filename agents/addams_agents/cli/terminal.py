@@ -207,7 +207,7 @@ class Sitting:
             return f"{adviser.name} would choose {choices[adviser.ask_at(self.table, slots)]}"
         lines = (
             f"  {each.chance:4.0%}  {choices[each.action]}"
-            + ("" if each.win_chance is None else f" (then you win about {each.win_chance:.0%})")
+            + ("" if each.win_chance is None else f" (then you score about {each.win_chance:.0%})")
             for each in opinions[:_HINTS_SHOWN]
         )
         return "\n".join([f"{adviser.name}'s preference:", *lines])

@@ -65,7 +65,8 @@ def load_policy(
     """
     described = addams_env.game(game, **options)
     name, budget = _versioned(name, described)
-    if nodes is not None and (budget is not None or not _is_safetensors(name, described)):
+    weights = weights_path(name, described)
+    if nodes is not None and (budget is not None or weights is None or is_onnx(weights)):
         raise AddamsError(f"nodes is for weights that search, and {name} has none or has a budget")
     budget = nodes if budget is None else budget
     if name == "random-v1":
@@ -78,7 +79,6 @@ def load_policy(
         return load_general(described, deterministic=deterministic, threads=threads)
     if name in ENDINGS and not described.properties.has_choices:
         return addams_env.random_policy  # there is only ever one action
-    weights = weights_path(name, described)
     if weights is None:
         return _import_policy(name, described)
     if name == "search-v2" and budget is None:
@@ -197,11 +197,6 @@ def own_weights(source: Source, game: Game) -> str | None:
     """The user's file that it is loaded from. Results name it, since a folder has several."""
     path = None if is_policy(source) or is_shipped(source) else weights_path(source, game)
     return None if path is None else str(path)
-
-
-def _is_safetensors(name: str, game: Game) -> bool:
-    path = weights_path(name, game)
-    return path is not None and not is_onnx(path)
 
 
 def import_named(what: str, name: str) -> Any:

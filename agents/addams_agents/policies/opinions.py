@@ -9,6 +9,7 @@ from addams_agents.policies.play import Seated, retell
 from addams_env import Table
 from addams_env.records import Record, RecordError, replay
 from addams_env.seating.sampling import checked_probabilities
+from addams_env.text.menu import Menu
 
 
 @dataclass(frozen=True)
@@ -17,11 +18,13 @@ class Opinion:
     name: str
     words: str  # as a person is offered it
     chance: float  # that the policy takes it
-    win_chance: float | None  # afterwards, as the policy estimates it
+    win_chance: float | None  # the score that the policy then expects
 
 
 def opinions_of(seated: Seated, table: Table) -> list[Opinion]:
     """Of each legal action of the seat to act, from what it knows. The favourite is first."""
+    if not seated.policy.has_probabilities:
+        return []
     game, policy, (observation, mask) = table.game, seated.policy, table.observe(table.player)
     seen, legal = (observation[None], mask[None]), np.flatnonzero(mask).tolist()
     with seated.blamed():
@@ -35,12 +38,14 @@ def opinions_of(seated: Seated, table: Table) -> list[Opinion]:
         if policy.deterministic:
             probabilities = np.eye(len(legal))[probabilities.argmax()]
         values = policy.action_values(*seen)
-    wins = [None] * len(legal)
+    if values is not None and np.shape(values) != (shape := mask[None].shape):
+        raise seated.failure(f"action values must have shape {shape}, not {np.shape(values)}")
+    scores = [None] * len(legal)
     if values is not None:
-        wins = probabilities_for(values[0, legal], game.players).tolist()
-    names = [game.action_names[action] for action in legal]
-    words = game.menu(table.view(table.player), names).values()
-    opinions = map(Opinion, legal, names, words, probabilities.tolist(), wins)
+        scores = probabilities_for(np.asarray(values)[0, legal], game.players).tolist()
+    menu = Menu(game, table.view(table.player), mask)
+    rows = zip(map(menu.describe, menu.words), probabilities.tolist(), scores, strict=True)
+    opinions = (Opinion(**choice, chance=p, win_chance=score) for choice, p, score in rows)
     return sorted(opinions, key=lambda opinion: (-opinion.chance, -(opinion.win_chance or 0)))
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,16 +32,14 @@ class Seated:
         self.name, self.policy, self.rng = name, as_policy(policy), rng
         self.occasion = occasion  # words that help to repeat a failure
         self.decisions, self.seconds = 0, 0.0
-        self.answers = self.invalid_answers = 0  # of a model that it asked
+        self.referee = Referee()
 
     def ask(self, observations: np.ndarray, masks: np.ndarray, bound: Any = None) -> np.ndarray:
         """One integer for each decision. `bound` is a policy with memory, from `Slots.bind`."""
         policy: Any = self.policy if bound is None else bound
         start = time.perf_counter()
-        try:
+        with self.blamed():
             answer = policy(observations, masks, self.rng)
-        except Exception as error:  # the user's own code may raise anything
-            raise self._raised(error) from error
         self.seconds += time.perf_counter() - start
         self.decisions += len(masks)
         try:
@@ -65,6 +62,8 @@ class Seated:
         """How a policy without memory really plays: decisions x actions. None if it can't tell."""
         if self.policy.deterministic:
             return self.one_hot(observations, masks)
+        if not self.policy.has_probabilities:
+            return None
         with self.blamed():
             given = self.policy.probabilities(observations, masks.copy())
             return None if given is None else checked_probabilities(given, masks)
@@ -87,28 +86,10 @@ class Seated:
         except PolicyError:
             raise
         except Exception as error:  # the user's own code may raise anything
-            raise self._raised(error) from error
-
-    def _raised(self, error: Exception) -> PolicyError:
-        return self.failure(f"it raised {type(error).__name__}: {error}")
+            raise self.failure(f"it raised {type(error).__name__}: {error}") from error
 
     def failure(self, cause: object) -> PolicyError:
         return PolicyError(f"policy {self.name} failed{self.occasion}: {cause}")
-
-
-@dataclass
-class _Counting(Referee):
-    seated: Seated
-    forfeits: dict[int, int] | None
-
-    def count_answer(self, is_valid: bool) -> None:
-        self.seated.answers += 1
-        self.seated.invalid_answers += not is_valid
-
-    def forfeit(self, game: int, seat: int) -> None:
-        if self.forfeits is None:
-            return super().forfeit(game, seat)
-        self.forfeits[game] = seat
 
 
 class Named(Adapted):
@@ -141,7 +122,6 @@ def play(
     seating: np.ndarray | None = None,
     now: Step | None = None,
     replays: Replays | None = None,
-    forfeits: dict[int, int] | None = None,
     until: Until | None = None,
 ) -> Iterator[Move]:
     """Play a batch without autoreset from where it stands, until every game has ended.
@@ -151,8 +131,7 @@ def play(
     says which games to leave where they stand, at the start and after each move.
 
     A policy with memory learns of events from `replays`. Only games that stand at their deals
-    can do without. Such a policy may give up a game only if there is `forfeits`, which then gains
-    the game and the seat. That game stops after the move.
+    can do without.
     """
     step = now or batch.current()
     going = ~(step.terminated | step.truncated)
@@ -168,7 +147,7 @@ def play(
         each, own, bound = seated[who], games[rows], None
         if each.policy.has_memory:
             seats = step.player[going][rows]
-            bound = slots.bind(each.policy, own, seats, table_of, _Counting(each, forfeits))
+            bound = slots.bind(each.policy, own, seats, table_of, each.referee)
         return each.ask(*batch.observe(games=own), bound)
 
     while len(games):
@@ -189,8 +168,6 @@ def play(
         going = ~(step.terminated | step.truncated)
         if until:
             going &= ~until(games, step)
-        if forfeits:
-            going &= ~np.isin(games, list(forfeits))
         move = Move(games, actions, step, games[going])
         yield move
         games = move.unfinished

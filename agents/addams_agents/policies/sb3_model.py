@@ -41,12 +41,10 @@ def sb3_policy(
     if normalizer is not None and not hasattr(normalizer, "normalize_obs"):
         raise AddamsError(f"normalizer must be a VecNormalize, not {quoted(normalizer)}")
     running = import_extra("addams_agents.policies.sb3_scorer", "train")
-    scorer, deterministic = (
-        running.SB3Scorer(described, network, normalizer),
-        deterministic or is_greedy,
-    )
-    policy: Any = Scored(described, scorer, scorer.memory_size, deterministic, scorer.to_onnx)
-    policy.__name__ = type(model).__name__  # as results show it
+    scorer = running.SB3Scorer(described, network, normalizer)
+    deterministic = deterministic or is_greedy
+    policy = Scored(described, scorer, scorer.memory_size, deterministic, scorer.to_onnx)
+    policy.name = type(model).__name__
     return policy
 
 

@@ -23,15 +23,15 @@ def probe(
     policy, choices = seated.policy, tree.choices
     if not len(choices.masks):
         return choices.masks.astype(np.float64), None
-    if (looked_up := policy.recall_probabilities(choices.recalls, choices.masks)) is not None:
+    looked_up = policy.recall_probabilities(choices.recalls, choices.masks)
+    if policy.has_probabilities and looked_up is not None:
         return looked_up, None
     draws = 1 if policy.deterministic else samples
     if policy.has_memory:
         counts = _count_with_memory(tree, seated, _pieces(len(choices.masks), draws, progress))
         return _shares(counts, choices.masks), None if policy.deterministic else samples
-    seen = np.hstack(
-        [choices.observations, choices.masks]
-    )  # many choices look alike without memory
+    # Without memory, many choices look alike.
+    seen = np.hstack([choices.observations, choices.masks])
     _, rows, alike = np.unique(seen.view(f"V{seen.shape[1]}").ravel(), True, True)
     observations, masks = choices.observations[rows], choices.masks[rows]
     if (given := seated.probabilities(observations, masks)) is not None:

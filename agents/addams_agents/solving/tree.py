@@ -36,7 +36,7 @@ class Tree:
             choices.append(_new_choices(level, seen))
             is_won = level.rewards.any(axis=1)
             ends.append(level.ends.last_choices[is_won])
-            payoffs.append((level.rewards * level.ends.chances[:, None])[is_won])
+            payoffs.append((level.rewards * level.ends.probabilities[:, None])[is_won])
         self.information_sets = len(seen)
         self.choices = Choices(*map(np.concatenate, zip(*choices, strict=True)))
 

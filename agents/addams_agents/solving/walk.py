@@ -24,7 +24,7 @@ class Paths(NamedTuple):
     histories: ndarray
     states: ndarray  # as their last steps began
     starts: ndarray  # where those steps' outcomes begin
-    chances: ndarray  # the product of their outcomes' probabilities
+    probabilities: ndarray  # of all their outcomes together
     recalls: ndarray  # histories x seats
     last_choices: ndarray  # each seat's recall just after its last action that wasn't forced
 
@@ -90,7 +90,7 @@ def _root(game: Game) -> Paths:
         histories=np.zeros((1, 0), explicit.MOVE),
         states=np.zeros(1, game.state_type),
         starts=np.zeros(1, np.int64),
-        chances=np.ones(1),
+        probabilities=np.ones(1),
         recalls=recall.first_recalls(np.arange(game.players))[None],
         last_choices=np.full((1, game.players), NO_CHOICE, recall.RECALL),
     )
@@ -125,7 +125,8 @@ def _expand(game: Game, paths: Paths) -> Level:
 def _after_chance(paths: Paths, ways: ndarray) -> Paths:
     rows, outcomes = ways.nonzero()
     children = _extended(paths, rows, outcomes)
-    children.chances[:] *= ways[rows, outcomes] / np.bincount(rows, ways[rows, outcomes])[rows]
+    weights = ways[rows, outcomes]
+    children.probabilities[:] *= weights / np.bincount(rows, weights)[rows]
     return children
 
 
@@ -136,8 +137,8 @@ def _after_actions(decisions: Paths, seats: ndarray, masks: ndarray) -> Paths:
     recalls = children.recalls.ravel()
     owners = np.arange(len(rows)) * children.recalls.shape[1] + seats[rows]
     recall.recall_actions(recalls, owners, actions)
-    choosers = owners[masks.sum(axis=1)[rows] > 1]
-    children.last_choices.ravel()[choosers] = recalls[choosers]
+    unforced = owners[masks.sum(axis=1)[rows] > 1]
+    children.last_choices.ravel()[unforced] = recalls[unforced]
     return children
 
 

@@ -1,16 +1,15 @@
 """How good each legal action of one position is, from what the seat to act knows."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from addams_agents.arena.entrants import Entrant, enter
+from addams_agents.arena.entrants import enter
 from addams_agents.arena.listings import Listed, Listing
-from addams_agents.arena.plan import DEFAULT_GAMES, MAX_GAMES, default_chunk_games
+from addams_agents.arena.plan import CHUNK_GAMES, DEFAULT_GAMES, MAX_GAMES
+from addams_agents.arena.results import Score
 from addams_agents.arena.runner import OnProgress
-from addams_agents.arena.tally import Estimate, score_from_counts
 from addams_agents.arena.wording import percent
 from addams_agents.games.catalog import default_policy
 from addams_agents.policies.loader import Source, default_name
@@ -23,28 +22,14 @@ from addams_env.game import agent_name
 from addams_env.seating.sampling import policy_rng
 from addams_env.support.checks import whole_number
 from addams_env.support.files import PathLike
+from addams_env.text.menu import Menu
 
 
 @dataclass(frozen=True)
-class ActionScore:
+class ActionScore(Score):
     name: str
     action: int
     words: str  # as a person is offered it
-    score: float  # a win counts 1, and a draw 1 / players
-    score_low: float  # the 95% interval
-    score_high: float
-    win_rate: float
-    low: float
-    high: float
-    games: int
-    wins: int
-    draws: int
-    losses: int
-    truncated: int
-
-    @property
-    def score_estimate(self) -> Estimate:
-        return Estimate(self.score, self.score_low, self.score_high)
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,10 +48,6 @@ class Analysis(Listed):
         """The `ActionScore` that scored most or, without games, the favourite's `Opinion`."""
         return (self.actions or self.opinions)[0]
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data, as JSON holds it."""
-        return dataclasses.asdict(self)
-
     def _listing(self) -> Listing:
         name, ranked = self.policy["weights"] or self.policy["name"], self.actions or self.opinions
         columns = {"action": [a.name for a in ranked], "meaning": [a.words for a in ranked]}
@@ -80,7 +61,7 @@ class Analysis(Listed):
             own = [opinions[a.action] for a in ranked]
             columns["it chooses"] = [f"{each.chance:.1%}" for each in own]
             if own[0].win_chance is not None:
-                columns["it expects to win"] = [f"{each.win_chance:.1%}" for each in own]
+                columns["it expects to score"] = [f"{each.win_chance:.1%}" for each in own]
         header, rows = list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
         return Listing(f"The choices of {agent_name(self.seat)}", note, header, rows)
 
@@ -99,7 +80,10 @@ def analyse(
     is by default the heuristic, or random play for a game that has none. A policy that gives
     probabilities also gives its own opinion. For a search that is all, unless `games` is given.
     """
-    table = _table_at(position)
+    if isinstance(table := position, dict):
+        table = Table.from_dict(table)
+    elif not isinstance(table, Table):
+        table = Table.from_file(table)
     if not table.is_playing:
         raise AddamsError("there is no choice to analyse: no game is in progress")
     game, seat = table.game, table.player
@@ -117,16 +101,16 @@ def analyse(
         raise AddamsError(
             f"{entrant.name} must follow a game from its deal, so it can't play sampled worlds"
         )
-    scores = _measure(table, entrant, games, seed, progress) if games else []
+    seated.rng = policy_rng(seed)  # as it was before the opinions
+    scores = _measure(table, seated, games, seed, progress) if games else []
     view = str(table.view(seat))
     return Analysis(repr(game), seat, view, entrant.describe(), games, seed, scores, opinions)
 
 
 def _measure(
-    table: Table, entrant: Entrant, games: int, seed: int, progress: OnProgress | None
+    table: Table, seated: Seated, games: int, seed: int, progress: OnProgress | None
 ) -> list[ActionScore]:
     game, seat = table.game, table.player
-    seated = Seated(entrant.name, entrant.policy, policy_rng(seed))
     legal, rng = np.flatnonzero(table.observe(seat)[1]), np.random.default_rng(seed)
 
     def sample_worlds(rows: np.ndarray) -> Batch:
@@ -137,27 +121,15 @@ def _measure(
         return np.stack([rewards > 0, rewards == 0], axis=1)
 
     totals = np.zeros((len(legal), 2))
-    at_once = max(default_chunk_games(entrant) // len(legal), 1)
+    at_once = max(CHUNK_GAMES[seated.policy.cost] // len(legal), 1)
     for played in range(0, games, at_once):
         count = min(at_once, games - played)
         totals += try_actions(legal[None], count, sample_worlds, wins_and_draws, (2,))[0]
         if progress:
             progress((played + count) * len(legal), games * len(legal))
-    names = [game.action_names[action] for action in legal]
-    labels = zip(names, legal.tolist(), game.menu(table.view(seat), names).values(), strict=True)
+    menu = Menu(game, table.view(seat), table.observe(seat)[1])
     scores = [
-        ActionScore(
-            *label,
-            *score_from_counts(wins, draws, games, game.players),
-            *score_from_counts(wins, 0, games, game.players),
-            *(games, wins, draws, games - wins - draws, draws),
-        )
-        for label, (wins, draws) in zip(labels, totals.astype(int).tolist(), strict=True)
+        ActionScore.counted(wins, draws, games, game.players, **menu.describe(number))
+        for number, (wins, draws) in zip(menu.words, totals.astype(int).tolist(), strict=True)
     ]
     return sorted(scores, key=lambda each: -each.score)
-
-
-def _table_at(position: Table | PathLike | dict[str, Any]) -> Table:
-    if isinstance(position, Table):
-        return position
-    return Table.from_dict(position) if isinstance(position, dict) else Table.from_file(position)

@@ -19,7 +19,7 @@ def save_plot(path: PathLike, found: Survey) -> None:
     rows = [cells[at : at + _COLUMNS] for at in range(0, len(cells), _COLUMNS)]
     rows[-1] += rows[-1][-1:] * (len(rows[0]) - len(rows[-1]))  # the last plot fills its row
     figure = Figure(figsize=(12, 3.6 * len(rows)), layout="constrained")
-    heading = f"{found.game}: {found.games:,} games of {found.policy}"
+    heading = f"{found.game}: {found.games:,} games of {found.weights or found.policy}"
     figure.suptitle(heading, fontsize=10, parse_math=False)
     axes = figure.subplot_mosaic(rows)  # type: ignore[arg-type]
     for title in results:

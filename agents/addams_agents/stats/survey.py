@@ -10,10 +10,10 @@ import numpy as np
 
 import addams_env
 from addams_agents.arena.listings import Listed, Listing
+from addams_agents.arena.results import Score
 from addams_agents.arena.runner import OnProgress
-from addams_agents.arena.tally import Estimate, score_from_counts
-from addams_agents.arena.wording import counts_line, percent
-from addams_agents.policies.loader import Source, policy_of
+from addams_agents.arena.wording import percent
+from addams_agents.policies.loader import Source, own_weights, policy_of
 from addams_agents.policies.play import Seated, play, replays_of
 from addams_env import Game
 from addams_env.engine.events import EVENT, WIN
@@ -29,29 +29,13 @@ _PACKED_EVENT = np.dtype((np.void, EVENT.itemsize))  # NumPy would copy field by
 
 
 @dataclass(frozen=True)
-class SeatResult:
+class SeatResult(Score):
     """Of the seats that have something in common, such as a number or a mover."""
 
     name: str
-    games: int
-    wins: int
-    draws: int
-    losses: int
-    score: float  # a draw counts 1 / players
-    score_low: float  # Wilson's 95% interval
-    score_high: float
-    win_rate: float  # the same, but a draw counts 0
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, name: str, wins: int, draws: int, games: int, players: int) -> Self:
-        score, win_rate = (score_from_counts(wins, n, games, players) for n in (draws, 0))
-        return cls(name, games, wins, draws, games - wins - draws, *score, *win_rate)
 
     def cells(self) -> list[str]:
-        score = percent(Estimate(self.score, self.score_low, self.score_high))
-        return [self.name, score, counts_line(self.wins, self.draws, self.losses)]
+        return [self.name, percent(self.score_estimate), self.counts_line]
 
 
 @dataclass(frozen=True)
@@ -72,6 +56,12 @@ class Lengths:
         mean = float(np.average(lengths, weights=times))
         return cls(unit, mean, median, low, high, longest, dict(sorted(counts.items())))
 
+    def __str__(self) -> str:
+        return (
+            f"median {self.median:,} {self.unit}, mean {self.mean:,.1f}, "
+            f"90% from {self.low:,} to {self.high:,}, longest {self.longest:,}"
+        )
+
 
 @dataclass(frozen=True, repr=False)
 class Survey(Listed):
@@ -79,6 +69,7 @@ class Survey(Listed):
 
     game: str
     policy: str
+    weights: str | None  # the user's file that played
     seed: int
     games: int
     truncated: int
@@ -99,6 +90,23 @@ class Survey(Listed):
         found |= {self.titles[name]: figure for name, figure in self.figures.items()}
         return {title: figure for title, figure in found.items() if isinstance(figure, kind)}
 
+    def lines(self) -> list[str]:
+        """As `addams stats` prints it."""
+        policy = self.weights or self.policy
+        lines = [
+            self.game,
+            f"Games: {self.games:,} of {policy} in every seat, from seed {self.seed}",
+            f"Truncated: {self.truncated:,}",
+            *(f"{title}: {lengths}" for title, lengths in self.titled(Lengths).items()),
+            *(f"{title}: {number:.1f} a game" for title, number in self.titled(float).items()),
+        ]
+        for title, results in self.titled(list).items():
+            lines += ["", f"{title}: the score with its 95% interval, and the games"]
+            lines += ["  {:14}{:28}{}".format(*result.cells()) for result in results]
+        for title, shares in self.titled(dict).items():
+            lines += ["", title, *(f"  {label:20}{share:6.2%}" for label, share in shares.items())]
+        return lines
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as JSON holds it."""
         data = dataclasses.asdict(self)
@@ -107,9 +115,8 @@ class Survey(Listed):
         return data | figures
 
     def _listing(self) -> Listing:
-        note = (
-            f"{self.games:,} games of {self.policy} in {self.game}; {self.truncated:,} truncated."
-        )
+        played = f"{self.games:,} games of {self.weights or self.policy} in {self.game}"
+        note = f"{played}; {self.truncated:,} truncated."
         rows = [seat.cells() for seat in self.seats]
         return Listing("Wins by seat", note, ["seat", "score (95% interval)", "games"], rows)
 
@@ -141,7 +148,7 @@ class _Total:
         if self.kind == "shares":
             return {label: values[n] / max(values.total(), 1) for n, label in enumerate(labels)}
         return [
-            SeatResult.of(labels[n], self.winners[n], self.drawn[n], values[n], players)
+            SeatResult.counted(self.winners[n], self.drawn[n], values[n], players, name=labels[n])
             for n in sorted(values)
         ]
 
@@ -174,6 +181,7 @@ def survey(
     return Survey(
         repr(described),
         seated.name,
+        own_weights(policy, described),
         seed,
         games,
         games - seats.winners.total(),
