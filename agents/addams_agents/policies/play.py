@@ -10,6 +10,7 @@ import numpy as np
 from addams_env import AddamsError, Batch, IllegalActionError, Step, Table, Turns
 from addams_env.game import agent_name
 from addams_env.runtime import arrays
+from addams_env.runtime.viewable import Viewable
 from addams_env.seating.policy import Adapted, AnyPolicy, as_policy
 from addams_env.seating.replays import Replays
 from addams_env.seating.sampling import checked_probabilities
@@ -47,14 +48,14 @@ class Seated:
         except (ValueError, TypeError, RuntimeError) as error:  # ragged lists, GPU tensors
             raise self.failure(error) from None
 
-    def ask_at(self, table: Table, slots: Slots) -> int:
+    def ask_at(self, table: Viewable, slots: Slots) -> int:
         """A legal action for the seat to act, at a table that keeps events."""
         seat, bound = table.player, None
         observation, mask = table.observe(seat)
         if self.policy.has_memory:
             bound = slots.bind_at(self.policy, table)
         action = self.ask(observation[None], mask[None].copy(), bound).item()
-        if not table.allows(action, seat):
+        if action not in np.flatnonzero(mask).tolist():
             raise self.failure(table.game.illegal_action(action, mask, agent_name(seat)))
         return action
 
