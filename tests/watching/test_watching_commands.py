@@ -101,7 +101,7 @@ def test_neither_undo_nor_hints_change_the_game_that_is_kept(others):
     command = f"play family_reunion {others} --seed 3 --max-cycles 60 --out"
     addams(f"{command} plain.jsonl", MASHING)
     output = addams(f"{command} game.jsonl --hints random", "4\n2\nundo\nundo\nhint\n" + MASHING)
-    assert output.count("taken back") == 2 and "random would choose" in output
+    assert output.count("taken back") == 2 and "random's preference" in output
     assert saved() == saved("plain.jsonl")
 
 
