@@ -106,11 +106,12 @@ class Match:
             forfeits[game] = seat, [other for other in others if not self.game.is_out(state, other)]
 
         def is_forfeited(games: np.ndarray, step: Step) -> np.ndarray:
-            return np.isin(games, list(forfeits)) if forfeits else np.zeros(len(games), np.bool_)
+            return np.isin(games, list(forfeits))
 
         for each in seated:
             each.referee.forfeit = forfeit
-        moves = play(batch, seated, seating, dealt, until=is_forfeited)
+        can_forfeit = any(each.policy.has_memory for each in seated)
+        moves = play(batch, seated, seating, dealt, until=is_forfeited if can_forfeit else None)
         winners = np.full(len(batch), NOBODY)
         lengths = np.zeros(len(batch), np.int32)
         luck = np.zeros((len(batch), players))
