@@ -39,8 +39,11 @@ class Seated:
         """One integer for each decision. `bound` is a policy with memory, from `Slots.bind`."""
         policy: Any = self.policy if bound is None else bound
         start = time.perf_counter()
-        with self.blamed():
+        try:
             answer = policy(observations, masks, self.rng)
+        except Exception:
+            with self.blamed():  # which is too slow to enter at every step
+                raise
         self.seconds += time.perf_counter() - start
         self.decisions += len(masks)
         try:
