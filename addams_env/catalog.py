@@ -22,11 +22,11 @@ _REQUIRED = ("name", "state_type", "deal", "act", "legal_actions", "write_observ
 _RESERVED_WORDS = """
     adjust_luck against as_json attacker attackers autoreset autoreset_mode checkpoint_seconds
     chunk_games config deterministic device dtype error_allowance evaluation events exact
-    expert_iteration game games help hints history imitation init json learner minutes mixed model
-    move name names network no_adjust_luck no_mixed nodes normalizer num_envs on_illegal on_invalid
-    opponents options out own plot policies policy ppo precision progress ray recipe render_mode
-    resume rules samples search seat seed seeds self self_play shaping show_training size steps
-    threads transcript unseen view
+    expert_iteration flatten game games help hints history imitation init json learner minutes mixed
+    model move name names network no_adjust_luck no_mixed nodes normalizer num_envs on_illegal
+    on_invalid opponents options out own plot policies policy ppo precision progress ray recipe
+    render_mode resume rules samples search seat seed seeds self self_play shaping show_training
+    size steps threads transcript unseen view
 """
 RESERVED = set(_RESERVED_WORDS.split())
 REGISTERED: dict[str, type[Game]] = {}

@@ -140,8 +140,7 @@ class Game(Frozen, abc.ABC):
     def boards(self) -> Sequence[Any]:
         """Those from which each deal draws one, if there are several. See docs/boards.md.
 
-        Such a game has `engine.boards.BOARD` in its state. Each board has a `digest` of how
-        it plays, which is also the last word of its str().
+        Each has a `digest` of how it plays, which is also the last word of its str().
         """
         return ()
 

@@ -133,6 +133,11 @@ class Position(Header):
         return self.winner is not None or self.truncated
 
     @property
+    def plays_past_limit(self) -> bool:
+        """With `truncated = false` stated, its duel or spin is played out even at `max_cycles`."""
+        return "truncated" in self.model_fields_set and not self.is_over
+
+    @property
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
@@ -144,8 +149,9 @@ class Position(Header):
         for name in SEAT_NAMES[game.players :]:
             require(getattr(self, name, None) is None, name, f"there are {game.players} players")
         require(self.winner is None or not self.truncated, "truncated", "this game has a winner")
-        cause = f"is {self.cycles}, which is past max_cycles of {game.max_cycles}"
-        require(self.cycles <= game.max_cycles or self.is_over, "cycles", cause)
+        if not (self.is_over or self.plays_past_limit):
+            cause = f"is {self.cycles}, which is past max_cycles of {game.max_cycles}"
+            require(self.cycles <= game.max_cycles, "cycles", cause)
         states = np.zeros(1, game.state_type)
         states["draws"] = [(self.draws or {}).get(stream, 0) for stream in STREAM_NAMES]
         states["cycles"], states["winner"] = self.cycles, self.winner or 0
@@ -160,6 +166,7 @@ def describe(game: Declared, state: np.void) -> dict[str, Any]:
     ending: dict[int, Any] = {
         WON: {"winner": agent_name(state["winner"])},
         TRUNCATED: {"truncated": True},
+        PLAYING: {"truncated": False} if state["cycles"] >= game.max_cycles else {},
     }
     streams = zip(STREAM_NAMES, state["draws"].tolist(), strict=True)
     return {
@@ -171,7 +178,7 @@ def describe(game: Declared, state: np.void) -> dict[str, Any]:
         "draws": {stream: draws for stream, draws in streams if draws},
         "cycles": int(state["cycles"]),
         "player": agent_name(state["player"]),
-        **ending.get(int(state["status"]), {}),
+        **ending[int(state["status"])],
         **own,
     }
 
@@ -199,7 +206,7 @@ class Given(NamedTuple):
             source, folder = str(given), Path(given).parent
             data = read_json(given) if Path(given).suffix.lower() == ".json" else read_toml(given)
         elif isinstance(given, Position):
-            data = given.model_dump(mode="json", exclude_none=True)
+            data = given.model_dump(mode="json", exclude_none=True, exclude_unset=True)
         else:
             data = given
         if not isinstance(data, dict):

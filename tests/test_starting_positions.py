@@ -287,3 +287,31 @@ def test_numpy_values_count_as_pythons_own(game):
     for _ in range(15):
         table.step(table.random_action())
     assert Table.from_dict(with_numpy(table.to_dict())).to_dict() == table.to_dict()
+
+
+def test_a_stored_record_that_starts_at_the_limit_still_opens():
+    (record,) = read_records(Path(__file__).parent / "data" / "record-at-the-limit.jsonl")
+    assert verify(record).truncated and len(record.actions) == 2
+
+
+@pytest.mark.parametrize("name", addams_env.GAMES)
+@pytest.mark.parametrize("below", [0, 2])
+def test_a_game_whose_limit_was_lowered_in_play_loads_and_ends_alike(name, below):
+    env = addams_env.env(name)
+    env.reset(seed=0)
+    while env.table.to_dict()["cycles"] < 4:
+        env.step(env.table.random_action())
+    env.max_cycles = env.table.to_dict()["cycles"] - below
+    table, again = env.table, Table.from_dict(env.table.to_dict())
+    assert again.is_playing and again.to_dict() == table.to_dict()
+    while table.is_playing:
+        table.step(table.random_action())
+        again.step(again.random_action())
+    assert again.truncated and Table.from_dict(again.to_dict()).to_dict() == table.to_dict()
+
+
+def test_a_started_game_refuses_a_limit_that_its_position_has_reached():
+    started = addams_env.game(HAND, position=WILDS | {"cycles": 5})
+    for limit, message in (5, "this game is over"), (4, "past max_cycles of 4"):
+        with pytest.raises(AddamsError, match=message):
+            addams_env.game(started, max_cycles=limit)

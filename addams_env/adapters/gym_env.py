@@ -34,7 +34,7 @@ class AddamsEnv(SingleGame, gymnasium.Env):
         **options: Any,
     ) -> None:
         super().__init__(game, **options)
-        self.observation_space = self._new_observation_space()
+        self.observation_space = self._form.space()
         self.action_space = gymnasium.spaces.Discrete(len(self.action_names))
         self.seat = 0  # the learner's, in this game
         self._opponents = Opponents(self.game, 1, opponents, seat)

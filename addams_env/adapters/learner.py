@@ -1,6 +1,5 @@
 """A batch seen by one learner a game. The vector environments are built on it."""
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +7,8 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, DTypeLike
 
 from addams_env import catalog
-from addams_env.adapters.common import observation_space
 from addams_env.adapters.learner_games import LearnerGames
+from addams_env.adapters.observations import ObservationForm
 from addams_env.engine.contract import WAIT
 from addams_env.engine.seeds import checked_seed, child_seeds
 from addams_env.errors import AddamsError
@@ -27,7 +26,7 @@ from addams_env.support.pickling import OwnsArrays
 class LearnerStep(NamedTuple):
     """From one decision of each learner to its next."""
 
-    observation: np.ndarray
+    observation: Any  # flat or named
     action_mask: np.ndarray
     reward: np.ndarray
     terminated: np.ndarray
@@ -36,9 +35,6 @@ class LearnerStep(NamedTuple):
     final_observation: Any  # the learner's last view of each of those, under SAME_STEP
     lengths: np.ndarray  # of each of those, in the learner's steps
     illegal: np.ndarray | None  # with on_illegal="random"
-
-
-_new_step = functools.partial(tuple.__new__, LearnerStep)  # quicker than LearnerStep(...)
 
 
 class LearnerBatch(OwnsArrays):
@@ -59,10 +55,11 @@ class LearnerBatch(OwnsArrays):
         threads: int | None = None,
         on_illegal: str = "raise",
         dtype: DTypeLike = "float32",
+        flatten: bool = True,
         **options: Any,
     ) -> None:
         self.game = catalog.game(game, **options)
-        self.observation_space = observation_space(self.game, dtype)
+        self.form = ObservationForm(self.game, dtype, flatten)
         self.replaces_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "random"
         self._games = LearnerGames(self.game, size, threads, mode is AutoresetMode.SAME_STEP)
         self._opponents = BatchOpponents(self.game, size, opponents, seat)
@@ -110,7 +107,7 @@ class LearnerBatch(OwnsArrays):
         self._begin(rows, seat)
         observation, masks = batch.observe(self.seats)
         self._masks = masks
-        return Observed(self._converted(observation), masks)
+        return Observed(self.form(observation), masks)
 
     def step(self, actions: ArrayLike) -> LearnerStep:
         batch, opponents, dealt = self._games, self._opponents, self._due
@@ -136,16 +133,19 @@ class LearnerBatch(OwnsArrays):
             self._play_opponents(self._all, opponents.step(batch, actions))
         results = batch.finish_step(opponents, actions)
         observation, masks, reward, terminated, truncated, has_ended = results
-        ended, last_views = has_ended.nonzero()[0], ()
+        ended = has_ended.nonzero()[0]
+        last_views: Any = ()
         if self._mode is not AutoresetMode.SAME_STEP:
             self._due = ended
         elif len(dealt := ended):
-            last_views = self._converted(batch.last_views.take(ended, 0))
+            last_views = batch.last_views.take(ended, 0).astype(self.form.dtype, copy=False)
+            if self.form.is_named:
+                last_views = list(map(self.form.named, last_views))
         if len(dealt) and not opponents.are_compiled:
             self._begin(dealt)
             observation[dealt], masks[dealt] = batch.observe(self.seats[dealt], dealt)
         endings = terminated, truncated, ended, last_views, batch.last_lengths[ended]
-        step = _new_step((self._converted(observation), masks, reward, *endings, illegal))
+        step = LearnerStep(self.form(observation), masks, reward, *endings, illegal)
         self._masks = masks
         return step
 
@@ -162,12 +162,14 @@ class LearnerBatch(OwnsArrays):
 
     def _begin(self, games: np.ndarray, seat: int | None = None) -> None:
         """Seat `games`, which were just dealt, and play until each learner is to act."""
-        self._opponents.take_seats(games, self._games.seeds(games), seat)
-        self._play_opponents(games, self._games.current(games))
+        batch, opponents = self._games, self._opponents
+        which = None if games is self._all else games  # which spares the batch its checks
+        opponents.take_seats(games, batch.seeds(which), seat)
+        if opponents.are_compiled:
+            batch.play_others(self.seats[games], which, others=opponents.as_others)
+        else:
+            self._play_opponents(games, batch.current(which))
 
     def _play_opponents(self, games: np.ndarray, step: Step) -> None:
         for _ in self._opponents.play_on(self._games, games, step):
             pass
-
-    def _converted(self, observation: np.ndarray) -> Any:
-        return observation.astype(self.observation_space.dtype, copy=False)

@@ -33,7 +33,8 @@ def _finish_step(
     cycles = 0
     for row in range(rows.start, rows.stop):
         play = Play(states[row], *setup)
-        loops.prefetch_row(play, states, games, observations, masks, row)
+        loops.prefetch_row(play, states, games, masks, row)
+        loops.prefetch_observation(play, observations, row)
         state = play.state
         cycles -= state.cycles
         if are_compiled:

@@ -4,12 +4,11 @@ import copy
 from typing import Any, Self
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import logger, spaces
 from numpy.typing import ArrayLike, DTypeLike
 
 from addams_env import catalog
-from addams_env.adapters.common import observation_space, warn_of_no_render_mode
-from addams_env.adapters.named import flattened, named_fields
+from addams_env.adapters.observations import ObservationForm, flattened
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
 from addams_env.rendering import watching
@@ -19,6 +18,7 @@ from addams_env.support.checks import one_of
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
+NO_RENDER_MODE = "You are calling render method without specifying any render mode."
 
 
 class SingleGame:
@@ -53,9 +53,8 @@ class SingleGame:
         self._seats = {agent_name(seat): seat for seat in range(described.players)}
         self._view = None if view is None else one_of("view", view, ["spectator", *self._seats])
         self._replaces_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "random"
-        self._flat_space = observation_space(described, dtype)
-        self._dtype = np.dtype(dtype).type
-        self._named = named_fields(described, self._flat_space, flatten)
+        self._form = form = ObservationForm(described, dtype, flatten)
+        self._dtype, self._named = form.dtype, form.named if form.is_named else None
         self._needs_reset = True
 
     @property
@@ -84,7 +83,7 @@ class SingleGame:
 
     def render(self) -> Any:
         if self.render_mode is None:
-            warn_of_no_render_mode()
+            logger.warn(NO_RENDER_MODE)
             return None
         if self.render_mode == "ansi":
             return self.table.text(self._viewer())
@@ -124,9 +123,6 @@ class SingleGame:
         """Adapters extend this with their own record of the game."""
         self.table = source.table.clone(seed)
 
-    def _new_observation_space(self) -> spaces.Space:
-        return self._named.space() if self._named else copy.deepcopy(self._flat_space)
-
     def _viewer(self) -> int | None:
         if self._view is None:
             return self._default_viewer()
@@ -150,7 +146,7 @@ class ManyAgents(SingleGame):
         self.action_spaces: dict[str, Any] = {a: spaces.Discrete(actions) for a in self._seats}
         self.observation_spaces: dict[str, Any] = {
             agent: spaces.Dict(
-                observation=self._new_observation_space(),
+                observation=self._form.space(),
                 action_mask=spaces.MultiBinary(actions),  # a Box would get normalised
             )
             for agent in self._seats

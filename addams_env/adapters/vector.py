@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import logger, spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from addams_env.adapters.common import warn_of_no_render_mode
 from addams_env.adapters.learner import LearnerBatch, LearnerStep
-from addams_env.adapters.named import named_fields
+from addams_env.adapters.single import NO_RENDER_MODE
 from addams_env.engine.contract import WAIT
 from addams_env.engine.seeds import checked_seed
 from addams_env.errors import AddamsError
@@ -31,7 +30,6 @@ class AddamsVectorEnv(VectorEnv):
         render_mode: None = None,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        flatten: bool = True,
         **options: Any,
     ) -> None:
         if render_mode is not None:
@@ -43,9 +41,7 @@ class AddamsVectorEnv(VectorEnv):
         self._learners = LearnerBatch(game, num_envs, mode, **options)
         self.game = self._learners.game
         self.num_envs = num_envs
-        flat_space = self._learners.observation_space
-        self._named = named_fields(self.game, flat_space, flatten)
-        self.single_observation_space = self._named.space() if self._named else flat_space
+        self.single_observation_space = self._learners.form.space()
         self.single_action_space = spaces.Discrete(len(self.game.action_names))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -73,7 +69,7 @@ class AddamsVectorEnv(VectorEnv):
         elif seed is not None:  # SyncVectorEnv too reports a seed for each game
             self._np_random = np.random.default_rng([int(s) for s in seed if s is not None])
             self._np_random_seed = tuple(seed)  # type: ignore[assignment]
-        return self._shown(observation), self._info(chosen, ~self._everywhere)
+        return observation, self._info(chosen, ~self._everywhere)
 
     def step(
         self, actions: ArrayLike
@@ -87,7 +83,7 @@ class AddamsVectorEnv(VectorEnv):
         else:
             info = self._info(self._everywhere, step.illegal)
         reward = step.reward.astype(np.float64)
-        return self._shown(step.observation), reward, step.terminated, step.truncated, info
+        return step.observation, reward, step.terminated, step.truncated, info
 
     def set_opponents(self, opponents: Pool) -> None:
         """Change the opponents from each next deal on. Games in progress keep their own."""
@@ -107,18 +103,14 @@ class AddamsVectorEnv(VectorEnv):
         return self._learners.action_masks()
 
     def render(self) -> None:
-        warn_of_no_render_mode()
-
-    def _shown(self, observations: np.ndarray) -> Any:
-        return self._named(observations) if self._named else observations
+        logger.warn(NO_RENDER_MODE)
 
     def _info(self, present: np.ndarray, illegal: np.ndarray | None) -> dict[str, Any]:
         return self._entries(present, self.action_masks(), self._learners.seats.copy(), illegal)
 
     def _final_info(self, step: LearnerStep, seats: np.ndarray, is_final: np.ndarray) -> dict:
         views = np.empty(self.num_envs, object)
-        finals = map(self._shown, step.final_observation)
-        views[step.ended] = np.fromiter(finals, object, len(step.ended))
+        views[step.ended] = np.fromiter(step.final_observation, object, len(step.ended))
         masks = np.zeros(step.action_mask.shape, np.int8)
         masks[step.ended, WAIT] = 1
         illegal = None if step.illegal is None else step.illegal & is_final

@@ -43,6 +43,7 @@ def state_type(*fields: tuple[Any, ...]) -> np.dtype:
         ("draws", np.uint32, (STREAMS,)),  # numbers taken from each stream
         ("next_number", np.uint32, (STREAMS,)),  # worked out early, so a rule never waits for it
         ("cycles", np.int32),
+        ("board_number", np.uint16),  # an index into the game's `boards`, or 0
         ("status", np.int8),
         ("winner", np.int8),  # once the status is WON
         ("player", np.int8),  # whose action `act` takes next

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from addams_env.engine import bits, contract
-from addams_env.engine.boards import on_board, read_board, set_board
+from addams_env.engine.boards import on_board, read_board
 from addams_env.engine.chance import RANDOM_PLAY_STREAM, next_below, reseed, seek
 from addams_env.engine.compile import inlined, kernel
 from addams_env.engine.compile.intrinsics import copy_record, erase
@@ -35,7 +35,7 @@ def start(play: Play, seed: Any) -> None:
     else:
         clear(play, seed)
         if play.rules.board_count > 1:
-            set_board(play, board_of(seed, play.rules.board_count))
+            play.state.board_number = board_of(seed, play.rules.board_count)
         contract.deal(on_board(play))
 
 

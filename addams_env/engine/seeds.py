@@ -42,15 +42,9 @@ def board_of(seed: Any, boards: int) -> int:
     return np.int64(child_seed(seed, _BOARD) % np.uint64(boards))  # type: ignore[return-value]
 
 
-def _draw_boards(seeds: np.ndarray, boards: int, out: np.ndarray) -> None:
-    for row in range(len(seeds)):
-        out[row] = board_of(seeds[row], boards)
-
-
 def boards_of(seeds: np.ndarray, boards: int) -> np.ndarray:
-    out = np.empty(len(seeds), np.int64)
-    compiled(_draw_boards)(np.array(seeds, np.uint64), boards, out)
-    return out
+    """`board_of` each seed."""
+    return (child_seeds(seeds, 1, _BOARD)[:, 0] % np.uint64(boards)).astype(np.int64)
 
 
 def _derive(seeds: np.ndarray, first: int, out: np.ndarray) -> None:

@@ -91,10 +91,7 @@ class Batch(OwnsArrays):
 
     def boards(self, games: ArrayLike | None = None) -> np.ndarray:
         """Each current game's board, as an index into `game.boards`."""
-        rows = self._select(games)
-        if not self._game.boards:
-            return np.zeros(len(rows), np.int64)
-        return self._states["board"][rows].astype(np.int64)
+        return self._states["board_number"][self._select(games)].astype(np.int64)
 
     def cycles(self, games: ArrayLike | None = None) -> np.ndarray:
         """How many of its `max_cycles` each game has used."""

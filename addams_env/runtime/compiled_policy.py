@@ -1,7 +1,9 @@
-"""Policies that run inside a batch's compiled loop, with no return to Python between decisions."""
+"""Policies that run inside a batch's compiled loop, with no return to Python between decisions.
 
-import abc
-from pathlib import Path
+Such a policy sets `runs_in_kernels`. It has `sources`, the folders of its kernels, and
+`workspace(threads)`, which gives a NamedTuple of working space whose class has `choose`.
+"""
+
 from typing import Any
 
 from addams_env.engine.compile import dispatched
@@ -17,22 +19,5 @@ def choose(workspace: Any, play: Play, thread: int) -> int:
 dispatched(choose, lambda workspace_type: workspace_type.instance_class)
 
 
-class CompiledPolicy(abc.ABC):
-    """A policy that a batch can run for itself."""
-
-    game: Game
-
-    @property
-    @abc.abstractmethod
-    def sources(self) -> tuple[Path | None, ...]:
-        """The folders of its kernels."""
-
-    @abc.abstractmethod
-    def workspace(self, threads: int) -> Any:
-        """A NamedTuple of working space, whose class has `choose`. It plays as the policy does."""
-
-
 def is_compiled_for(policy: Any, game: Game) -> bool:
-    """A class that only inherits its `workspace` doesn't count, since it may play otherwise."""
-    is_compiled = isinstance(policy, CompiledPolicy) and "workspace" in vars(type(policy))
-    return is_compiled and policy.game == game
+    return getattr(policy, "runs_in_kernels", False) and policy.game == game

@@ -1,6 +1,6 @@
 """Finding the game of a position that comes alone, as a file or as plain data."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from addams_env import catalog
 from addams_env.errors import AddamsError
@@ -9,13 +9,8 @@ from addams_env.position import Given, Position
 from addams_env.support.files import PathLike
 
 
-class Loaded(NamedTuple):
-    game: Game
-    position: Position
-    seed: int
-
-
-def load_position(source: PathLike | dict[str, Any]) -> Loaded:
+def load_position(source: PathLike | dict[str, Any]) -> tuple[Game, Position, int]:
+    """Its game, the position, and its seed."""
     given = Given.read(source)
     try:
         kind = catalog.game_class(given.header.game)
@@ -27,4 +22,4 @@ def load_position(source: PathLike | dict[str, Any]) -> Loaded:
         game = kind(**options)
     except AddamsError as error:
         raise AddamsError(f"{given.source}: options: {error}") from None
-    return Loaded(game, given.checked(game), given.header.seed or 0)
+    return game, given.checked(game), given.header.seed or 0

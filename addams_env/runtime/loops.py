@@ -62,7 +62,9 @@ def step(
     for row in range(rows.start, rows.stop):
         index = games[row]
         play = Play(states[index], *setup)
-        prefetch_row(play, states, games, observations, masks, row)
+        prefetch_row(play, states, games, masks, row)
+        if observes:
+            prefetch_observation(play, observations, row)
         state, first_event = play.state, events_so_far(play.log)
         was_playing = state.status == PLAYING
         cycles -= state.cycles
@@ -100,13 +102,14 @@ def play_on(play: Play, action: int, until: Any, row: int, policy: Any, thread: 
 
 
 @inlined
-def prefetch_row(
-    play: Play, states: ndarray, games: ndarray, observations: ndarray, masks: ndarray, row: int
-) -> None:
+def prefetch_row(play: Play, states: ndarray, games: ndarray, masks: ndarray, row: int) -> None:
     prefetch(states, games[min(row + _ROWS_AHEAD, len(games) - 1)], 1)
     prefetch(masks, row + _ROWS_AHEAD, play.rules.action_count)
-    if observations.shape[1]:  # or they take no memory
-        prefetch(observations, row + _ROWS_AHEAD, play.rules.observation_size)
+
+
+@inlined
+def prefetch_observation(play: Play, observations: ndarray, row: int) -> None:
+    prefetch(observations, row + _ROWS_AHEAD, play.rules.observation_size)
 
 
 def reset(
@@ -128,7 +131,8 @@ def observe(
     """If `seats` is None, each game's seat to act."""
     for row in range(rows.start, rows.stop):
         play = Play(states[games[row]], *setup)
-        prefetch_row(play, states, games, observations, masks, row)
+        prefetch_row(play, states, games, masks, row)
+        prefetch_observation(play, observations, row)
         seat = play.state.player if seats is None else seats[row]
         moves.observe_with_mask(play, seat, observations[row], masks[row])
 

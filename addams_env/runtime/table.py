@@ -17,7 +17,7 @@ from addams_env.game import Game, agent_name
 from addams_env.options import MAX_CYCLES_LIMIT
 from addams_env.rendering import watching
 from addams_env.runtime.batch import MAX_GAMES, Batch
-from addams_env.runtime.loading import Loaded, load_position
+from addams_env.runtime.loading import load_position
 from addams_env.runtime.logs import logged
 from addams_env.runtime.table_calls import ILLEGAL, SEAT_BITS, STATUS_BIT, calls_for
 from addams_env.runtime.viewable import Happening, Viewable
@@ -53,19 +53,20 @@ class Table(Viewable):
         """
         if not isinstance(data, dict):
             raise AddamsError(f"from_dict takes a dict, not {quoted(data)}; see Table.from_file")
-        return cls._at(load_position(data), seed, events)
+        return cls._at(data, seed, events)
 
     @classmethod
     def from_file(cls, path: PathLike, *, seed: int | None = None, events: bool = False) -> Self:
         """As `from_dict`, from a TOML or `.json` file."""
-        return cls._at(load_position(path), seed, events)
+        return cls._at(path, seed, events)
 
     @classmethod
-    def _at(cls, loaded: Loaded, seed: int | None, events: bool) -> Self:
-        table = cls(loaded.game, events=events)
-        table._rules = loaded.game.rules_from(loaded.position)
-        table.reset(loaded.seed if seed is None else seed)
-        table._rules, table._loaded = loaded.game.rules, loaded.position
+    def _at(cls, source: PathLike | dict[str, Any], seed: int | None, events: bool) -> Self:
+        game, start, own_seed = load_position(source)
+        table = cls(game, events=events)
+        table._rules = game.rules_from(start)
+        table.reset(own_seed if seed is None else seed)
+        table._rules, table._loaded = game.rules, start
         return table
 
     def to_dict(self) -> dict[str, Any]:
@@ -215,16 +216,11 @@ class Table(Viewable):
 
     def observe_all(self, dtype: Any = np.int8) -> tuple[np.ndarray, np.ndarray, int]:
         """Every seat's observation and mask, a row each, and the set of seats asked, as bits."""
-        states, shape = self._dealt_states(), (self._players, self._observation_size)
-        masks = empty((self._players, self._action_count), _INT8)
-        if dtype is np.float32:
-            seen = empty(shape, _FLOAT32)
-            asked = self._calls.observe_all_floats(
-                states, self._rules, self._limit, self._scratch, seen, masks
-            )
-            return seen, masks, asked
-        seen = empty(shape, _INT8)
-        asked = self._calls.observe_all(states, self._rules, self._limit, seen, masks)
+        is_float, players = dtype is np.float32, self._players
+        seen = empty((players, self._observation_size), _FLOAT32 if is_float else _INT8)
+        masks = empty((players, self._action_count), _INT8)
+        call = self._calls.observe_all_floats if is_float else self._calls.observe_all
+        asked = call(self._dealt_states(), self._rules, self._limit, self._scratch, seen, masks)
         return seen.astype(dtype, copy=False), masks, asked
 
     def rewards(self) -> list[float]:

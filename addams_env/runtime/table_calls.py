@@ -60,15 +60,7 @@ def _observe_floats(
     _observe_widely(Play(states[0], rules[0], limit, None, None), seat, scratch, seen, mask)
 
 
-def _observe_all(states: Array, rules: Array, limit: int, seen: Array, masks: Array) -> int:
-    play, asked = Play(states[0], rules[0], limit, None, None), 0
-    for seat in range(len(masks)):
-        moves.observe_with_mask(play, seat, seen[seat], masks[seat])
-        asked |= (masks[seat, contract.WAIT] == 0) << seat
-    return asked
-
-
-def _observe_all_floats(
+def _observe_all(
     states: Array, rules: Array, limit: int, scratch: Array, seen: Array, masks: Array
 ) -> int:
     play, asked = Play(states[0], rules[0], limit, None, None), 0
@@ -98,31 +90,20 @@ def _reseed(states: Array, seed: Any) -> None:
     reseed(states[0], seed)
 
 
-_FUNCTIONS = (
-    _reset,
-    _step,
-    _allows,
-    _observe,
-    _observe_floats,
-    _observe_all,
-    _observe_all_floats,
-    _random_action,
-    _rewards,
-    _reseed,
-)
-
-
 class _Calls(types.SimpleNamespace):
     """The functions above, compiled for one game. Each takes only the types of its first call."""
 
     def __init__(self, code: Code, keeps_events: bool) -> None:
-        def first_call(function: Callable[..., Any], *args: Any) -> Any:
+        def first_call(name: str, function: Callable[..., Any], *args: Any) -> Any:
             entry = unchecked(compiled(function, code.sources, code.label, nogil=False), *args)
-            setattr(self, function.__name__[1:], entry)
+            setattr(self, name, entry)
             return entry(*args)
 
-        for each in _FUNCTIONS:
-            setattr(self, each.__name__[1:], functools.partial(first_call, each))
+        moving = _reset, _step, _random_action, _reseed
+        reading = _allows, _observe, _observe_floats, _observe_all, _rewards
+        named = {each.__name__[1:]: each for each in (*moving, *reading)}
+        for name, function in (named | {"observe_all_floats": _observe_all}).items():
+            setattr(self, name, functools.partial(first_call, name, function))
 
 
 calls_for = functools.cache(_Calls)  # `keeps_events` is in its key, since a log is another type

@@ -33,7 +33,7 @@ class Viewable(abc.ABC):
     @property
     def board(self) -> int:
         """This game's board, as an index into `game.boards`."""
-        return int(self._dealt_states()["board"][0]) if self.game.boards else 0
+        return int(self._dealt_states()["board_number"][0]) if self.game.boards else 0
 
     @property
     def game_on_board(self) -> Game:

@@ -60,6 +60,7 @@ class BasePolicy:
     has_memory = False  # set for a class that defines `act`
     needs_history = False  # it can't join a game in the middle
     has_probabilities = False  # set for a class that gives them for its own way of playing
+    runs_in_kernels = False  # a batch can play it by itself; see runtime/compiled_policy.py
 
     def __init_subclass__(cls) -> None:
         """A class that plays in its own way keeps none of its parent's promises about play."""
@@ -71,7 +72,7 @@ class BasePolicy:
             cls.has_memory = True
         if own & {"__call__", "act", "probabilities"}:
             cls.has_probabilities = False  # its parent's methods stay, for it to call
-            for name in {"deterministic", "cost", "is_thread_safe"} - own:
+            for name in {"deterministic", "cost", "is_thread_safe", "runs_in_kernels"} - own:
                 setattr(cls, name, getattr(BasePolicy, name))
         if own & {"probabilities", "turn_probabilities", "recall_probabilities"}:
             cls.has_probabilities = True

@@ -12,7 +12,6 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from addams_agents.policies.loader import Source, load_policy
 from addams_env import AddamsError, Game
 from addams_env.adapters.learner import LearnerBatch
-from addams_env.adapters.named import named_fields
 from addams_env.support.pickling import OwnsArrays
 
 
@@ -32,17 +31,14 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         *,
         seed: int | None = None,
         opponents: Source | Sequence[Source] | None = None,
-        flatten: bool = True,
         **options: Any,
     ) -> None:
         self.learners = LearnerBatch(game, num_envs, **options)
         self.game, self.num_envs = self.learners.game, num_envs
         self._threads = options.get("threads")
         self.set_opponents(opponents)
-        flat_space = self.learners.observation_space
-        self._named = named_fields(self.game, flat_space, flatten)
         actions = gymnasium.spaces.Discrete(len(self.game.action_names))
-        super().__init__(num_envs, self._named.space() if self._named else flat_space, actions)
+        super().__init__(num_envs, self.learners.form.space(), actions)
         self._next_seed = seed
         self._actions = np.zeros(num_envs, np.int64)
 
@@ -65,7 +61,7 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
     def reset(self) -> Any:
         observation, _ = self.learners.reset(self._next_seed)
         self._next_seed = None
-        return self._named(observation) if self._named else observation
+        return observation
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
@@ -74,13 +70,8 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         step = self.learners.step(self._actions)
         # SB3 wants a dict for each game, and its wrappers write to them.
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        observation: Any = step.observation
-        finals = step.final_observation
-        if self._named:
-            observation, finals = self._named(observation), map(self._named, finals)
-        for index, final, length in zip(
-            step.ended.tolist(), finals, step.lengths.tolist(), strict=True
-        ):
+        endings = step.ended.tolist(), step.final_observation, step.lengths.tolist()
+        for index, final, length in zip(*endings, strict=True):
             infos[index] = {
                 "terminal_observation": final,
                 "TimeLimit.truncated": step.truncated.item(index),
@@ -89,7 +80,7 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         if step.illegal is not None:
             for info, was_illegal in zip(infos, step.illegal.tolist(), strict=True):
                 info["illegal_action"] = was_illegal
-        return observation, step.reward, step.terminated | step.truncated, infos
+        return step.observation, step.reward, step.terminated | step.truncated, infos
 
     def boards(self) -> np.ndarray:
         """The board of each environment's current game, as an index into `game.boards`."""

@@ -210,8 +210,8 @@ def test_bad_opponents_and_seats_are_named(make):
         env.reset(seed=0)
     with pytest.raises(AddamsError, match=r"call reset\(\)"):
         env.step(env.action_space.sample())
-    with pytest.raises(AddamsError, match="unknown dtype 'uint8'"):
-        make(f"addams/{GAME}-v0", dtype=np.uint8)
+    with pytest.raises(AddamsError, match="unknown dtype 'int16'"):
+        make(f"addams/{GAME}-v0", dtype=np.int16)
 
 
 @pytest.mark.parametrize(

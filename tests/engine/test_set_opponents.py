@@ -165,3 +165,19 @@ def test_the_sb3_environment_takes_names(tmp_path):
         envs[0].set("heuristc")
     with pytest.raises(AddamsError, match="give no indices"):
         envs[0].env.env_method("set_opponents", "random", indices=[0])
+
+
+def test_subprocess_environments_take_new_opponents_and_give_named_fields():
+    settings = {"flatten": False, **GAME.options}
+    forked = {"vector_kwargs": {"context": "fork"}}
+    results = []
+    for mode, own in ("async", forked), ("sync", {}):
+        envs = gymnasium.make_vec(ID, 2, mode, **own, **settings)
+        info = envs.reset(seed=[1, 2])[1]
+        envs.unwrapped.call("set_opponents", load_policy("heuristic", GAME))
+        for _ in range(20):
+            seen, *_, info = envs.step(info["action_mask"].argmax(axis=1))
+        assert envs.observation_space.contains(seen)
+        results.append(seen["pile"])
+        envs.close()
+    assert np.array_equal(*results)

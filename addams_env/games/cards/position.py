@@ -64,8 +64,9 @@ class CardPosition(Position):
     @model_validator(mode="after")
     def _end_at_the_limit(self, info: ValidationInfo) -> Self:
         """`cycles` counts the duels that are over, so after `max_cycles` of them none goes on."""
-        is_cut = self.cycles == game_of(info).max_cycles and not self.is_over
-        return self.model_copy(update={"truncated": True}) if is_cut else self
+        if self.cycles != game_of(info).max_cycles or self.is_over or self.plays_past_limit:
+            return self
+        return self.model_copy(update={"truncated": True})
 
     @classmethod
     def describe_pieces(cls, game: Any, state: np.void) -> dict[str, Any]:

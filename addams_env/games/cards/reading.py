@@ -8,14 +8,7 @@ from addams_env.engine.fields import read_level, read_one_hot
 from addams_env.games.cards.actions import is_asked
 from addams_env.games.cards.piles import read_card, read_pile
 from addams_env.games.cards.rules import put_on_table
-from addams_env.games.cards.state import (
-    CARDS,
-    CHOSEN,
-    KINDS,
-    MAX_PLAYERS,
-    MAX_TABLE,
-    SHUFFLED,
-)
+from addams_env.games.cards.state import CARDS, CHOSEN, KINDS, MAX_PLAYERS, MAX_TABLE, SHUFFLED
 
 
 @kernel

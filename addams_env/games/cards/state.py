@@ -27,12 +27,12 @@ SETTINGS = [
 
 STATE = state_type(
     ("taker", np.int8),  # who is about to take the table, or NOBODY
+    ("first", np.int8),  # the duellists
+    ("second", np.int8),
     # These three are read as counts.py says, so they must start at a multiple of four bytes.
     ("hand", np.int8, (MAX_PLAYERS, KINDS)),
     ("known_hand", np.int8, (MAX_PLAYERS, KINDS)),  # the part of a hand that everyone knows
     ("on_table", np.int8, (KINDS,)),
-    ("first", np.int8),  # the duellists
-    ("second", np.int8),
     ("battle", np.int8),  # the kind that wins the battle, or NONE
     ("table_size", np.int8),
     ("left_over", np.int8),  # cards at the start of `table` from a duel that nobody survived

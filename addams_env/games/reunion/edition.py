@@ -16,6 +16,7 @@ from pydantic import AfterValidator, BeforeValidator, StrictInt, field_validator
 from addams_env.errors import AddamsError
 from addams_env.games.reunion import state
 from addams_env.games.reunion.state import GUEST_NAMES, INSTRUCTION_NAMES, SPACE_NAMES
+from addams_env.position import require
 from addams_env.support.checks import quoted, tidy_name, unknown
 from addams_env.support.files import PathLike, Schema, WholeItem, atomic_write, read_toml, validate
 from addams_env.support.frozen import FrozenDict
@@ -80,13 +81,13 @@ def _listing(unit: str, low: int, high: int) -> BeforeValidator:
 
 def _check_invitation(guests: Any) -> Any:
     is_four = isinstance(guests, list | tuple) and len(guests) == state.INVITED
-    if not is_four or len(set(map(_read_guest, guests))) < state.INVITED:
+    if not is_four or len(set(map(read_guest, guests))) < state.INVITED:
         raise ValueError("must be a list of four different guests")
     return guests
 
 
-_read_guest = name_reader("guest", GUEST_NAMES)
-Guest = Annotated[str, BeforeValidator(_read_guest)]
+read_guest = name_reader("guest", GUEST_NAMES)
+Guest = Annotated[str, BeforeValidator(read_guest)]
 Invitation = Annotated[tuple[Guest, ...], BeforeValidator(_check_invitation)]
 Space = Annotated[str, BeforeValidator(name_reader("space", SPACE_NAMES))]
 Effect = Annotated[str, BeforeValidator(name_reader("effect", _EFFECT_NAMES))]
@@ -146,7 +147,7 @@ class Edition(Schema):
     @field_validator("guest_cards", mode="before")
     @classmethod
     def _refuse_two_spellings(cls, cards: Any) -> Any:
-        names = collections.Counter(map(_read_guest, cards if isinstance(cards, dict) else ()))
+        names = collections.Counter(map(read_guest, cards if isinstance(cards, dict) else ()))
         for name, times in names.items():
             if times > 1:
                 raise ValueError(f"{name} is listed {times} times")
@@ -167,38 +168,43 @@ class Edition(Schema):
         }
         for key, size in sizes.items():
             cause = f"has {size} cards, and the limit is {state.MAX_CARDS}"
-            _require(size <= state.MAX_CARDS, key, cause)
-        _require(len(set(self.spinner)) >= 2, "spinner", "needs at least two different values")
+            require(size <= state.MAX_CARDS, key, cause)
+        require(len(set(self.spinner)) >= 2, "spinner", "needs at least two different values")
 
     def _check_board(self) -> None:
         starts, cellars = self.board.count("start"), self.board.count("cellar")
-        _require(starts == 1, "board", f"needs exactly one start, and has {starts}")
+        require(starts == 1, "board", f"needs exactly one start, and has {starts}")
         drawn = {card.effect for card in self.thing_cards} if "thing" in self.board else set()
         reachable = {*self.board, *drawn}
         if "go_to_stairs" in reachable:
             cause = f"go_to_stairs starts a race, which needs exactly one cellar, not {cellars}"
-            _require(cellars == 1, "board", cause)
-        has_food = state.LUCKY_SPIN in self.spinner or bool(reachable & _FOOD_SOURCES)
-        _require(has_food, "board", "nothing gives the Food: add granny, take_food or a spin of 13")
+            require(cellars == 1, "board", cause)
+        has_food = state.LUCKY_SPIN in self.spinner or reachable & _FOOD_SOURCES
+        require(has_food, "board", "nothing gives the Food: add granny, take_food or a spin of 13")
         cause = "nothing gives Guest cards: add a family member's space, for one"
-        _require(bool(reachable & _GUEST_SOURCES), "board", cause)
+        require(reachable & _GUEST_SOURCES, "board", cause)
 
     def _check_thing_cards(self) -> None:
         if "thing" in self.board:
-            _require(bool(self.thing_cards), "thing_cards", "the board's thing spaces need some")
+            require(self.thing_cards, "thing_cards", "the board's thing spaces need some")
         for index, card in enumerate(self.thing_cards):
             key = f"thing_cards[{index}]"
             if card.space is not None:
-                _require(card.space in self.board, f"{key}.space", f"the board has no {card.space}")
+                require(card.space in self.board, f"{key}.space", f"the board has no {card.space}")
             if card.spaces is not None:
                 cause = f"must be non-zero and under a lap of {len(self.board)}, not {card.spaces}"
-                _require(0 < abs(card.spaces) < len(self.board), f"{key}.spaces", cause)
+                require(0 < abs(card.spaces) < len(self.board), f"{key}.spaces", cause)
 
     def _check_invitations(self) -> None:
         for index, invited in enumerate(self.invitations):
             for guest in invited:
                 cause = f"can't be filled, since guest_cards has no {guest}"
-                _require(self.guest_cards.get(guest, 0) > 0, f"invitations[{index}]", cause)
+                require(self.guest_cards.get(guest, 0) > 0, f"invitations[{index}]", cause)
+
+    @property
+    def guest_copies(self) -> list[int]:
+        """Of each guest, in the order of their numbers."""
+        return [self.guest_cards.get(guest, 0) for guest in GUEST_NAMES]
 
     @property
     def thing_kinds(self) -> list[ThingCard]:
@@ -220,7 +226,7 @@ class Edition(Schema):
             self.board,
             [sorted(invited) for invited in self.invitations],
             [(card.label, card.copies) for card in self.thing_kinds],
-            [self.guest_cards.get(guest, 0) for guest in GUEST_NAMES],
+            self.guest_copies,
         ]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
@@ -230,11 +236,6 @@ class Edition(Schema):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.digest})"
-
-
-def _require(condition: bool, key: str, cause: str) -> None:
-    if not condition:
-        raise ValueError(f"{key}: {cause}")
 
 
 @functools.cache

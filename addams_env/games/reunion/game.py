@@ -159,7 +159,7 @@ class FamilyReunion(Game):
         return room() if self.is_general else room.just_for(self.players, self.edition)
 
     def view(self, state: np.void, viewer: int | None) -> view.View:
-        edition = self.boards[state["board"]] if self.boards else self.edition
+        edition = self.boards[state["board_number"]] if self.boards else self.edition
         return view.view(state, self.players, edition, viewer)
 
     def menu(self, view: Any, actions: Sequence[str]) -> dict[int, str]:
@@ -202,14 +202,12 @@ class FamilyReunion(Game):
         wins, picks, spins, landings, races = (log[log["kind"] == kind] for kind in kinds)
         movers = picks["value"].reshape(games, self.players)
         starters = spins["seat"][np.searchsorted(spins["game"], wins["game"])]
-        turns, won_from = (
-            np.tile(range(self.players), games),
-            (wins["seat"] - starters) % self.players,
-        )
+        places = np.tile(range(self.players), games)
+        won_from = (wins["seat"] - starters) % self.players
         names = [events.title(mover) for mover in MOVER_NAMES]
         found = {
             "races_per_game": Statistic("per_game", "Races", races["seat"]),
-            "turn_order": Statistic("win_rates", "Wins by turn order", turns, _ORDINALS, won_from),
+            "turn_order": Statistic("win_rates", "Wins by turn order", places, _ORDINALS, won_from),
             "movers": Statistic(
                 "win_rates", "Wins by mover", movers, names, movers[wins["game"], wins["seat"]]
             ),
@@ -247,7 +245,7 @@ def _settings(edition: Edition) -> dict[str, Any]:
             sum(1 << GUEST_NAMES.index(guest) for guest in invited)
             for invited in edition.invitations
         ],
-        "guest_copies": [edition.guest_cards.get(guest, 0) for guest in GUEST_NAMES],
+        "guest_copies": edition.guest_copies,
         "thing_copies": [card.copies for card in things],
         "thing_effect": [INSTRUCTION_NAMES.index(card.effect) for card in things],
         "thing_amount": [

@@ -5,12 +5,7 @@ from addams_env.engine.compile import kernel
 from addams_env.engine.contract import NOBODY, NONE, Play
 from addams_env.games.reunion.actions import options_of
 from addams_env.games.reunion.guests import has_won, index_at
-from addams_env.games.reunion.state import (
-    GUESTS,
-    INVITED,
-    PICK_MOVER,
-    THIRTEEN,
-)
+from addams_env.games.reunion.state import GUESTS, INVITED, PICK_MOVER, THIRTEEN
 
 
 @kernel

@@ -49,14 +49,13 @@ class Room(NamedTuple):
 
     @classmethod
     def just_for(cls, players: int, edition: Edition) -> "Room":
-        guests = [edition.guest_cards.get(guest, 0) for guest in GUEST_NAMES]
         things = {card.label: card.copies for card in edition.thing_kinds}
         return cls(
             players,
             len(edition.board),
             edition.race_length,
-            sum(guests),
-            tuple(max(copies, 1) for copies in guests),
+            sum(edition.guest_copies),
+            tuple(max(copies, 1) for copies in edition.guest_copies),
             sum(things.values()),
             tuple(things.values()),
             list(things),
@@ -144,7 +143,7 @@ def edition_values(players: int, edition: Edition) -> bytes:
         "invitation_cards": (
             guest in card for card in edition.invitations for guest in GUEST_NAMES
         ),
-        "guest_cards": (edition.guest_cards.get(guest, 0) for guest in GUEST_NAMES),
+        "guest_cards": edition.guest_copies,
         "thing_cards": (card.copies for card in things),
         "thing_effects": (1 + _EFFECTS.index(effect) for effect in effects),
         "thing_amounts": (

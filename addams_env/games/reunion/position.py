@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, PlainSerializer, StrictBool, StrictInt, Va
 
 from addams_env.engine.contract import NOBODY, NONE, agent_name
 from addams_env.engine.events import EVERYONE
-from addams_env.games.reunion.edition import Guest, Invitation, name_reader
+from addams_env.games.reunion.edition import Guest, Invitation, name_reader, read_guest
 from addams_env.games.reunion.observation import SPIN_FLAGS
 from addams_env.games.reunion.state import (
     CHOICE_NAMES,
@@ -35,7 +35,6 @@ _ASKED_BY = {
     "trap_door": "trap_door",
 }
 _EVERYONE = "everyone"
-_read_guest = name_reader("guest", GUEST_NAMES)
 
 
 def _read_thing(typed: Any, info: ValidationInfo) -> str:
@@ -64,7 +63,7 @@ Things = Annotated[tuple[Thing, ...], pieces("Thing cards", MAX_CARDS, may_be_de
 
 
 class GuestCard(Schema):
-    guest: Annotated[str, BeforeValidator(lambda g: ANY if g == ANY else _read_guest(g))] = ANY
+    guest: Annotated[str, BeforeValidator(lambda g: ANY if g == ANY else read_guest(g))] = ANY
     seen_by: Annotated[tuple[Witness, ...], pieces("seats", MAX_PLAYERS)] = ()
 
 
@@ -180,10 +179,8 @@ class ReunionPosition(Position):
         for number, seat in enumerate(seats):
             name = agent_name(number)
             if seat.mover:
-                key, is_waiting = (
-                    f"{name}.mover",
-                    self.choice == "mover" and number >= state["turn"],
-                )
+                key = f"{name}.mover"
+                is_waiting = self.choice == "mover" and number >= state["turn"]
                 require(seat.mover not in movers[:number], key, "an earlier seat has this mover")
                 require(not is_waiting, key, "this seat has yet to choose one")
             square = board.index("start") if seat.square is None else seat.square
@@ -244,7 +241,7 @@ class ReunionPosition(Position):
         return squares[0] if seat.square is None else seat.square
 
     def _arrange_piles(self, game: Any, state: np.void, seats: list[SeatPieces]) -> None:
-        left = {guest: game.edition.guest_cards.get(guest, 0) for guest in GUEST_NAMES}
+        left = dict(zip(GUEST_NAMES, game.edition.guest_copies, strict=True))
         for number, seat in enumerate(seats):
             for guest in seat.guests:
                 require(left[guest], f"{agent_name(number)}.guests", f"no {guest} card is left")

@@ -6,11 +6,7 @@ from addams_env.engine.compile import kernel
 from addams_env.engine.contract import Play
 from addams_env.engine.fields import read_flags, read_level, read_one_hot
 from addams_env.games.reunion.observation import squares_shown, stairs_shown
-from addams_env.games.reunion.state import (
-    CHOICES,
-    GUESTS,
-    MOVERS,
-)
+from addams_env.games.reunion.state import CHOICES, GUESTS, MOVERS
 
 
 @kernel

@@ -23,8 +23,7 @@ def thing_pile(view: View, log: np.ndarray, rng: np.random.Generator) -> list[in
 
 def guest_pile(view: View, log: np.ndarray, rng: np.random.Generator) -> list[int]:
     """The Guest cards as shuffled."""
-    copies = [view.edition.guest_cards.get(guest, 0) for guest in GUEST_NAMES]
-    return _orders(copies, _possible_guests(view, log)[0], 1, rng)[0].tolist()
+    return _orders(view.edition.guest_copies, _possible_guests(view, log)[0], 1, rng)[0].tolist()
 
 
 def restore_piles(

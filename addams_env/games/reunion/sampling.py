@@ -10,9 +10,7 @@ from addams_env.games.reunion.actions import options_of
 from addams_env.games.reunion.guests import return_guest
 from addams_env.games.reunion.observation import GUESTS_AHEAD
 from addams_env.games.reunion.reading import read_choice, read_seats
-from addams_env.games.reunion.state import (
-    GUESTS,
-)
+from addams_env.games.reunion.state import GUESTS
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from addams_env.engine.boards import BOARD
 from addams_env.engine.contract import state_type
 
 MIN_PLAYERS, MAX_PLAYERS = 2, 6
@@ -89,8 +88,6 @@ SETTINGS = [
 
 STATE = state_type(
     ("choice", np.int8),  # what `player` is being asked, or NONE
-    ("options", np.int64),  # its legal answers, as a set
-    ("seen_by", np.int8, (MAX_CARDS,)),  # the set of seats that know each card of `guest_pile`
     ("turn", np.int8),  # whose turn it is; `player` differs only in a race
     ("food", np.int8),  # its holder, or NOBODY while Granny has it
     ("nailed", np.int8),  # the set of seats whose next turn is on the Bed of Nails
@@ -113,8 +110,9 @@ STATE = state_type(
     ("thing_top", np.int8),
     ("things_unread", np.int8),
     ("in_pile", np.int8, (GUESTS,)),
+    ("options", np.int64),  # the legal answers to `choice`; here, so that `seen_by` is aligned
+    ("seen_by", np.int8, (MAX_CARDS,)),  # the set of seats that know each card of `guest_pile`
     ("guest_pile", np.int8, (MAX_CARDS,)),
     ("thing_pile", np.int8, (MAX_CARDS,)),
     ("unread", np.int8, (MAX_CARDS,)),  # by kind of Thing card
-    BOARD,  # its place in a list of editions
 )

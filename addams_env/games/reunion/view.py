@@ -31,13 +31,11 @@ QUESTIONS = {
     "rival": "chooses whom to race",
     "trap_door": "chooses where the Trap Door leads",
 }
-_SPIN_WORDS = dict(
-    zip(
-        SPIN_FLAGS,
-        ("has used its Thing card", "has used its Trap Door", "earns another turn"),
-        strict=True,
-    )
-)
+_SPIN_WORDS = {
+    "used_thing": "has used its Thing card",
+    "used_trap_door": "has used its Trap Door",
+    "spin_again": "earns another turn",
+}
 _LINES_KEPT = 4096  # wrapping is slow, and most lines stay the same from turn to turn
 _LINE_WIDTH = 96
 
@@ -189,7 +187,7 @@ def _guest_names(guests: int) -> tuple[str, ...]:
 def describe_edition(edition: Edition) -> str:
     """Everything in an edition as it was understood, to compare with the box."""
     players = min(len(edition.invitations), MAX_PLAYERS)
-    guests = {title(guest): edition.guest_cards.get(guest, 0) for guest in GUEST_NAMES}
+    guests = dict(zip(map(title, GUEST_NAMES), edition.guest_copies, strict=True))
     things = {thing_title(card): card.copies for card in edition.thing_kinds}
     squares = (f"{square} {title(space)}" for square, space in enumerate(edition.board))
     lines = [

@@ -6,14 +6,13 @@ import numpy as np
 
 from addams_agents.policies.clues import ClueReader, Workspace
 from addams_env import BasePolicy, Cost, Game
-from addams_env.runtime.compiled_policy import CompiledPolicy
 from addams_env.runtime.threads import checked_threads
 
 
-class Heuristic(BasePolicy, CompiledPolicy):
+class Heuristic(BasePolicy):
     """Deterministic rules of thumb that count cards. The weights stand beside each game's clues."""
 
-    deterministic = knows_rules = is_thread_safe = True
+    deterministic = knows_rules = is_thread_safe = runs_in_kernels = True
     cost = Cost.RULE_OF_THUMB
 
     def __init__(self, game: Game, threads: int | None = None) -> None:

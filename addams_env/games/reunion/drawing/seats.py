@@ -4,7 +4,6 @@ from pygame import Rect, Surface
 
 from addams_env.games.reunion.drawing.board import token
 from addams_env.games.reunion.events import title
-from addams_env.games.reunion.state import INVITED
 from addams_env.rendering import sidebar, theme
 from addams_env.rendering.lettering import BOLD, label, text
 from addams_env.rendering.scene import Scene
@@ -36,8 +35,8 @@ def _draw_seat(canvas: Surface, scene: Scene, number: int, area: Rect) -> None:
     left = mover.right + 4
     sidebar.draw_name(canvas, scene, number, Rect(left + 6, area.top + 4, 246, 18), 15)
     held = {*seat.guests, *["food"] * seat.has_food}
-    for place, name in zip(range(INVITED + 1), (*seat.invitation, "food"), strict=True):
-        x = left + place * _PLACE_WIDTH + _PLACE_WIDTH // 2
+    for column, name in enumerate((*seat.invitation, "food")):
+        x = left + column * _PLACE_WIDTH + _PLACE_WIDTH // 2
         portrait = art(name, _GUEST) if name == "food" else guest_portrait(name, _GUEST)
         place = put(canvas, portrait if name in held else faded(portrait), midtop=(x, area.y + 23))
         if name in held:

@@ -40,8 +40,8 @@ def categories(game: Game, states: np.ndarray) -> list[Category]:
     squares, next_thing = by_seat("position"), states["thing_pile"][games, states["thing_top"]]
     square, thing = (squares, int(rules["spaces"][0])), (next_thing, int(rules["thing_kinds"][0]))
     if game.boards:  # their numbers mean nothing from board to board, but what they say does
-        square = rules["board"][states["board"], squares], len(INSTRUCTION_NAMES)
-        thing = rules["thing_effect"][states["board"], next_thing], len(INSTRUCTION_NAMES)
+        square = rules["board"][states["board_number"], squares], len(INSTRUCTION_NAMES)
+        thing = rules["thing_effect"][states["board_number"], next_thing], len(INSTRUCTION_NAMES)
     return [
         _cross(progress, wait),
         _cross(progress, choice),

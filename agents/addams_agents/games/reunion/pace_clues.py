@@ -41,7 +41,7 @@ _RACE_SPREAD = 0.35  # of a race's outcome in spins, for the square root of the 
 
 @kernel
 def measure_more(play: Play, tables: ndarray, summary: ndarray, clues: ndarray) -> None:
-    state, pace = play.state, tables[play.state.board]
+    state, pace = play.state, tables[play.state.board_number]
     own, rivals = nearness(play, pace, 0, 0, 0, state.position[0]), 0.0
     for other in range(1, play.rules.players):
         rivals += odds(nearness(play, pace, other, 0, 0, state.position[other]))
