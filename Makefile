@@ -12,7 +12,7 @@ export HF_HUB_DISABLE_TELEMETRY ?= 1
 .PHONY: bench boards leaderboard exact baselines docs pictures playthroughs
 
 test: lint
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 $(addprefix tests/rules/test_,bounds_checks.py \
 		card_game_rules.py reunion_printed_rules.py reunion_rulings.py playthroughs.py)
 

@@ -20,13 +20,13 @@ _REQUIRED = ("name", "state_type", "deal", "act", "legal_actions", "write_observ
 # Keywords of the interfaces, commands and recipes that also take a game's options. They can't be
 # imported from here, so tests/test_reserved_options.py derives this list from them.
 _RESERVED_WORDS = """
-    adjust_luck against as_json attacker attackers autoreset autoreset_mode checkpoint_seconds
-    chunk_games config deterministic device dtype error_allowance evaluation events exact
-    expert_iteration flatten game games help hints history imitation init json learner minutes mixed
-    model move name names network no_adjust_luck no_mixed nodes normalizer num_envs on_illegal
-    on_invalid opponents options out own plot policies policy ppo precision progress ray recipe
-    render_mode resume rules samples search seat seed seeds self self_play shaping show_training
-    size steps threads transcript unseen view
+    adjust_luck against as_json attacker attackers autoreset autoreset_mode changes
+    checkpoint_seconds chunk_games clues config deterministic device dtype error_allowance
+    evaluation events exact expert_iteration flatten format game games help heuristic hints history
+    imitation init json learner learning minutes mixed model move name names network no_adjust_luck
+    no_mixed nodes normalizer num_envs on_illegal on_invalid opponents options out own plot policies
+    policy ppo precision progress ray recipe render_mode resume rules samples search seat seed seeds
+    self set shaping show_training size snapshots steps threads transcript unseen view
 """
 RESERVED = set(_RESERVED_WORDS.split())
 REGISTERED: dict[str, type[Game]] = {}

@@ -25,6 +25,7 @@ FEWEST_DECISIONS = 2  # a seat and game, besides that of its mover
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 RECIPE = CONFIGS / "champions" / "family_reunion-2p-general.toml"
+SPECIALIST = CONFIGS / "baselines" / "ppo-clues.toml"
 RUNS = Path("runs", "boards")
 STEPS = 2_500_000
 INPUTS = "clues-v1", "clues-v2"
@@ -72,7 +73,7 @@ def measure(policy: Any, edition: Any, games: int, players: int = 2) -> Evaluati
     return evaluate("family_reunion", policy, "heuristic-v1", games=games, seed=SEED, **options)
 
 
-def trained(name: str, recipe: Path | None = None, **settings: Any) -> Run:
+def trained(name: str, recipe: Path, **settings: Any) -> Run:
     """A run that is already there is finished, and not repeated."""
     if (RUNS / name).exists():
         return resume(RUNS / name)
@@ -121,7 +122,7 @@ def specialists() -> None:
     heading("board", "squares", "specialist", "`general-v1`")
     rates = []
     for index, edition in enumerate(addams_env.benchmark_editions("test-v1", 10)):
-        run = trained(f"specialist-{index}", options={"players": 2, "edition": edition})
+        run = trained(f"specialist-{index}", SPECIALIST, options={"players": 2, "edition": edition})
         rates.append([measure(each, edition, 24_000).estimate for each in (run.best, "general-v1")])
         row(index, len(edition.board), *map(cell, rates[-1]))
     means = []

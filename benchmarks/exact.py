@@ -26,14 +26,12 @@ UPDATES_A_POINT = 3
 
 
 def self_play(name, options):
-    """(steps, NashConv) through one run on raw observations, with no heuristic among its rivals."""
+    """(steps, NashConv) through one run of the default trainer."""
     snapshots = []
     config = load_config(
         game=name,
         options=options,
         steps=STEPS,
-        network={"inputs": "observation"},
-        self_play={"heuristic_share": 0.0},
         evaluation={"against": "random", "times": 1, "games": 100},
     )
     with tempfile.TemporaryDirectory() as folder:

@@ -40,7 +40,7 @@ MODULES = {
     "addams_agents.solving.openspiel": ["from_openspiel", "to_openspiel"],
     "addams_agents.local_ray": ["local_ray"],
     "addams_agents.training.config": ["load_config"],
-    "addams_agents.training.trainer": ["train", "resume", "load_learner"],
+    "addams_agents.training.trainer": ["train", "updates", "resume", "load_learner"],
     "addams_agents.training.learner": ["Learner"],
     "addams_agents.training.experience": ["Decisions", "Experience"],
 }

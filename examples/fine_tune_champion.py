@@ -14,7 +14,8 @@ config = load_config(
     options={"players": 2, "edition": BOARD},
     init="champion",  # this also settles the network's inputs and layers
     steps=1_500_000,
-    ppo={"learning_rate": 0.001, "entropy": 0.01},  # gently, to keep what it knows
+    learning={"learning_rate": 0.001},  # gently, to keep what it knows
+    ppo={"entropy": 0.01},
     evaluation={"times": 3},
 )
 with tempfile.TemporaryDirectory() as folder:

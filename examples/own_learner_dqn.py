@@ -34,7 +34,7 @@ class DQN(Learner):
         with torch.no_grad():
             scores, values = agent.run(seen.inputs, seen.action_mask, network=self.target)
         best = np.where(seen.action_mask, (values[:, None] + scores / SCALE).cpu(), -np.inf).max(1)
-        targets = best + seen.advantages(best, self.config.ppo.gamma, 0.8)  # Q(lambda)
+        targets = best + seen.advantages(best, self.config.learning.gamma, 0.8)  # Q(lambda)
         for rows in self.minibatches(seen):
             scores, values = agent.recall(seen, rows)
             taken = values + scores[np.arange(len(rows)), seen.action[rows]] / SCALE
@@ -43,9 +43,14 @@ class DQN(Learner):
         return {"loss": loss.item()}
 
 
-if __name__ == "__main__":  # or, from this folder: addams train GAME --learner own_learner_dqn:DQN
+# Or, from this folder: addams train GAME --clues --learner own_learner_dqn:DQN
+if __name__ == "__main__":
     config = load_config(
-        game="card_game_hand", learner="own_learner_dqn:DQN", opponents="random", steps=1_500_000
+        game="card_game_hand",
+        learner="own_learner_dqn:DQN",
+        network={"inputs": "clues-v1"},  # on the observation, a run this short wins only about 60%
+        opponents="random",
+        steps=1_500_000,
     )
     with tempfile.TemporaryDirectory() as folder:
         run = train(config, folder)

@@ -74,7 +74,7 @@ def numeric_keys(table):
 
 def test_a_recipes_numbers():
     keys = ["steps", *numeric_keys(load_config(game="card_game_hand").model_dump())]
-    assert {"minutes", "ppo.games", "options.hand_size"} < set(keys)
+    assert {"minutes", "learning.games", "options.hand_size"} < set(keys)
     for key in keys:
         for value in OUT_OF_BOUNDS:
             Path("recipe.toml").write_text(f'game = "card_game_hand"\n{key} = {value}')

@@ -79,9 +79,11 @@ def test_every_adapter(name):
 def test_it_is_trained_rated_recorded_and_surveyed(game, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("quick.toml").write_text(
-        "steps = 50_000\nppo = {games = 256, minibatch = 512}\nevaluation = {times = 1, games = 64}"
+        "steps = 50_000\nlearning = {games = 256, minibatch = 512}\n"
+        "evaluation = {times = 1, games = 64}"
     )
-    addams(f"train {game} --config quick.toml --out run")
+    helped = "--clues --heuristic --set ppo.pull=0" if game == "wild_battles" else ""
+    addams(f"train {game} --config quick.toml {helped} --out run")
     rated = json.loads(addams(f"tournament {game} run random --games 600 --out rated --json"))
     assert rated["win_matrix"]["run"]["random"]["low"] > 0.55
     addams(f"record {game} run random --games 3 --out games.jsonl")
@@ -97,7 +99,7 @@ def test_the_fields_network_takes_a_game_with_no_piles_or_labels():
 def test_a_game_without_clues_is_evaluated_against_its_opponents_or_else_random(tmp_path):
     assert load_config(game="pig").evaluation_opponent == "random"
     assert load_config(game="pig", opponents="mine:policy").evaluation_opponent == "mine:policy"
-    for asking in ({"self_play": {"heuristic_share": 0.5}}, {"network": {"inputs": "clues-v1"}}):
+    for asking in ({"opponents": "heuristic"}, {"network": {"inputs": "clues-v1"}}):
         with pytest.raises(AddamsError, match="no hand-made clues"):
             train(load_config(game="pig", **asking), tmp_path / "run")
     assert not (tmp_path / "run").exists()

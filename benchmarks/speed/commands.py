@@ -79,7 +79,8 @@ def learning(recipe: str) -> Prepare:
     """Learning alone, with one tiny evaluation."""
 
     def prepare(case: Case, steps: int) -> Run:
-        Path("recipe.toml").write_text(f"{recipe}\nevaluation = {{ times = 1, games = 15 }}")
+        evaluation = "evaluation = { times = 1, games = 15 }"
+        Path("recipe.toml").write_text(f"format = 2\n{recipe}\n{evaluation}")
         return on_game("train {game} --config recipe.toml --steps {size} --out NEW")(case, steps)
 
     return prepare

@@ -1,5 +1,6 @@
 """Times training, beside stock MaskablePPO on PettingZoo's Connect Four."""
 
+import itertools
 import tempfile
 import time
 from pathlib import Path
@@ -16,11 +17,12 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from addams_agents import load_policy
 from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.config import load_config
-from addams_agents.training.trainer import train
+from addams_agents.training.trainer import train, updates
 from addams_env import Game
 
 GAMES, ROLLOUT, MINIBATCH, EPOCHS, LAYERS = 1024, 32, 2048, 2, [128, 64]
 _STEPS = 3 * GAMES * ROLLOUT
+_UPDATES, _UPDATES_A_PASS = 26, 8
 _TUNING: dict[str, Any] = {"learning_rate": 1.5e-3, "gamma": 1.0, "gae_lambda": 0.85}
 
 
@@ -106,8 +108,8 @@ def train_rate(game: Game) -> float:
         opponents="random",
         steps=_STEPS,
         threads=1,
-        network={"inputs": "observation", "layers": LAYERS},
-        ppo={
+        network={"architecture": "perceptron", "layers": LAYERS},
+        learning={
             "games": GAMES,
             "rollout": ROLLOUT,
             "minibatch": MINIBATCH,
@@ -119,3 +121,21 @@ def train_rate(game: Game) -> float:
     with tempfile.TemporaryDirectory() as folder:
         progress, _ = train(config, Path(folder, "run")).load_checkpoint()
     return progress.steps / progress.seconds
+
+
+def self_play_rate(game: Game, is_default: bool) -> float:
+    """Steps a second of `addams train` on every core, between evaluations.
+
+    Unless `is_default`, it has the network and the sizes of examples/jax_ppo.py.
+    """
+    like_peer: dict[str, Any] = {
+        "network": {"architecture": "perceptron", "layers": LAYERS},
+        "learning": {"games": 2048, "rollout": 16, "minibatch": 2048, "epochs": 1},
+    }
+    settings = {} if is_default else like_peer
+    config = load_config(game=game.name, options=game.json_options(), steps=10**10, **settings)
+    with tempfile.TemporaryDirectory() as folder:
+        run = itertools.islice(updates(config, folder), _UPDATES)
+        marks = [(each.steps, time.perf_counter()) for each in run]
+    steps, seconds = np.diff(marks[1::_UPDATES_A_PASS], axis=0).T
+    return max(steps / seconds)

@@ -28,7 +28,7 @@ def test_the_command_line_overrides_the_file_and_the_file_the_defaults():
     config = load_config(RECIPE, minutes=1.5, options={"max_cycles": 99})
     assert (config.minutes, config.steps) == (1.5, None)
     assert (config.options["players"], config.options["max_cycles"]) == (4, 99)
-    assert (config.ppo.games, config.ppo.clip_range) == (4096, 0.2)
+    assert (config.learning.games, config.ppo.clip_range) == (4096, 0.2)
 
 
 def test_the_default_is_ten_minutes_of_self_play():
@@ -38,7 +38,7 @@ def test_the_default_is_ten_minutes_of_self_play():
 
 
 def test_self_play_is_live_unless_a_recipe_asks_for_snapshots():
-    assert load_config(game="family_reunion").seat_shares == (0.5, 0, {"heuristic-v1": 0.5})
+    assert load_config(game="family_reunion").seat_shares == (1, 0, {})
     assert load_config(RECIPE).seat_shares == (0, 0.5, {"heuristic-v1": 0.5})
     assert load_config(RECIPE).evaluation.rival is None
 
@@ -46,8 +46,8 @@ def test_self_play_is_live_unless_a_recipe_asks_for_snapshots():
 @pytest.mark.parametrize("mix", [["Self-Play=4", "champion"], {"self-play": 2, "champion": 0.5}])
 def test_opponents_share_the_seats_by_weight(mix):
     live, snapshots, fixed = load_config(game="family_reunion", opponents=mix).seat_shares
-    assert (live, snapshots) == pytest.approx((0.4, 0))
-    assert fixed == pytest.approx({"champion": 0.2, "heuristic-v1": 0.4})
+    assert (live, snapshots) == pytest.approx((0.8, 0))
+    assert fixed == pytest.approx({"champion": 0.2})
 
 
 def test_an_edition_is_found_beside_the_recipe_and_embedded(tmp_path):
@@ -63,7 +63,8 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 
 
 def test_names_may_be_spelled_as_people_type_them(tmp_path):
-    typed = 'game = "Card Game Hand"\nopponents = "SELF PLAY"\noptions.pickup = "Winner First"'
+    typed = 'format = 2\ngame = "Card Game Hand"\nopponents = "SELF PLAY"\n'
+    typed += 'options.pickup = "Winner First"'
     (tmp_path / "recipe.toml").write_text(typed)
     clean = load_config(game="card_game_hand", options={"pickup": "winner_first"})
     assert load_config(tmp_path / "recipe.toml") == clean
@@ -74,8 +75,8 @@ def test_names_may_be_spelled_as_people_type_them(tmp_path):
     ("text", "cause"),
     [
         (
-            "[ppo]\nlearning_rat = 0.1",
-            "ppo: unknown key 'learning_rat'. Did you mean 'learning_rate'",
+            "[learning]\nlearning_rat = 0.1",
+            "learning: unknown key 'learning_rat'. Did you mean 'learning_rate'",
         ),
         ("[netwrk]", "Did you mean 'network'"),
         ("[options]\nplayer = 3", "Did you mean 'players'"),
@@ -84,11 +85,11 @@ def test_names_may_be_spelled_as_people_type_them(tmp_path):
         ("steps = 1.5", "steps: Input should be a valid integer"),
         ("steps = 5\nminutes = 5", "steps or minutes, not both"),
         ("minutes = nan", "minutes: "),
-        ("[ppo]\ngamma = true", "ppo.gamma: "),
+        ("[ppo]\ngamma = true", "learning.gamma: "),
         ("[ppo]\ngames = 10_000_000", "the limit is 4,194,304"),
         ("[ppo]\nminibatch = 1000", "minibatch must divide"),
         ("[network]\nlayers = []", "network.layers: "),
-        ("[self_play]\nlive_share = 0.9", "add up to more than 1"),
+        ("[self_play]\nlive_share = 0.9", "add up to over 1"),
         ('learner = "imitaton"', "Did you mean 'imitation'"),
         ('network.architecture = "field"', "Did you mean 'fields'"),
         ('network = {memory = 8, inputs = "clues-v1"}', "without memory takes clues"),
@@ -130,7 +131,7 @@ def test_a_mangled_recipe_loads_or_gets_a_clear_error(tmp_path):
         "9" * 30,
     ]
     keys = [line.partition("=")[0] for line in lines if "=" in line]
-    keys += ["options", "ppo", "edition", "name", "self"]
+    keys += ["options", "ppo", "learning", "self_play", "edition", "name", "self"]
     loaded = 0
     for _ in range(600):
         mangled = lines.copy()
@@ -147,16 +148,16 @@ def test_a_mangled_recipe_loads_or_gets_a_clear_error(tmp_path):
 @pytest.mark.parametrize("learner", ["ppo", "search"])
 @pytest.mark.parametrize("first", [1e-7, np.float32(0.01), 0.5])
 def test_no_schedule_rises_unless_asked_to(game, learner, first):
-    usual = load_config(game=game, learner=learner).ppo
-    ppo = load_config(
-        game=game, learner=learner, ppo={"learning_rate": first, "entropy": first}
-    ).ppo
-    assert ppo.final_learning_rate == min(first, usual.final_learning_rate)
-    assert ppo.final_entropy == min(first, usual.final_entropy)
+    usual = load_config(game=game, learner=learner)
+    changes = {"learning": {"learning_rate": first}, "ppo": {"entropy": first}}
+    config = load_config(game=game, learner=learner, **changes)
+    assert config.learning.final_learning_rate == min(first, usual.learning.final_learning_rate)
+    assert config.ppo.final_entropy == min(first, usual.ppo.final_entropy)
 
 
 def test_a_recipes_schedule_keeps_its_direction_under_a_new_first_value(tmp_path):
-    assert load_config(RECIPE, ppo={"learning_rate": 1e-6}).ppo.final_learning_rate == 1e-6
+    slower = load_config(RECIPE, learning={"learning_rate": 1e-6})
+    assert slower.learning.final_learning_rate == 1e-6
     (rising := tmp_path / "rising.toml").write_text("ppo = {entropy = 0, final_entropy = 0.2}")
     for changes in ({}, {"entropy": 0.1}):
         assert load_config(rising, game="family_reunion", ppo=changes).ppo.final_entropy == 0.2

@@ -32,7 +32,12 @@ FLAGS = [
     word for key, value in OPTIONS.items() for word in (f"--{key.replace('_', '-')}", str(value))
 ]
 LIKING = {"liking": np.arange(1.0, 1 + len(GAME.action_names))}
-TINY = {"steps": 8, "threads": 1, "ppo": {"games": 4, "rollout": 2}, "evaluation": {"games": 2}}
+TINY = {
+    "steps": 8,
+    "threads": 1,
+    "learning": {"games": 4, "rollout": 2},
+    "evaluation": {"games": 2},
+}
 
 
 class Reader:

@@ -18,7 +18,7 @@ from addams_agents import evaluate, exploit_exactly, load_policy
 from addams_agents.cli import main
 from addams_agents.training.building import build_learner
 from addams_agents.training.config import load_config
-from addams_agents.training.networks import FieldNetwork
+from addams_agents.training.networks import FieldNetwork, tensors_of
 from addams_agents.training.rollouts import Rollouts
 from addams_agents.training.run import Run
 from addams_agents.training.snapshots import converter_for
@@ -32,7 +32,7 @@ SMALL = {
     "options": {"max_cycles": 30},
     "steps": 2048,
     "threads": 1,
-    "ppo": {"games": 32, "rollout": 8, "minibatch": 128},
+    "learning": {"games": 32, "rollout": 8, "minibatch": 128},
     "evaluation": {"times": 1, "games": 8, "against": "random"},
 }
 METHODS = {
@@ -50,12 +50,12 @@ import json, os, signal, sys
 from addams_agents.training.config import load_config
 from addams_agents.training.trainer import train
 
-def begin(runs):  # each run waits in its third update for the next, so one kill stops them all
+def begin(runs):  # each run waits after its second update for the next, so one kill stops them all
     if not runs:
         os.kill(os.getpid(), signal.SIGKILL)
     folder, settings = runs.popitem()
     config = load_config(**settings, checkpoint_seconds=1e-6)
-    train(config, folder, on_update=lambda steps, _: steps > 512 and begin(runs))
+    train(config, folder, on_update=lambda steps, _: steps >= 512 and begin(runs))
 
 begin(json.loads(sys.argv[1]))
 """
@@ -188,7 +188,8 @@ def test_the_stored_graph_is_the_network_that_was_trained(name, tmp_path):
     config = load_config(game=name, network={"architecture": "fields"}, precision="float32")
     agent = build_learner(config, np.random.default_rng(0)).agent
     torch.nn.init.normal_(agent.network.head.weight, std=0.3)
-    converter_for(agent).snapshot().policy.save(tmp_path / "best.onnx")
+    converter = converter_for(agent)
+    converter.policy(converter.to_stored(tensors_of(agent.network))).save(tmp_path / "best.onnx")
     seen, masks = positions(name)
     stored = load_policy(tmp_path, name).probabilities(seen, masks)
     trained = agent.run(seen, masks)[0].detach().masked_fill(torch.tensor(masks == 0), -np.inf)
@@ -309,7 +310,6 @@ def share_of_uniform_nash_conv(folder, **settings):
     config = load_config(
         game="card_game_hand",
         options={"deck": "2-1-1-1", "hand_size": 2, "max_cycles": 3},
-        self_play={"heuristic_share": 0.0},
         evaluation=SMALL["evaluation"],
         **settings,
     )
@@ -320,8 +320,8 @@ def share_of_uniform_nash_conv(folder, **settings):
 @pytest.mark.parametrize("learner", ["ppo", "expert-iteration"])
 def test_self_play_soon_halves_nash_conv_in_the_smallest_game(tmp_path, learner):
     network = {"inputs": "observation", "layers": [64]}
-    ppo = {"games": 512, "rollout": 8, "minibatch": 512, "learning_rate": 0.005}
-    quick = {"learner": learner, "steps": 200_000, "network": network, "ppo": ppo}
+    sizes = {"games": 512, "rollout": 8, "minibatch": 512, "learning_rate": 0.005}
+    quick = {"learner": learner, "steps": 200_000, "network": network, "learning": sizes}
     assert share_of_uniform_nash_conv(tmp_path / "run", **quick) < 0.5
 
 
@@ -333,7 +333,11 @@ def test_default_self_play_brings_it_under_a_fifth(tmp_path, seed):
 
 
 def test_init_starts_from_the_champion_even_on_another_board(tmp_path):
-    still = {"steps": 1, "init": "champion", "ppo": {**SMALL["ppo"], "learning_rate": 1e-9}}
+    still = {
+        "steps": 1,
+        "init": "champion",
+        "learning": {**SMALL["learning"], "learning_rate": 1e-9},
+    }
     run = train(small(**still), tmp_path / "same")
     seen = positions("card_game_hand")
     ours, theirs = (load_policy(name, "card_game_hand") for name in (run.latest, "champion-v1"))
@@ -346,8 +350,8 @@ def test_init_starts_from_the_champion_even_on_another_board(tmp_path):
 
 def test_init_takes_a_runs_network_and_weights(tmp_path):
     first = train(small(steps=256, **METHODS["recurrent-fields"]), tmp_path / "first")
-    still = {**SMALL["ppo"], "learning_rate": 1e-9}
-    second = train(small(steps=1, init=str(first.folder), ppo=still), tmp_path / "second")
+    still = {**SMALL["learning"], "learning_rate": 1e-9}
+    second = train(small(steps=1, init=str(first.folder), learning=still), tmp_path / "second")
     assert second.config.network == first.config.network
     for name, weights in first.load_checkpoint()[1]["best"].items():
         np.testing.assert_allclose(second.load_checkpoint()[1]["best"][name], weights, atol=1e-6)
@@ -363,7 +367,8 @@ def test_a_run_folder_called_champion_with_a_capital_is_the_start(tmp_path, monk
 
 
 def test_the_first_weights_stay_best_if_training_spoils_them(tmp_path):
-    rough = {"ppo": {**SMALL["ppo"], "learning_rate": 0.05, "entropy": 9.0}, "options": {}}
+    rough = {"learning": {**SMALL["learning"], "learning_rate": 0.05}, "options": {}}
+    rough["ppo"] = {"entropy": 9.0}
     run = train(small(init="champion", **rough), tmp_path / "run")
     seen = positions("card_game_hand")
     best, latest, first = (
@@ -444,7 +449,7 @@ def test_the_best_has_the_highest_sum_of_scores_whatever_the_win_rates(tmp_path,
         score = next(scores)
         return dataclasses.replace(evaluate(*args, **settings), score=score, win_rate=1 - score)
 
-    monkeypatch.setattr("addams_agents.training.trainer.evaluate", rigged)
+    monkeypatch.setattr("addams_agents.training.judge.evaluate", rigged)
     run = train(config, tmp_path / "run", on_update=lambda _, policy: seen.append(policy))
     np.testing.assert_equal(load_policy(run.folder, "card_game_hand").tensors, seen[1].tensors)
 

@@ -71,7 +71,7 @@ def test_in_training_as_both_the_opponent_and_the_judge(tmp_path, monkeypatch):
     from addams_agents.training.trainer import train
 
     monkeypatch.setattr(auditor, "auditor", Auditor())
-    small = {"ppo": {"games": 4, "rollout": 5}, "evaluation": {"times": 3, "games": 6}}
+    small = {"learning": {"games": 4, "rollout": 5}, "evaluation": {"times": 3, "games": 6}}
     options = {"players": 3, "max_cycles": 12}
     config = load_config(
         game=GAME.name, steps=60, opponents="auditor:auditor", options=options, **small

@@ -242,7 +242,7 @@ def test_an_example_has_as_many_features_as_its_planner_says(name, players):
 
 
 def test_the_search_learner_learns_what_cards_are_worth(tmp_path):
-    sizes = {"ppo": {"games": 256, "rollout": 8, "minibatch": 256}, "steps": 100_000}
+    sizes = {"learning": {"games": 256, "rollout": 8, "minibatch": 256}, "steps": 100_000}
     config = load_config(
         game=HAND, options={"deck": "3-3-3-2"}, learner="search", **sizes, **TINY_RUN
     )

@@ -120,9 +120,10 @@ class Stubborn:
 
 def test_a_policys_secret_coin_is_followed_from_choice_to_choice():
     policy = exploit_exactly(SMALL[0], Stubborn(), samples=200).policy
-    first = Node(TINY, [3, 0, 1, 0])  # seat 0 holds Morticia and a Wild, and will draw the Children
+    first = Node(SMALL[0], [3, 0, 1, 0])  # seat 0 has Morticia and a Wild, and draws the Children
     assert policy.at(first) == pytest.approx({2: 0.5, 4: 0.5}, abs=0.15)
-    next_choice = Node(TINY, [3, 0, 1, 0, 4, 1, 0, 1])  # its Wild took Gomez, and seat 1 has chosen
+    # Its Wild took Gomez, and seat 1 has chosen.
+    next_choice = Node(SMALL[0], [3, 0, 1, 0, 4, 1, 0, 1])
     assert policy.at(next_choice) == {2: 0, 3: 1}
 
 

@@ -22,9 +22,10 @@ from addams_agents import evaluate, load_policy
 from addams_agents.cli import main
 from addams_agents.training.building import build_learner
 from addams_agents.training.config import load_config
+from addams_agents.training.networks import tensors_of
 from addams_agents.training.run import Run
 from addams_agents.training.snapshots import converter_for
-from addams_agents.training.trainer import resume, train
+from addams_agents.training.trainer import load_learner, resume, train
 from addams_env import AddamsError
 
 STORED_RUN = Path(__file__).parents[1] / "data" / "run-v1"
@@ -33,8 +34,9 @@ game = "card_game_hand"
 steps = 4096
 checkpoint_seconds = 0.01
 network.layers = [8]
-ppo = { games = 64, rollout = 8, minibatch = 256 }
-self_play.snapshot_every = 1024
+opponents = { snapshots = 3, heuristic = 1 }
+learning = { games = 64, rollout = 8, minibatch = 256 }
+snapshots.every = 1024
 evaluation = { times = 2, games = 20 }
 """
 
@@ -56,7 +58,7 @@ def test_it_really_learns(tmp_path, inputs, floor):
         opponents="random",
         steps=450_000,
         network={"inputs": inputs, "layers": [32]},
-        ppo={"games": 512, "minibatch": 512},
+        learning={"games": 512, "minibatch": 512},
         evaluation={"times": 1, "games": 200},
     )
     train(config, tmp_path / "run")
@@ -68,9 +70,11 @@ def test_it_really_learns(tmp_path, inputs, floor):
 def test_the_saved_network_is_the_one_that_was_trained(name, inputs):
     config = load_config(game=name, network={"inputs": inputs}, precision="float32")
     learner = build_learner(config, rng := np.random.default_rng(0))
-    torch.nn.init.normal_(learner.network.head.weight, std=0.3)
+    torch.nn.init.normal_(learner.magnet.head.weight, std=0.3)
     network, games = (
-        converter_for(learner.agent).snapshot().policy,
+        (converter := converter_for(learner.agent))
+        .snapshot(converter.to_stored(tensors_of(learner.magnet)))
+        .policy,
         addams_env.batch(name, 128, seed=0),
     )
     step = games.reset()
@@ -144,7 +148,10 @@ def test_a_stopped_run_resumes(recipe, tmp_path, stop):
     assert ("--resume" in said) == (stop == signal.SIGINT)
     stopped, before = Run.open(folder).load_checkpoint()
     assert 4096 <= stopped.steps < steps
-    assert {"snapshot_0", "snapshot_2"} <= set(before)
+    assert {"snapshot_0", "snapshot_2", "magnet"} <= set(before)
+    slow = tensors_of(load_learner(folder).magnet)["head.weight"]
+    assert np.array_equal(slow, before["magnet"]["head.weight"])
+    assert not np.array_equal(slow, before["weights"]["head.weight"])
     assert load_policy(folder, "card_game_hand")
 
     assert addams("train", "--resume", folder).exit_code == 0
@@ -181,9 +188,14 @@ def test_lengthening_keeps_all_that_run_json_said(tmp_path):
     assert [stretch["steps"] for stretch in new["earlier"]] == [old["config"]["steps"], 10**6]
     assert new["earlier"][0]["versions"] == old["versions"] != new["versions"]
     assert new["config"]["precision"] == "float32"  # format 1 knew no other
-    for key, value in (old["config"] | {"steps": None, "minutes": 60}).items():
-        kept = new["config"][key]
-        assert value.items() <= kept.items() if isinstance(value, dict) else value == kept
+    before = Run.open(STORED_RUN).config
+    assert Run.open(path.parent).config == before.model_copy(update={"steps": None, "minutes": 60})
+    assert (
+        old["config"]["ppo"].items() <= (new["config"]["ppo"] | new["config"]["learning"]).items()
+    )
+    assert before.seat_shares.fixed == {
+        "heuristic-v1": old["config"]["self_play"]["heuristic_share"]
+    }
 
 
 def test_a_run_stored_in_format_1_takes_a_copy_of_its_opponent(tmp_path, monkeypatch):
@@ -197,7 +209,7 @@ def test_a_run_stored_in_format_1_takes_a_copy_of_its_opponent(tmp_path, monkeyp
 
 def stopped_halfway(config, folder, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("addams_agents.training.trainer.draw_curve", interrupt)
+        patch.setattr("addams_agents.training.loop.draw_curve", interrupt)
         train(config, folder)
     return folder
 
@@ -252,7 +264,7 @@ def hold_open(monkeypatch, stem, times):
         return replace(scratch, target)
 
     monkeypatch.setattr(Path, "replace", refusing)
-    monkeypatch.setattr("addams_agents.training.trainer._SECONDS_BETWEEN_TRIES", 0)
+    monkeypatch.setattr("addams_agents.training.loop._SECONDS_BETWEEN_TRIES", 0)
 
 
 @pytest.mark.parametrize("stem", ["best", "latest", "checkpoint"])
@@ -290,13 +302,13 @@ def test_a_checkpoint_may_be_larger_than_a_weights_file(monkeypatch):
 
 @pytest.mark.parametrize("layers", [[128, 64], [64] * 8])
 def test_a_run_that_diverges_says_so(recipe, tmp_path, layers):
-    config = load_config(recipe, ppo={"learning_rate": 1e6}, network={"layers": layers})
-    with pytest.raises(AddamsError, match=r"training diverged .* lower ppo\.learning_rate"):
+    config = load_config(recipe, learning={"learning_rate": 1e6}, network={"layers": layers})
+    with pytest.raises(AddamsError, match=r"training diverged .* lower learning\.learning_rate"):
         train(config, tmp_path / "run")
 
 
 def test_running_out_of_memory_gets_a_message(recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr("addams_agents.training.trainer.build_learner", lambda *_: bytes(2**60))
+    monkeypatch.setattr("addams_agents.training.loop.build_learner", lambda *_: bytes(2**60))
     assert (
         "not enough memory" in addams("train", "--config", recipe, "--out", tmp_path / "a").stderr
     )

@@ -133,7 +133,7 @@ def test_the_arena_reports_each_board_as_it_would_alone():
         rate = result.by_board[str(game.boards[index])]
         assert rate.low - 0.01 < alone.win_rate < rate.high + 0.01
         assert not result.low < alone.win_rate < result.high
-    assert result.across_boards.value == result.plain.value
+    assert result.across_boards.value == result.plain_score.value
     assert result.across_boards.margin > 5 * result.score_estimate.margin
     assert "on boards like these 2" in str(result)
     assert f"{min(result.by_board.values()).high:.1%}) on the worst" in str(result)

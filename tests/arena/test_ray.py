@@ -118,7 +118,7 @@ def test_a_faulty_policy_is_named_as_it_is_without_ray(cluster):
 
 
 def test_a_sweep_trains_the_same_weights_as_it_does_here(cluster, tmp_path):
-    small = {"ppo": {"games": 16, "rollout": 4}, "evaluation": {"times": 1, "games": 16}}
+    small = {"learning": {"games": 16, "rollout": 4}, "evaluation": {"times": 1, "games": 16}}
     load_policy("champion-v1", "card_game_pickup").save(rival := str(tmp_path / "rival"))
     config = load_config(game="card_game_pickup", steps=256, opponents=rival, **small)
     here = sweep(config, 2, tmp_path / "here", games=40)

@@ -1,7 +1,14 @@
+import contextlib
 import hashlib
 import json
+import os
 import shutil
+import signal
+import subprocess
+import sys
+import time
 
+import filelock
 import pytest
 from click.testing import CliRunner
 
@@ -40,7 +47,8 @@ def test_a_sweep_rates_its_seeds_as_one_method_and_goes_on_from_finished_runs(sw
 
 @pytest.mark.parametrize("change", ["lengthened", "stretched", "seed", "rate", "opponent"])
 def test_a_run_that_departs_from_the_recipe_is_refused(change, sweep, tmp_path, monkeypatch):
-    monkeypatch.setattr("addams_agents.training.trainer.resume", lambda folder: None)
+    monkeypatch.setattr("addams_agents.training.trainer.Updates", lambda run: [])
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)  # so that it stays in this process
     load_policy("champion-v1", "family_reunion", players=2).save(tmp_path / "rival")
     sweep("--seeds 2 --opponents rival")  # it only starts the runs
     run = Run.open(tmp_path / "out/seed-1")
@@ -52,7 +60,7 @@ def test_a_run_that_departs_from_the_recipe_is_refused(change, sweep, tmp_path, 
     else:
         written = json.loads((run.folder / "run.json").read_text())
         written["config"]["seed"] = 0 if change == "seed" else 1
-        written["config"]["ppo"]["learning_rate"] *= 2 if change == "rate" else 1
+        written["config"]["learning"]["learning_rate"] *= 2 if change == "rate" else 1
         (run.folder / "run.json").write_text(json.dumps(written))
     assert "seed-1 departs from the sweep's recipe" in sweep("--seeds 3 --opponents rival").stderr
     assert not (tmp_path / "out/seed-2").exists()
@@ -84,3 +92,34 @@ def test_every_seed_meets_the_opponent_that_the_first_met(sweep, tmp_path):
 def test_a_mistake_is_found_before_any_training(sweep, mistake, cause, tmp_path):
     assert cause in sweep(f"--seeds 2 {mistake}").stderr
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
+def test_every_running_seed_saves_and_stops_with_its_sweep(stop, tmp_path):
+    code = (
+        "import sys; from addams_agents.training.config import load_config;"
+        "from addams_agents.training.sweep import sweep;"
+        "sweep(load_config(game='card_game_hand', checkpoint_seconds=600), 2, sys.argv[1])"
+    )
+    command = [sys.executable, "-c", code, tmp_path / "sweep"]
+    child = subprocess.Popen(command, start_new_session=True)
+    seeds = [tmp_path / "sweep" / f"seed-{seed}" for seed in range(2)]
+
+    def wait_for(condition):
+        deadline = time.monotonic() + 120
+        while not all(map(condition, seeds)):
+            assert time.monotonic() < deadline
+            time.sleep(0.2)
+
+    try:
+        wait_for(lambda seed: any(f.stat().st_size > 200 for f in seed.glob("tensorboard/*")))
+        os.killpg(child.pid, signal.SIGINT) if stop == "ctrl-c" else child.kill()
+        assert child.wait(60) != 0
+        wait_for(lambda seed: (seed / "checkpoint.safetensors").exists())
+        for seed in seeds:
+            with filelock.FileLock(seed / ".lock", timeout=20):
+                assert Run.open(seed).load_checkpoint()[0].steps > 0
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)

@@ -54,6 +54,7 @@ def test_import_compiles_nothing_a_second_start_is_cached_and_an_edited_callee_i
     assert run(SCRIPT, install) == ["False", "19", "True"]
 
 
+@pytest.mark.slow
 def test_a_damaged_or_full_cache_only_costs_compiling_again(install):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
     assert run(full + textwrap.dedent(SCRIPT), install)[1:] == ["20", "True"]

@@ -91,7 +91,8 @@ class CheckedCache(FunctionCache):
         return Path(self.cache_path, f"{name}-{key}.nbc")
 
     def load(self, path: Path) -> Any:
-        with contextlib.suppress(OSError):
+        # Code from a file that was run, and not imported, names a module that doesn't exist.
+        with contextlib.suppress(OSError, ImportError):
             stored = path.read_bytes()
             checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             if hashlib.sha256(content).digest() == checksum:

@@ -75,7 +75,7 @@ class Lookahead(BasePolicy):
     ) -> ndarray:
         """How much each of the victim's actions counts: decisions x actions."""
         victim = Seated("under attack", self._victim, rng)
-        given = victim.probabilities(seen, masks) if replies < _WEIGHED_REPLIES else None
+        given = victim.probabilities(self.game, seen, masks) if replies < _WEIGHED_REPLIES else None
         if given is None:
-            return victim.one_hot(seen, masks)
+            return victim.one_hot(self.game, seen, masks)
         return given * (given >= _RARE * given.max(axis=1, keepdims=True))

@@ -1,6 +1,7 @@
 """Options that several commands share. Each is None unless it is given."""
 
 import shlex
+import tomllib
 from collections.abc import Callable
 from typing import Any
 
@@ -78,7 +79,7 @@ def _one_or_list(_context: click.Context, _flag: click.Parameter, files: tuple[s
 
 match_options = _all_of(
     click.option("--games", type=int, help="A match; with --precision, at most. Default: 10,000."),
-    click.option("--precision", type=float, help="Play until win rates are known to ± this."),
+    click.option("--precision", type=float, help="Play until scores are known to ± this."),
     click.option("--seed", type=int, help="Decides the deals and random choices. Default: 0."),
     click.option(
         "--adjust-luck/--no-adjust-luck",
@@ -113,10 +114,59 @@ learning_options = _all_of(
         "--opponents",
         multiple=True,
         callback=lambda _context, _option, names: list(names) or None,
-        help="A policy's NAME, or self-play (the default). Repeat it, as NAME=WEIGHT, for a mix.",
+        help="self-play (the default), snapshots or a policy's NAME. Repeat it, as NAME=WEIGHT, "
+        "for a mix.",
     ),
     click.option(
         "--learner",
         help="ppo (the default), imitation, expert-iteration, search or module:attribute.",
     ),
+    click.option("--clues", is_flag=True, default=None, help="Give the network hand-made clues."),
+    click.option(
+        "--heuristic",
+        is_flag=True,
+        default=None,
+        help="Give the heuristic half of the other seats.",
+    ),
+    click.option(
+        "--set",
+        "changes",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=lambda _context, _option, changes: list(changes) or None,
+        help="Any key of a recipe, such as ppo.pull=0. May be repeated.",
+    ),
 )
+
+
+def recipe_from(path: str | None, settings: dict[str, Any]) -> Any:
+    """The `Config` of a recipe's file, with the `learning_options` and `training_options` given."""
+    from addams_agents.training.config import load_config
+
+    settings = dict(settings)
+    changes = ["network.inputs=clues-v1"] * bool(settings.pop("clues", None))
+    has_heuristic = settings.pop("heuristic", None)
+    for change in changes + settings.pop("changes", []):
+        _set(settings, change)
+    config = load_config(path, **settings)
+    if not has_heuristic:
+        return config
+    weights = config.opponent_weights
+    others = {name: weights[name] for name in weights if name not in ("heuristic", "heuristic-v1")}
+    half = {"heuristic": sum(others.values()) or 1}
+    return load_config(path, **settings | {"opponents": others | half})
+
+
+def _set(settings: dict[str, Any], change: str) -> None:
+    """A value is read as in TOML, or else as text."""
+    key, equals, text = change.partition("=")
+    *tables, last = key.strip().split(".")
+    for name in tables:
+        if not isinstance(settings := settings.setdefault(name, {}), dict):
+            raise click.UsageError(f"--set {key}: {name} is already given, and not as a table")
+    if not (equals and last) or last == "path":
+        raise click.UsageError(f"--set takes a recipe's KEY=VALUE, not {change!r}")
+    try:
+        settings[last] = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        settings[last] = text.strip()

@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from addams_agents.cli.options import GameCommand, given, learning_options, training_options
+from addams_agents.cli.options import (
+    GameCommand,
+    given,
+    learning_options,
+    recipe_from,
+    training_options,
+)
 from addams_agents.cli.progress import progress_bar, resumable
 from addams_agents.cli.tournament import print_standings
 
@@ -17,7 +23,7 @@ from addams_agents.cli.tournament import print_standings
 @training_options
 @click.option("--against", multiple=True, help="A NAME to rate the runs against. May be repeated.")
 @click.option("--games", type=int, help="In each of those matches. Default: 10,000.")
-@click.option("--ray", metavar="ADDRESS", help="Train side by side on the cluster at HOST:PORT.")
+@click.option("--ray", metavar="ADDRESS", help="Train on the Ray cluster at HOST:PORT.")
 def sweep(
     seeds: int,
     out: str,
@@ -32,10 +38,9 @@ def sweep(
     if not (config or settings["game"]):
         raise click.UsageError("name a GAME, or give --config")
 
-    from addams_agents.training.config import load_config
     from addams_agents.training.sweep import results_folder, sweep
 
-    recipe = load_config(config, **given(settings), options=options)
+    recipe = recipe_from(config, given(settings) | {"options": options})
     with resumable(), progress_bar("runs") as show:
         standings = sweep(recipe, seeds, out, against=against, games=games, ray=ray, progress=show)
     print_standings(standings, results_folder(out, seeds))

@@ -10,6 +10,7 @@ from addams_agents.cli.options import (
     as_policy_name,
     given,
     learning_options,
+    recipe_from,
     training_options,
 )
 from addams_agents.cli.progress import resumable
@@ -35,11 +36,10 @@ def train(
     if not resume and not (config or "game" in settings):
         raise click.UsageError("name a GAME, or give --config or --resume")
 
-    from addams_agents.training.config import load_config
     from addams_agents.training.run import Run
     from addams_env.support.extras import import_extra
 
-    recipe = None if resume else load_config(config, **settings)
+    recipe = None if resume else recipe_from(config, settings)
     folder = resume or out
     if not folder:
         raise click.UsageError("give --out, a new folder for the run")

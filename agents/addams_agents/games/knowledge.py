@@ -32,10 +32,11 @@ class Playouts(NamedTuple):
 class Knowledge:
     """Knows nothing. A game's subclass fills in what it can, and defines the kernels below."""
 
-    training: ClassVar[dict[str, Any]] = {  # the defaults of a recipe
-        "network": {"inputs": "observation"},
-        "self_play": {"heuristic_share": 0.0},
-    }
+    # The defaults of a recipe: for a network on the observation, and for one on clues.
+    training: ClassVar[dict[str, Any]] = {}
+    clue_training: ClassVar[dict[str, Any]] = {}
+    needs_clues: ClassVar[bool] = False  # a network on them is much stronger than one without
+    aligned: ClassVar[type | None] = None  # lines an observation up, for the `aligned` network
     clues: ClassVar[dict[str, float]] = {}  # each clue's name, and its weight in the heuristic
     summary_size = 0
     scratch_shape: tuple[int, ...] = (128, 4)  # of the float32 `scratch` of `measure_clues`

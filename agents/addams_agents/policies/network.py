@@ -15,7 +15,7 @@ from addams_agents.errors import NotFiniteError
 from addams_agents.games.catalog import knowledge_class
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
 from addams_agents.policies.stored import StoredPolicy
-from addams_agents.policies.weights import Tensors, WeightsHeader
+from addams_agents.policies.weights import ALIGNED_INPUTS, Tensors, WeightsHeader
 from addams_env import AddamsError, Cost, Game
 from addams_env.engine.compile import compiled, inlined, kernel, separate
 from addams_env.engine.compile.pipeline import SeparateArrays
@@ -123,10 +123,21 @@ def _probabilities(
 # fmt: on
 
 
+def input_reader(game: Game, inputs: str, threads: int) -> Any:
+    """What turns observations into a network's int8 inputs. None if it takes them as they are."""
+    if inputs == "observation":
+        return None
+    if inputs != ALIGNED_INPUTS:
+        return ClueReader(game, threads, inputs)
+    if (aligned := knowledge_class(type(game)).aligned) is None:
+        raise AddamsError(f"{game.name} has no piles to align; choose the network fields")
+    return aligned(game)
+
+
 class Network(StoredPolicy):
     """Samples its actions, unless `deterministic`."""
 
-    kinds = "observation", "clues-v1", "clues-v2"
+    kinds = "observation", ALIGNED_INPUTS, "clues-v1", "clues-v2"
     cost, is_thread_safe = Cost.QUICK, True
 
     def __init__(
@@ -142,9 +153,9 @@ class Network(StoredPolicy):
         super().__init__(game, floats, deterministic=deterministic)
         self.kind = inputs
         self.threads = checked_threads(threads)
-        reader = None if inputs == "observation" else ClueReader(game, self.threads, inputs)
+        reader = input_reader(game, inputs, self.threads)
         self._reader = reader
-        self.knows_rules = reader is not None
+        self.knows_rules = inputs.startswith("clues")
         self._clues = reader.clue_count if reader else 0
         sizes = [reader.summary_size if reader else game.observation_layout.size]
         blocks = []
@@ -181,7 +192,7 @@ class Network(StoredPolicy):
         if self._reader:
             inputs = self._reader.features(inputs, masks)
         out = np.empty(masks.shape, np.float32)
-        unit = np.float32(1 / FEATURE_UNIT if self._clues else 1)
+        unit = np.float32(1 / FEATURE_UNIT if self._reader else 1)
         args = inputs, unit, masks, self._sizes, self._parameters, *self._head, out
         threads = self.threads
         widest = max(masks.shape[1], *self._sizes.tolist())

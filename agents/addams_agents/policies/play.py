@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from addams_env import AddamsError, Batch, IllegalActionError, Step, Table, Turns
+from addams_env import AddamsError, Batch, Game, IllegalActionError, Step, Table, Turns
 from addams_env.game import agent_name
 from addams_env.runtime import arrays
 from addams_env.runtime.viewable import Viewable
@@ -62,24 +62,27 @@ class Seated:
             raise self.failure(table.game.illegal_action(action, mask, agent_name(seat)))
         return action
 
-    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray | None:
+    def probabilities(
+        self, game: Game, observations: np.ndarray, masks: np.ndarray
+    ) -> np.ndarray | None:
         """How a policy without memory really plays: decisions x actions. None if it can't tell."""
         if self.policy.deterministic:
-            return self.one_hot(observations, masks)
+            return self.one_hot(game, observations, masks)
         if not self.policy.has_probabilities:
             return None
         with self.blamed():
             given = self.policy.probabilities(observations, masks.copy())
             return None if given is None else checked_probabilities(given, masks)
 
-    def one_hot(self, observations: np.ndarray, masks: np.ndarray, bound: Any = None) -> np.ndarray:
+    def one_hot(
+        self, game: Game, observations: np.ndarray, masks: np.ndarray, bound: Any = None
+    ) -> np.ndarray:
         """The actions of one `ask`, checked against the masks, as decisions x actions."""
         actions = self.ask(observations, masks.copy(), bound)
         chosen = actions[:, None] == np.arange(masks.shape[1])
         if not (is_legal := (chosen & (masks != 0)).any(axis=1)).all():
             row = is_legal.argmin()
-            legal = np.flatnonzero(masks[row]).tolist()
-            raise self.failure(f"action {actions[row]} is illegal; legal actions: {legal}")
+            raise self.failure(game.illegal_action(actions[row], masks[row], "its seat"))
         return chosen.astype(float)
 
     @contextlib.contextmanager

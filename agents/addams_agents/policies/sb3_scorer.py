@@ -29,7 +29,8 @@ class SB3Scorer:
         inputs = self._normalizer.normalize_obs(inputs) if self._normalizer else inputs
         with torch.no_grad():
             before = [torch.tensor(memory, device=network.device)] * bool(self.memory_size)
-            scores, *after = self.run(network, _as_tensors(inputs, network.device), *before)
+            given = _as_tensors(inputs, network.device)
+            scores, *after = self.run(network, given, *before, masks=masks)
         return scores.cpu().numpy(), after[0].cpu().numpy() if after else memory
 
     def in_its_space(self, rows: Any) -> Any:
@@ -40,12 +41,16 @@ class SB3Scorer:
         shapes: dict[str, Any] = {name: box.shape for name, box in space.items()}
         return {name: rows[:, slices[name]].reshape(-1, *shape) for name, shape in shapes.items()}
 
-    def run(self, network: Any, inputs: Any, *memory: Tensor) -> tuple[Tensor, ...]:
+    def run(
+        self, network: Any, inputs: Any, *memory: Tensor, masks: Any = None
+    ) -> tuple[Tensor, ...]:
         """Scores, and any next memory."""
         if hasattr(network, "q_net"):
             return (network.q_net(inputs),)
         if not memory:
-            return (network.get_distribution(inputs).distribution.logits,)
+            # A network on clues needs the masks. The others' scores are masked afterwards.
+            extra = [masks] if getattr(network, "needs_masks", False) else []
+            return (network.get_distribution(inputs, *extra).distribution.logits,)
         states = memory[0].reshape(-1, *self._states).permute(1, 2, 0, 3).contiguous()
         starts = torch.zeros_like(memory[0][:, 0])  # a first memory is zeros already
         choices, after = network.get_distribution(inputs, (states[0], states[1]), starts)

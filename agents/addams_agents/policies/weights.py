@@ -17,6 +17,7 @@ FORMAT = 1
 MAX_BYTES = 2**30
 Inputs = Literal["clues-v1", "clues-v2", "observation", "features-v1"]  # of a network
 FEATURE_INPUTS: Final = "features-v1"  # of a search's learned value
+ALIGNED_INPUTS: Final = "aligned-v1"  # the observation, lined up as the game's knowledge says
 RECALL_INPUTS: Final = "recall-v1"  # of a tabular policy
 Tensors = dict[str, np.ndarray]
 _SIGNS_OF_DAMAGE = (

@@ -34,11 +34,11 @@ def probe(
     seen = np.hstack([choices.observations, choices.masks])
     _, rows, alike = np.unique(seen.view(f"V{seen.shape[1]}").ravel(), True, True)
     observations, masks = choices.observations[rows], choices.masks[rows]
-    if (given := seated.probabilities(observations, masks)) is not None:
+    if (given := seated.probabilities(tree.game, observations, masks)) is not None:
         return given[alike], None
     counts = np.zeros(masks.shape)
     for rows in _pieces(len(masks), samples, progress):
-        np.add.at(counts, rows, seated.one_hot(observations[rows], masks[rows]))
+        np.add.at(counts, rows, seated.one_hot(tree.game, observations[rows], masks[rows]))
     return counts[alike] / samples, samples
 
 
@@ -75,7 +75,7 @@ def _count_with_memory(tree: Tree, seated: Seated, pieces: Iterator[ndarray]) ->
             node_of: Any = dict(zip(copies.tolist(), np.array(nodes)[rows], strict=True))
             seats, next_actions = tree.choices.seats[goals[copies]], np.array(wanted)[rows]
             bound = slots.bind(seated.policy, copies, seats, node_of.get)
-            actions = seated.one_hot(observations, masks, bound).argmax(axis=1)
+            actions = seated.one_hot(tree.game, observations, masks, bound).argmax(axis=1)
             has_arrived = next_actions == _ARRIVED
             np.add.at(counts, (goals[copies[has_arrived]], actions[has_arrived]), 1)
             copies, depth = copies[actions == next_actions], depth + 1

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from addams_agents.policies.clues import ClueReader
 from addams_agents.policies.loader import load_policy
+from addams_agents.policies.network import input_reader
 from addams_agents.training.experience import Experience
 from addams_agents.training.hardware import checked_device, precision_for, thread_count
 from addams_agents.training.schema import ARCHITECTURES, Config, NetworkConfig
@@ -27,9 +28,11 @@ class Agent:
     ) -> None:
         self.config, self.game, self._sources = config, config.build_game(), sources or {}
         self.device, self.threads = checked_device(config.device), thread_count(config)
-        inputs = config.network.inputs
-        has_clues = inputs.startswith("clues")
-        self.reader = ClueReader(self.game, self.threads, inputs) if has_clues else None
+        self.has_clues = config.network.inputs.startswith("clues")
+        is_read = self.has_clues or config.network.architecture == "aligned"
+        self.reader: Any = (
+            input_reader(self.game, config.network.kind, self.threads) if is_read else None
+        )
         self.network = build(self.game, config.network, self.reader).to(self.device)
         self.memory_size: int = getattr(self.network, "memory_size", 0)
         self.precision = precision_for(config, self.network)
@@ -51,7 +54,7 @@ class Agent:
 
         def on(rows: slice) -> list[Tensor]:
             given = self.tensor(inputs[rows])
-            given = given if self.reader else given.to(self.precision)
+            given = given if self.has_clues else given.to(self.precision)
             rest = self.tensor(masks[rows]).bool(), *(self.tensor(part[rows]) for part in memory)
             with torch.autocast(self.device.type, torch.bfloat16, self.precision == torch.bfloat16):
                 outputs = (self.network if network is None else network)(given, *rest)
@@ -59,13 +62,14 @@ class Agent:
 
         return self.share(on, len(masks)) if network is None else on(slice(None))
 
-    def recall(self, experience: Experience, rows: ndarray) -> list[Tensor]:
+    def recall(self, experience: Experience, rows: ndarray, network: Any = None) -> list[Tensor]:
         """Scores and values for rows of experience, to learn from.
 
         Where a row follows the one before it, gradients flow back through the memory.
         """
         if not self.memory_size:
-            return self.run(experience.inputs.take(rows, 0), experience.action_mask.take(rows, 0))
+            seen = experience.inputs.take(rows, 0), experience.action_mask.take(rows, 0)
+            return self.run(*seen, network=network)
         follows = np.append(
             False, (experience.following[rows[:-1]] == rows[1:]) & (rows[:-1] != rows[1:])
         )
@@ -74,7 +78,7 @@ class Agent:
         order, outputs = [], []
         while len(places):
             seen = experience.inputs[rows[places]], experience.action_mask[rows[places]]
-            *output, memory = self.run(*seen, memory)
+            *output, memory = self.run(*seen, memory, network=network)
             order.append(places)
             outputs.append(output)
             goes_on = np.append(follows, False)[places + 1]

@@ -10,17 +10,16 @@ from addams_env.support.checks import tidy_name
 _NETWORK_INPUTS = tuple(inputs for inputs in get_args(Inputs) if inputs != FEATURE_INPUTS)
 _SEARCH_DEFAULTS = {
     "network": {"inputs": FEATURE_INPUTS},
-    "ppo": {"games": 1024},
-    "self_play": {"heuristic_share": 0.0},
+    "learning": {"games": 1024},
     "evaluation": {"times": 5, "games": 512},  # searching takes longer than a network does
 }
 
 
-def _network_defaults(knowledge: type[Knowledge]) -> list[dict[str, Any]]:
-    return [knowledge.training]
+def _network_defaults(knowledge: type[Knowledge], on_clues: bool) -> list[dict[str, Any]]:
+    return [knowledge.clue_training if on_clues else knowledge.training]
 
 
-def _search_defaults(knowledge: type[Knowledge]) -> list[dict[str, Any]]:
+def _search_defaults(knowledge: type[Knowledge], on_clues: bool) -> list[dict[str, Any]]:
     return [_SEARCH_DEFAULTS, knowledge.planner.training if knowledge.planner else {}]
 
 
@@ -28,8 +27,8 @@ class LearnerKind(NamedTuple):
     code: str  # its class, as module:attribute
     inputs: tuple[str, ...] = _NETWORK_INPUTS  # that it can train a network on
     layer_count: int | None = None  # if its network has a fixed number
-    # A recipe's defaults for a game. The later ones override the earlier.
-    defaults: Callable[[type[Knowledge]], list[dict[str, Any]]] = _network_defaults
+    # A recipe's defaults for a game, and for clues or not. The later ones override the earlier.
+    defaults: Callable[[type[Knowledge], bool], list[dict[str, Any]]] = _network_defaults
 
 
 LEARNERS = {

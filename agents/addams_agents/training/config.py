@@ -4,21 +4,20 @@ import functools
 from numbers import Real
 from typing import Any
 
-from addams_agents.games.catalog import knowledge_class
+from addams_agents.games.catalog import default_policy, knowledge_class
 from addams_agents.policies.champions import has_champion, network_champion_for
 from addams_agents.policies.loader import full_name, network_name
 from addams_agents.policies.weights import FEATURE_INPUTS
 from addams_agents.training.catalog import learner_kind
-from addams_agents.training.schema import ARCHITECTURES, SELF_PLAY, Config, PPOConfig
+from addams_agents.training.schema import ARCHITECTURES, Config
 from addams_agents.training.start import read_start
+from addams_agents.training.upgrade import is_old_recipe, with_moved_keys, with_self_play
 from addams_env import AddamsError, Game, catalog
 from addams_env.support.checks import quoted, tidy_name
 from addams_env.support.files import PathLike, read_toml, validate
 
 DEFAULT_MINUTES = 10.0
-# A live seat adds decisions to learn from, so with less, few of them would face the heuristic.
-_HEURISTIC_SHARE_BESIDE_LIVE_SEATS = 0.5
-_SCHEDULES = {"learning_rate": "final_learning_rate", "entropy": "final_entropy"}
+_SCHEDULES = ("learning", "learning_rate"), ("ppo", "entropy")  # each ends at its `final_` key
 
 
 def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
@@ -34,19 +33,15 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
     named = typed.get("game")
     if isinstance(named, str) and overrides.get("game", named) != named:
         raise AddamsError(f"{source} is a recipe for {named}, not {overrides['game']}")
+    is_old = path is not None and is_old_recipe(typed)
+    typed, overrides = with_moved_keys(typed, is_old), with_moved_keys(overrides)
     if "steps" in overrides or "minutes" in overrides:
         typed = {key: value for key, value in typed.items() if key not in ("steps", "minutes")}
     settings = _merge(typed, overrides)
     if "steps" not in settings:
         settings.setdefault("minutes", DEFAULT_MINUTES)
-    name = settings.get("game")
-    kind = catalog.REGISTERED.get(name, Game) if isinstance(name, str) else Game
-    learner = learner_kind(settings.get("learner"))
-    defaults = functools.reduce(_merge, learner.defaults(knowledge_class(kind)))
-    network = settings.get("network")
-    if isinstance(network, dict) and not _is_plain(network):
-        defaults = _merge(defaults, {"network": {"inputs": "observation"}})
-    config = validate(Config, _merge(defaults, settings), source)
+    self_play = settings.pop("self_play", {} if is_old else None)
+    config = validate(Config, _merge(_defaults(settings, is_old), settings), source)
     try:
         game = config.build_game()
     except AddamsError as error:
@@ -57,26 +52,45 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
             f"{game.name} offers no choices, so there is nothing to learn. "
             f"Train on {', '.join(others)}"
         )
-    if config.init and FEATURE_INPUTS not in learner.inputs:
+    if config.init and config.network.inputs != FEATURE_INPUTS:
         settings["init"] = network_name(config.init, game)
         config = config.model_copy(update={"init": settings["init"]})
-    implied = _implied(config, settings, game)
-    finals = {"ppo": _final_values(defaults, typed, overrides)}
-    config = validate(
-        Config, functools.reduce(_merge, [defaults, implied, settings, finals]), source
-    )
+    settings = _merge(_implied(config, settings, game), settings)
+    defaults = _defaults(settings, is_old)
+    settings = _merge(_merge(defaults, settings), _final_values(defaults, typed, overrides))
+    config = validate(Config, settings, source)
+    if self_play is not None:
+        has_heuristic = default_policy(type(game)) == "heuristic"
+        is_search = config.network.inputs == FEATURE_INPUTS
+        config = with_self_play(config, self_play, has_heuristic and not is_search, source)
+        if "self_play" not in overrides:  # what is typed beside an old recipe has today's meaning
+            given = {key: overrides[key] for key in overrides.keys() & {"opponents", "snapshots"}}
+            config = validate(Config, _merge(config.model_dump(), given), source)
     return config.model_copy(update={"options": game.json_options()})
+
+
+def _defaults(settings: dict[str, Any], is_old: bool) -> dict[str, Any]:
+    """Those that suit the game, the learner and the network. The settings aren't checked yet."""
+    name, network = settings.get("game"), settings.get("network")
+    kind = catalog.REGISTERED.get(name, Game) if isinstance(name, str) else Game
+    knowledge, network = knowledge_class(kind), network if isinstance(network, dict) else {}
+    on_clues = str(network.get("inputs")).startswith("clues")
+    layers = learner_kind(settings.get("learner")).defaults(knowledge, on_clues or is_old)
+    if is_old:
+        is_perceptron = tidy_name(network.get("architecture", "perceptron")) == "perceptron"
+        had_clues = knowledge.clues and is_perceptron and not network.get("memory")
+        inputs = "clues-v1" if had_clues else "observation"
+        layers.insert(0, {"network": {"inputs": inputs}, "ppo": {"pull": 0.0}})
+    elif network.get("memory") and knowledge.aligned:
+        layers.append({"network": {"architecture": "perceptron"}})
+    return functools.reduce(_merge, layers)
 
 
 def _implied(config: Config, given: dict[str, Any], game: Game) -> dict[str, Any]:
     """The defaults that depend on other settings."""
     implied: dict[str, Any] = {}
-    seats, share = dict(given.get("self_play", {})), config.self_play.heuristic_share
-    if share and not seats:
-        share = _HEURISTIC_SHARE_BESIDE_LIVE_SEATS
-    if not seats.keys() & {"snapshots", "snapshot_every"}:
-        implied["self_play"] = {"heuristic_share": share, "live_share": 1 - share}
-    if SELF_PLAY in config.opponent_weights and not config.evaluation.against:
+    shares = config.seat_shares
+    if (shares.live or shares.snapshots) and not config.evaluation.against:
         rival = network_champion_for(game)  # a search is slower, and beats nearly every run alike
         judge = full_name(config.evaluation_opponent, game)
         if has_champion(rival, game) and judge != rival:
@@ -94,20 +108,16 @@ def _implied(config: Config, given: dict[str, Any], game: Game) -> dict[str, Any
 
 def _final_values(*layers: dict[str, Any]) -> dict[str, Any]:
     """Where each schedule ends. A new first value alone never turns a falling one upwards."""
-    ppo = PPOConfig().model_dump()
-    for layer in layers:
-        table = layer["ppo"] if isinstance(layer.get("ppo"), dict | PPOConfig) else {}
-        given = {key: value for key, value in dict(table).items() if isinstance(value, Real)}
-        for first, final in _SCHEDULES.items():
-            if first in given and ppo[final] <= ppo[first]:
-                ppo[final] = min(ppo[final], given[first])
-        ppo |= given
-    return {final: ppo[final] for final in _SCHEDULES.values()}
-
-
-def _is_plain(network: dict[str, Any]) -> bool:
-    architecture = tidy_name(network.get("architecture", "perceptron"))
-    return architecture == "perceptron" and not network.get("memory")
+    finals = {}
+    for table, first in _SCHEDULES:
+        values, final = dict(Config.model_fields[table].default), f"final_{first}"
+        for given in (dict(layer.get(table, {})) for layer in layers):
+            given = {key: value for key, value in given.items() if isinstance(value, Real)}
+            if first in given and values[final] <= values[first]:
+                values[final] = min(values[final], given[first])
+            values |= given
+        finals[table] = {final: values[final]}
+    return finals
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import NonNegativeInt
 
 from addams_agents.training.schema import Config
+from addams_agents.training.upgrade import stored_config
 from addams_env import AddamsError
 from addams_env.support.files import PathLike, Schema, validate, write_file
 
@@ -45,13 +46,11 @@ def read_description(folder: PathLike) -> Description:
         raise AddamsError(f"{folder} is not a run folder: it has no run.json")
     try:
         content = json.loads(path.read_text(encoding="utf-8-sig"))
-        if content["format"] == 1:  # it knew no other precision
-            content["config"] = {"precision": "float32", **content["config"]}
-        if content["format"] == 2 and content["config"]["network"]["architecture"] == "fields":
-            content["config"]["network"]["architecture"] = "fields-v1"
-        is_newer = content["format"] > FORMAT
+        if content["format"] > FORMAT:
+            raise AddamsError(f"{path} has format {content['format']}; upgrade addams-env")
+        content["config"] = stored_config(content["config"], path)
+    except AddamsError:
+        raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise AddamsError(f"{path} is damaged: {type(error).__name__}: {error}") from None
-    if is_newer:
-        raise AddamsError(f"{path} has format {content['format']}; upgrade addams-env")
     return validate(Description, content, path)

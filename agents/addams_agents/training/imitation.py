@@ -26,23 +26,23 @@ class Taught(Learner):
 
     def learn(self, experience: Experience) -> Mapping[str, float]:
         """The critic learns from every decision, and the actor from those that have a target."""
-        agent, ppo, masks = self.agent, self.config.ppo, experience.action_mask
+        agent, settings, masks = self.agent, self.config.learning, experience.action_mask
         values = experience.notes["value"]
-        returns = values + experience.advantages(values, ppo.gamma, ppo.gae_lambda)
+        returns = values + experience.advantages(values, settings.gamma, settings.gae_lambda)
         choices = experience.ready[masks[experience.ready].sum(axis=1) > 1]
         taught = self.rng.permutation(choices)[: int(np.ceil(self.taught_share * len(choices)))]
         targets = np.zeros(masks.shape, np.float32)
         if len(taught):
             targets[taught] = self.targets(experience.observation[taught], masks[taught])
         losses = []
-        for _ in range(ppo.epochs):
+        for _ in range(settings.epochs):
             for rows in self.minibatches(experience):
                 scores, estimates = agent.recall(experience, rows)
                 wanted = agent.tensor(targets[rows])
                 logs = log_probabilities(scores, agent.tensor(masks[rows]).bool())
                 policy_loss = -(wanted * logs).sum() / wanted.sum().clamp(min=1)
                 value_loss = mse_loss(estimates, agent.tensor(returns[rows]))
-                self.descend(policy_loss + ppo.value_weight * value_loss)
+                self.descend(policy_loss + settings.value_weight * value_loss)
                 losses.append((policy_loss.item(), value_loss.item()))
         return dict(zip(("cross_entropy", "value_loss"), np.mean(losses, axis=0), strict=True))
 
@@ -58,5 +58,7 @@ class Imitation(Taught):
             )
 
     def targets(self, observations: ndarray, masks: ndarray) -> ndarray:
-        given = self._teacher.probabilities(observations, masks)
-        return self._teacher.one_hot(observations, masks) if given is None else given
+        given = self._teacher.probabilities(self.agent.game, observations, masks)
+        return (
+            self._teacher.one_hot(self.agent.game, observations, masks) if given is None else given
+        )

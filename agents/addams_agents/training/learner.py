@@ -34,7 +34,10 @@ class Learner:
         self.network = agent.network
         self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
         self.progress = 0.0  # the share of the run that is done
-        self._memory = np.zeros((config.ppo.games * agent.game.players, agent.memory_size), "f4")
+        self.steps = 0  # that the run has learned from
+        self._memory = np.zeros(
+            (config.learning.games * agent.game.players, agent.memory_size), "f4"
+        )
 
     def choose(self, decisions: Decisions) -> ndarray:
         """Samples from the network, and notes each `value` and each action's `log_chance`."""
@@ -63,15 +66,24 @@ class Learner:
     def minibatches(self, experience: Experience) -> Iterator[ndarray]:
         """The rows of each minibatch of one epoch."""
         in_order = bool(self.agent.memory_size)
-        return experience.minibatches(self.config.ppo.minibatch, self.rng, in_order=in_order)
+        return experience.minibatches(self.config.learning.minibatch, self.rng, in_order=in_order)
 
     def descend(self, loss: Tensor) -> None:
         """One step of the optimiser, at the learning rate that is due."""
-        self.optimizer.param_groups[0]["lr"] = self.learning_rate
         self.optimizer.zero_grad()
         loss.backward()
+        self.step_optimizer()
+
+    def step_optimizer(self) -> None:
+        """As `descend`, by the gradients that the weights already have."""
+        self.optimizer.param_groups[0]["lr"] = self.learning_rate
         nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
         self.optimizer.step()
+
+    @property
+    def playing_network(self) -> nn.Module:
+        """The network that the run evaluates and saves."""
+        return self.network
 
     def between(self, first: float, final: float) -> float:
         """A number that moves in a straight line over the run."""
@@ -79,7 +91,8 @@ class Learner:
 
     @property
     def learning_rate(self) -> float:
-        return self.between(self.config.ppo.learning_rate, self.config.ppo.final_learning_rate)
+        settings = self.config.learning
+        return self.between(settings.learning_rate, settings.final_learning_rate)
 
     def state(self) -> dict[str, Tensors]:
         """Named groups of arrays, for the checkpoint."""

@@ -26,6 +26,8 @@ STRUCTURES = {"fields": Structure, "fields-v1": GuessedStructure}
 
 def build_network(game: Game, settings: NetworkConfig, reader: ClueReader | None) -> nn.Module:
     name, layers, memory = settings.architecture, settings.layers, settings.memory
+    if reader and name == "aligned":
+        return AlignedNetwork(reader.summary_size, layers, len(game.action_names))
     if reader:
         return ClueNetwork(reader, layers)
     if name in STRUCTURES:
@@ -83,6 +85,13 @@ class Perceptron(nn.Module):
             memory = (self.cell(hidden.float(), *memory),)
             hidden = torch.cat([hidden, *memory], 1)
         return hidden, *memory
+
+
+class AlignedNetwork(Perceptron):
+    """It takes the observation as the game's knowledge lines it up."""
+
+    def forward(self, inputs: Tensor, masks: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
+        return super().forward(inputs * (1 / FEATURE_UNIT), masks)
 
 
 class ClueNetwork(Perceptron):

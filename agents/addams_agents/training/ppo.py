@@ -1,110 +1,160 @@
-"""PPO: sb3-contrib's MaskablePPO makes the updates, given a policy class and a rollout buffer."""
+"""PPO on sb3-contrib's MaskablePPO, with a pull towards a slowly moving copy of its own network.
 
-from collections.abc import Callable, Iterator, Mapping
+That is magnetic mirror descent (arXiv 2206.05825), and the copy is the magnet. Plain self-play goes
+round in circles where choices are secret. The magnet damps that, and is what a run gives.
+"""
+
+import copy
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import torch
 from numpy import ndarray
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
-from torch import Tensor
+from stable_baselines3.common.utils import explained_variance
+from torch import Tensor, nn
 
 from addams_agents.sb3 import AddamsVecEnv
 from addams_agents.training.agent import Agent
 from addams_agents.training.experience import Experience
 from addams_agents.training.learner import MAX_GRADIENT_NORM, Learner
 from addams_agents.training.networks import log_probabilities
+from addams_agents.training.ppo_loss import FIGURES, Targets, Weights, loss_gradients
 from addams_agents.training.schema import Config
 from addams_env import AddamsError
 from addams_env.runtime import arrays
+
+_ROWS_FOR_EACH_PULLED = 4  # the pull is smooth, so a few rows tell it, and the magnet runs on those
+_UPDATES_FOR_EACH_LAGGED = 4  # early on, so that a short run's magnet isn't its untrained network
+_TINY = 1e-8
 
 
 class PPO(Learner):
     def __init__(self, agent: Agent, config: Config, rng: np.random.Generator) -> None:
         super().__init__(agent, config, rng)
-        ppo = config.ppo
-        self.model = MaskablePPO(
-            _Policy,
-            AddamsVecEnv(agent.game, 1),
-            learning_rate=lambda _: self.learning_rate,
-            n_steps=1,
-            n_epochs=ppo.epochs,
-            gamma=ppo.gamma,
-            gae_lambda=ppo.gae_lambda,
-            clip_range=ppo.clip_range,
-            vf_coef=ppo.value_weight,
-            max_grad_norm=MAX_GRADIENT_NORM,
-            rollout_buffer_class=_Buffer,
-            policy_kwargs={"agent": agent, "net_arch": []},
-            device=agent.device,
-        )
-        self.model.env = None  # it only gave the spaces: the trainer plays the games
-        self.model.policy.optimizer = self.optimizer
-        self.model.set_logger(Logger(None, []))
+        self.magnet = copy.deepcopy(self.network).eval() if config.ppo.pull else None
+        self.model = _Model(self)
+
+    @property
+    def playing_network(self) -> nn.Module:
+        return self.network if self.magnet is None else self.magnet
 
     def learn(self, experience: Experience) -> Mapping[str, float]:
         model, ppo = self.model, self.config.ppo
-        model.ent_coef = self.between(ppo.entropy, ppo.final_entropy)
-        model.rollout_buffer.fill(experience, self.minibatches)  # type: ignore[attr-defined]
+        model.ent_coef, model.experience = self.between(ppo.entropy, ppo.final_entropy), experience
         model.train()
-        logged = {k.removeprefix("train/"): v for k, v in model.logger.name_to_value.items()}
-        del logged["n_updates"]
-        return {**logged, "entropy_bonus": model.ent_coef}
+        if self.magnet is not None:
+            lag = 1 + self.steps / experience.steps / _UPDATES_FOR_EACH_LAGGED
+            _move_towards(self.magnet, self.network, max(ppo.magnet_rate, 1 / lag))
+        return dict(model.logger.name_to_value)
 
 
-class _Buffer(MaskableRolloutBuffer):
-    """SB3's own takes each game's steps for one seat's."""
+class _Model(MaskablePPO):
+    """SB3's own rollouts take each game's steps for one seat's, so it is given `experience`."""
 
-    def fill(
-        self, experience: Experience, minibatches: Callable[[Experience], Iterator[ndarray]]
-    ) -> None:
-        self._experience, self._minibatches = experience, minibatches
-        self.values = experience.notes["value"]
-        self.advantages = experience.advantages(self.values, self.gamma, self.gae_lambda)
-        self.returns = self.values + self.advantages
+    experience: Experience
 
-    def get(self, batch_size: int | None = None) -> Any:
-        """In place of observations, a sample says which rows to recall."""
-        seen = self._experience
-        columns = seen.action, self.values, seen.notes["log_chance"], self.advantages, self.returns
-        for rows in self._minibatches(seen):
-            parts = (self.to_torch(c.take(rows, 0), False) for c in (*columns, seen.action_mask))
-            yield MaskableRolloutBufferSamples((seen, rows), *parts)  # type: ignore[arg-type]
+    def __init__(self, learner: PPO) -> None:
+        settings, self._learner = learner.config.learning, learner
+        super().__init__(
+            _Policy,
+            AddamsVecEnv(learner.agent.game, 1),
+            n_steps=1,
+            n_epochs=settings.epochs,
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            vf_coef=settings.value_weight,
+            max_grad_norm=MAX_GRADIENT_NORM,
+            policy_kwargs={"learner": learner, "net_arch": []},
+            device=learner.agent.device,
+        )
+        self.env = None  # it only gave the spaces: the trainer plays the games
+        self.set_logger(Logger(None, []))
+
+    def train(self) -> None:
+        learner, seen, ppo = self._learner, self.experience, self._learner.config.ppo
+        values = seen.notes["value"]
+        advantages = seen.advantages(values, self.gamma, self.gae_lambda)
+        returns, figures = values + advantages, []
+        pull = ppo.pull * _ROWS_FOR_EACH_PULLED
+        weights = Weights(*map(float, (ppo.clip_range, self.vf_coef, self.ent_coef, pull)))
+        columns = seen.action_mask, seen.action, seen.notes["log_chance"], advantages, returns
+        for _ in range(self.n_epochs):
+            for rows in learner.minibatches(seen):
+                targets = Targets(*(column.take(rows, 0) for column in columns))
+                targets.advantages[:] -= targets.advantages.mean()
+                targets.advantages[:] /= targets.advantages.std(ddof=1) + _TINY
+                figures.append(self._descend(rows, targets, weights))
+
+        means = dict(zip(FIGURES, np.mean(figures, axis=0), strict=True))
+        loss = means["policy_gradient_loss"] + means["pull"]
+        loss += self.vf_coef * means["value_loss"] + self.ent_coef * means["entropy_loss"]
+        explained = explained_variance(values[seen.ready], returns[seen.ready])
+        rates = {"learning_rate": learner.learning_rate, "entropy_bonus": self.ent_coef}
+        others = {"loss": loss, "explained_variance": explained, "clip_range": ppo.clip_range}
+        for name, value in (means | rates | others).items():
+            self.logger.record(name, value)
+
+    def _descend(self, rows: ndarray, targets: Targets, weights: Weights) -> ndarray:
+        """One step of the optimiser. Returns the means of the `FIGURES`."""
+        learner, agent, figures = self._learner, self._learner.agent, []
+
+        def differentiate(part: slice) -> tuple[list[Tensor], list[Tensor]]:
+            outputs, own = (
+                agent.recall(self.experience, rows[part]),
+                Targets(*(t[part] for t in targets)),
+            )
+            pulled = rows[part][: -(-len(own.actions) // _ROWS_FOR_EACH_PULLED)]
+            scores, values = (np.ascontiguousarray(each.detach().cpu()) for each in outputs)
+            magnet = scores[:0]
+            if learner.magnet is not None:
+                with torch.no_grad():
+                    found = agent.recall(self.experience, pulled, network=learner.magnet)[0]
+                magnet = np.ascontiguousarray(found.cpu())
+            *gradients, sums = loss_gradients(scores, values, magnet, own, weights)
+            figures.append(sums)
+            return outputs, [agent.tensor(each / np.float32(len(rows))) for each in gradients]
+
+        agent.share.backward(differentiate, len(rows))
+        learner.step_optimizer()
+        return np.sum(figures, axis=0) / len(rows)
+
+
+@torch.no_grad()
+def _move_towards(slow: nn.Module, quick: nn.Module, rate: float) -> None:
+    for ours, theirs in zip(slow.state_dict().values(), quick.state_dict().values(), strict=True):
+        ours.copy_(ours.lerp(theirs, rate) if ours.is_floating_point() else theirs)
 
 
 class _Policy(MaskableActorCriticPolicy):
-    """Our network in SB3's clothes. `predict` takes raw observations, whatever the network does."""
+    """The run's network in SB3's clothes. It takes raw observations, whatever the network does."""
 
-    def __init__(self, *args: Any, agent: Agent, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, learner: PPO, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         del self.action_net, self.value_net
-        self._agent, self.network = agent, agent.network
-
-    def evaluate_actions(
-        self, obs: Any, actions: Tensor, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        experience, rows = obs
-
-        def on(part: slice) -> tuple[Tensor, Tensor, Tensor]:
-            scores, values = self._agent.recall(experience, rows[part])
-            logs = log_probabilities(scores, action_masks[part].bool())
-            return values, logs.gather(1, actions[part, None])[:, 0], -(logs.exp() * logs).sum(1)
-
-        values, chosen, entropy = self._agent.share(on, len(rows))
-        return values, chosen, entropy
+        self._agent, self.network = learner.agent, learner.playing_network
+        self.optimizer, self.needs_masks = learner.optimizer, learner.agent.has_clues
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        if action_masks is None and self.needs_masks:
+            raise AddamsError("clues describe legal actions, so pass action_masks")
+        return self.action_dist.proba_distribution(self._run(obs, action_masks)[0])
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._run(obs, None)[1][:, None]
+
+    def _run(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
+        """The logarithms of the actions' probabilities, and the values."""
         agent = self._agent
         if agent.memory_size:
             raise AddamsError("a network with a memory plays through load_policy, not predict")
-        if action_masks is None:
-            if agent.reader:
-                raise AddamsError("clues describe legal actions, so pass action_masks")
-            action_masks = np.ones((len(obs), len(agent.game.action_names)), np.int8)
-        seen = arrays.decisions(agent.game, obs.cpu().numpy(), np.atleast_2d(action_masks))
-        inputs = agent.reader.features(*seen) if agent.reader else seen[0]
-        logs = log_probabilities(agent.run(inputs, seen[1])[0], agent.tensor(seen[1]).bool())
-        return self.action_dist.proba_distribution(logs)
+        if masks is None:
+            masks = np.ones((len(observations), len(agent.game.action_names)), np.int8)
+        seen, masks = arrays.decisions(agent.game, observations.cpu(), np.atleast_2d(masks))
+        inputs = agent.reader.features(seen, masks) if agent.reader else seen
+        scores, values = agent.run(inputs, masks, network=self.network)
+        return log_probabilities(scores, agent.tensor(masks).bool()), values

@@ -35,6 +35,7 @@ class Checkup(Schema):
     draws: NonNegativeInt | None = None
     losses: NonNegativeInt | None = None
     rival_score: float | None = None
+    nash_conv: float | None = None  # exact, in a small game
 
     @property
     def total(self) -> float:

@@ -10,7 +10,7 @@ import addams_env
 from addams_agents.games.catalog import default_policy
 from addams_agents.policies.loader import full_name, is_imported
 from addams_agents.policies.tree_search import MAX_NODES
-from addams_agents.policies.weights import Inputs
+from addams_agents.policies.weights import ALIGNED_INPUTS, Inputs
 from addams_agents.training.catalog import LEARNERS, learner_kind
 from addams_env import Game, catalog
 from addams_env.engine.seeds import MAX_SEED
@@ -18,12 +18,12 @@ from addams_env.runtime.threads import MAX_THREADS
 from addams_env.support.checks import tidy_name, unknown
 from addams_env.support.files import Schema, exists
 
-SELF_PLAY = "self-play"
+SELF_PLAY, SNAPSHOTS = "self-play", "snapshots"  # among the opponents: itself now, and earlier
 MAX_ROLLOUT = 2**22  # decisions held at once
 MAX_OPPONENTS = 100
 _MOST_EVALUATIONS, _EVALUATION_STEPS, _EVALUATION_MINUTES = 10, 200_000, 0.5  # by default
 _MAX_NUMBER = 10**6
-ARCHITECTURES = ("perceptron", "fields", "fields-v1")
+ARCHITECTURES = ("perceptron", "aligned", "fields", "fields-v1")
 
 Count = Annotated[StrictInt, pydantic.Field(ge=1, le=10**15)]
 Nodes = Annotated[Count, pydantic.Field(le=MAX_NODES)]
@@ -46,7 +46,7 @@ def _own_or(what: str, *shipped: str) -> AfterValidator:
 
 class NetworkConfig(Schema):
     architecture: Annotated[str, _own_or("architecture", *ARCHITECTURES)] = "perceptron"
-    inputs: Inputs = "clues-v1"
+    inputs: Inputs = "observation"
     layers: tuple[Annotated[StrictInt, pydantic.Field(ge=1, le=4096)], ...] = pydantic.Field(
         default=(128, 64), min_length=1, max_length=8
     )
@@ -55,19 +55,26 @@ class NetworkConfig(Schema):
     @property
     def is_plain(self) -> bool:
         """Whether it is stored as safetensors, and not as ONNX."""
-        return self.architecture == "perceptron" and not self.memory
+        return self.architecture in ("perceptron", "aligned") and not self.memory
+
+    @property
+    def kind(self) -> str:
+        """Of a plain network's weights file."""
+        return ALIGNED_INPUTS if self.architecture == "aligned" else self.inputs
 
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
-        if not self.is_plain and self.inputs != "observation":
+        if (self.architecture != "perceptron" or self.memory) and self.inputs != "observation":
             raise ValueError("only a perceptron without memory takes clues as its inputs")
+        if self.memory and self.architecture == "aligned":
+            raise ValueError("the aligned network has no memory; choose fields or perceptron")
         if self.memory and self.architecture not in ARCHITECTURES:
             raise ValueError("a network of your own declares its memory, as memory_size")
         return self
 
 
-class PPOConfig(Schema):
-    """The sizes, learning rates and discounts are every learner's."""
+class LearningConfig(Schema):
+    """What all learners share."""
 
     games: Count = 2048  # played side by side
     rollout: Count = 16  # decisions in each of them between updates
@@ -75,11 +82,8 @@ class PPOConfig(Schema):
     epochs: Annotated[Count, pydantic.Field(le=100)] = 1
     learning_rate: Positive = 2e-3  # falls in a straight line to the final one
     final_learning_rate: NotNegative = 1e-4
-    entropy: NotNegative = 0.05  # likewise
-    final_entropy: NotNegative = 0.05
     gamma: Proportion = 1.0
     gae_lambda: Proportion = 0.8
-    clip_range: Positive = 0.2
     value_weight: NotNegative = 0.5
 
     @model_validator(mode="after")
@@ -90,6 +94,14 @@ class PPOConfig(Schema):
         if decisions % min(self.minibatch, decisions) or decisions < 2:
             raise ValueError(f"minibatch must divide games x rollout, which is {decisions:,}")
         return self
+
+
+class PPOConfig(Schema):
+    entropy: NotNegative = 0.05  # moves in a straight line to the final one
+    final_entropy: NotNegative = 0.05
+    clip_range: Positive = 0.2
+    pull: NotNegative = 0.2  # the weight of the KL divergence from the magnet; 0 for plain PPO
+    magnet_rate: Annotated[Proportion, pydantic.Field(gt=0)] = 0.05  # of the way, at each update
 
 
 class ImitationConfig(Schema):
@@ -112,17 +124,9 @@ class SearchConfig(Schema):
     exploration: Proportion = 0.05  # of decisions, which are made at random
 
 
-class SelfPlayConfig(Schema):
-    snapshots: Annotated[Count, pydantic.Field(le=100)] = 3  # the newest ones form the pool
-    snapshot_every: Count = 130_000  # steps
-    heuristic_share: Proportion = 0.25  # of opposing seats
-    live_share: Proportion = 0.0  # likewise: seats that the learner plays too, and learns from
-
-    @model_validator(mode="after")
-    def _check_shares(self) -> Self:
-        if self.heuristic_share + self.live_share > 1:
-            raise ValueError("heuristic_share and live_share add up to more than 1")
-        return self
+class SnapshotConfig(Schema):
+    count: Annotated[Count, pydantic.Field(le=100)] = 3  # the newest ones play
+    every: Count = 130_000  # steps
 
 
 class EvaluationConfig(Schema):
@@ -142,6 +146,7 @@ class SeatShares(NamedTuple):
 
 
 class Config(Schema):
+    format: Literal[2] = 2
     game: str
     options: dict[str, Any] = pydantic.Field(default_factory=dict)
     learner: Annotated[str, _own_or("learner", *LEARNERS)] = "ppo"
@@ -156,11 +161,12 @@ class Config(Schema):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_seconds: Positive = 15.0
     network: NetworkConfig = NetworkConfig()
+    learning: LearningConfig = LearningConfig()
     ppo: PPOConfig = PPOConfig()
     imitation: ImitationConfig = ImitationConfig()
     expert_iteration: ExpertIterationConfig = ExpertIterationConfig()
     search: SearchConfig = SearchConfig()
-    self_play: SelfPlayConfig = SelfPlayConfig()
+    snapshots: SnapshotConfig = SnapshotConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
     own: dict[str, pydantic.JsonValue] | None = None  # for a learner of your own
 
@@ -213,7 +219,7 @@ class Config(Schema):
 
     @property
     def evaluation_opponent(self) -> str:
-        weights = {n: weight for n, weight in self.opponent_weights.items() if n != SELF_PLAY}
+        weights = self.seat_shares.fixed
         if self.evaluation.against or weights:
             return self.evaluation.against or max(weights, key=weights.__getitem__)
         return default_policy(catalog.game_class(self.game))
@@ -228,11 +234,7 @@ class Config(Schema):
     def seat_shares(self) -> SeatShares:
         total = sum(self.opponent_weights.values())
         fixed = {name: weight / total for name, weight in self.opponent_weights.items()}
-        own, settings = fixed.pop(SELF_PLAY, 0), self.self_play
-        if own and settings.heuristic_share:
-            fixed["heuristic-v1"] = fixed.get("heuristic-v1", 0) + own * settings.heuristic_share
-        rest = round(1 - settings.heuristic_share - settings.live_share, 9)
-        return SeatShares(own * settings.live_share, own * rest, fixed)
+        return SeatShares(fixed.pop(SELF_PLAY, 0), fixed.pop(SNAPSHOTS, 0), fixed)
 
     @property
     def roles(self) -> dict[str, str]:
@@ -249,7 +251,7 @@ class Config(Schema):
         game = self.build_game()
         weights: dict[str, float] = {}
         for name, weight in self.opponent_weights.items():
-            full = name if name == SELF_PLAY else full_name(name, game)
+            full = name if name in (SELF_PLAY, SNAPSHOTS) else full_name(name, game)
             weights[full] = weights.get(full, 0) + weight
         rival = self.evaluation.rival and full_name(self.evaluation.rival, game)
         share = self.evaluation.rival_share if rival else 1.0  # unused, so no sweep differs by it
@@ -277,4 +279,5 @@ def _weighted(item: str) -> tuple[str, float]:
 
 
 def _tidy_opponent(name: Any) -> Any:
-    return SELF_PLAY if tidy_name(name) == "self_play" else name
+    own = (each for each in (SELF_PLAY, SNAPSHOTS) if tidy_name(each) == tidy_name(name))
+    return next(own, name)

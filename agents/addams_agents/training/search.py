@@ -75,12 +75,12 @@ class SearchLearner(Learner):
 
     def learn(self, experience: Experience) -> Mapping[str, float]:
         """With `gae_lambda`, a target also takes in what later searches of that game found."""
-        ppo, notes, players = self.config.ppo, experience.notes, self.agent.game.players
-        later = experience.advantages(notes["value"], ppo.gamma, ppo.gae_lambda)
-        rewards = notes["target"] + ppo.gae_lambda * later
+        learning, notes, players = self.config.learning, experience.notes, self.agent.game.players
+        later = experience.advantages(notes["value"], learning.gamma, learning.gae_lambda)
+        rewards = notes["target"] + learning.gae_lambda * later
         targets = probabilities_for(rewards, players)
         losses = []
-        for _ in range(ppo.epochs):
+        for _ in range(learning.epochs):
             for rows in self.minibatches(experience):
                 odds = self.network(self.agent.tensor(notes["features"][rows].astype(np.int32)))
                 loss = binary_cross_entropy_with_logits(odds, self.agent.tensor(targets[rows]))

@@ -4,7 +4,8 @@ torch's own threads split every operation and spin while they wait. On a small n
 little, and on a busy machine they are several times slower than one thread.
 """
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -24,13 +25,36 @@ class RowSharer:
         self._weights, self._threads, self._is_busy = weights, threads, False
 
     def __call__(self, function: OnRows, rows: int) -> list[Tensor]:
-        parts = min(self._threads, rows // _MIN_ROWS_PER_THREAD)
-        if parts < 2 or self._is_busy:
-            return list(function(slice(None)))
-        slices = [slice(rows * part // parts, rows * (part + 1) // parts) for part in range(parts)]
+        with self._parts(rows) as slices:
+            if len(slices) == 1:
+                return list(function(slices[0]))
+            return list(_InParts.apply(function, slices, torch.is_grad_enabled(), *self._weights))
+
+    def backward(self, differentiate: Callable[[slice], tuple[Any, Any]], rows: int) -> None:
+        """Set the weights' gradients, from each part's outputs and the loss's gradients by them.
+
+        Each thread goes forwards and backwards without waiting for the others.
+        """
+        with self._parts(rows) as slices:
+
+            def run(part: int) -> Sequence[Tensor]:
+                outputs, by_outputs = differentiate(slices[part])
+                return torch.autograd.grad(outputs, learned, by_outputs, materialize_grads=True)
+
+            learned = [weights for weights in self._weights if weights.requires_grad]
+            found = _side_by_side(run, len(slices)) if len(slices) > 1 else [run(0)]
+        for weights, first, *rest in zip(learned, *found, strict=True):
+            weights.grad = sum(rest, first).contiguous()
+
+    @contextlib.contextmanager
+    def _parts(self, rows: int) -> Iterator[list[slice]]:
+        parts = 1 if self._is_busy else min(self._threads, rows // _MIN_ROWS_PER_THREAD)
+        if parts < 2:
+            yield [slice(None)]
+            return
         self._is_busy = True  # so that the parts aren't split again
         try:
-            return list(_InParts.apply(function, slices, torch.is_grad_enabled(), *self._weights))
+            yield [slice(rows * part // parts, rows * (part + 1) // parts) for part in range(parts)]
         finally:
             self._is_busy = False
 

@@ -35,9 +35,8 @@ class Converter(abc.ABC):
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
 
-    def snapshot(self, tensors: Tensors | None = None) -> Snapshot:
-        """Of the present weights, or from an earlier snapshot's."""
-        tensors = tensors or self.to_stored(tensors_of(self.agent.network))
+    def snapshot(self, tensors: Tensors) -> Snapshot:
+        """From weights as `to_stored` gives them."""
         return Snapshot(self.policy(tensors), tensors)
 
     def start_from(self, tensors: Tensors) -> None:
@@ -63,7 +62,7 @@ class PlainConverter(Converter):
 
     def policy(self, tensors: Tensors) -> Network:
         agent = self.agent
-        return Network(agent.game, agent.config.network.inputs, tensors, threads=agent.threads)
+        return Network(agent.game, agent.config.network.kind, tensors, threads=agent.threads)
 
     def to_stored(self, tensors: Tensors) -> Tensors:
         actor = {name: t for name, t in tensors.items() if not name.startswith("critic")}
@@ -71,11 +70,11 @@ class PlainConverter(Converter):
 
     def from_stored(self, tensors: Tensors) -> Tensors:
         """They may be for another board, with other actions but the same clues."""
-        own, reader = tensors_of(self.agent.network), self.agent.reader
+        own = tensors_of(self.agent.network)
         tensors = {name: t for name, t in own.items() if name.startswith("critic")} | tensors
         for name in _HEAD:
-            if reader and len(tensors[name]) != len(own[name]):
-                clues = reader.clue_count
+            if self.agent.has_clues and len(tensors[name]) != len(own[name]):
+                clues = self.agent.reader.clue_count
                 tensors[name] = np.concatenate([own[name][:-clues], tensors[name][-clues:]])
         return self._scale_clues(tensors, 1 / CLUE_GAIN)
 

@@ -10,6 +10,7 @@ from addams_agents.policies.champions import FINE_TUNED
 from addams_agents.policies.loader import result_name, weights_path
 from addams_agents.policies.network import without_spare_actions
 from addams_agents.policies.weights import (
+    ALIGNED_INPUTS,
     FEATURE_INPUTS,
     RECALL_INPUTS,
     Tensors,
@@ -51,4 +52,6 @@ def read_start(name: str, game: Game) -> Start:
     if header.inputs == FEATURE_INPUTS:
         layers = list(np.shape(tensors.get("hidden.weight", ()))[::-1])
     network = {"inputs": header.inputs, "layers": layers, "architecture": "perceptron", "memory": 0}
+    if header.inputs == ALIGNED_INPUTS:
+        network |= {"inputs": "observation", "architecture": "aligned"}
     return Start(network, without_spare_actions(tensors, header, game))

@@ -1,6 +1,10 @@
 """One training recipe run with several seeds, and then rated as one method."""
 
+import contextlib
+import functools
+import itertools
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,14 +12,21 @@ from concurrent.futures import as_completed
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import joblib
+
+import addams_env
 from addams_agents.arena.plan import MAX_GAMES
 from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.tournament import MIN_DEALS, refuse_too_large, tournament
 from addams_agents.policies.loader import load_policy
+from addams_agents.training.description import read_description
+from addams_agents.training.interrupts import deferred_interrupt
 from addams_agents.training.run import OPPONENTS, Run, keep_opponents, keep_start, refuse_used
 from addams_agents.training.schema import Config
-from addams_env import AddamsError
+from addams_agents.training.upgrade import stored_config
+from addams_env import AddamsError, Game
 from addams_env.engine.seeds import MAX_SEED
+from addams_env.runtime.threads import checked_threads
 from addams_env.support.checks import whole_number
 from addams_env.support.extras import import_extra
 from addams_env.support.files import PathLike, require_writable, write_file, writing
@@ -48,6 +59,7 @@ def sweep(
     `progress` is told how many have finished.
     """
     require_writable(out)
+    config = config.model_copy(update={"threads": config.threads or 1})
     building = import_extra("addams_agents.training.building", "train")
     import_extra("addams_agents.arena.outputs", "arena")
     seeds = whole_number("seeds", seeds, 1, min(MAX_SEEDS, MAX_SEED - config.seed + 1))
@@ -68,7 +80,7 @@ def sweep(
     kept = keep_opponents(out, config)  # so that every seed meets the same ones
     keep_start(out, config)
     folders = {Path(out, f"seed-{s}"): s for s in range(config.seed, config.seed + seeds)}
-    config = _recipe_of_runs(config, folders)
+    _require_same_recipe(config, folders)
     finishing = _train_on_ray(ray, config, folders) if ray else _train_here(config, folders)
     for done, _ in enumerate(finishing, 1):
         if progress:
@@ -90,8 +102,8 @@ def _claim(folder: Path, config: Config) -> None:
         write_file(path, config.model_dump_json(indent=2) + "\n", replace=True)
         shutil.rmtree(folder / OPPONENTS, ignore_errors=True)
     try:
-        stored = Config.model_validate_json(path.read_bytes())
-    except ValueError:
+        stored = stored_config(json.loads(path.read_bytes()), path)
+    except (ValueError, KeyError, TypeError):
         raise AddamsError(f"{path} is damaged") from None
     if changed := _differences(config, stored):
         raise AddamsError(
@@ -100,21 +112,13 @@ def _claim(folder: Path, config: Config) -> None:
         )
 
 
-def _recipe_of_runs(config: Config, folders: Mapping[Path, int]) -> Config:
-    """Refuses a run that departs from the recipe. New seeds train as the earlier ones did.
-
-    A setting in an older run may have meant something else, which `Run.open` spells out.
-    """
-    runs = {folder: Run.open(folder).config for folder in folders if folder.exists()}
-    written = {folder: json.loads((folder / "run.json").read_bytes()) for folder in runs}
-    own = {"seed": config.seed, "threads": config.threads}
-    for folder, run in runs.items():
-        if not _differences(config, Config.model_validate(written[folder]["config"] | own)):
-            config = run.model_copy(update=own)
-            break
-    for folder, run in runs.items():
-        changed = _differences(run, config.model_copy(update={"seed": folders[folder]}))
-        if written[folder].get("earlier"):
+def _require_same_recipe(config: Config, folders: Mapping[Path, int]) -> None:
+    for folder in filter(Path.exists, folders):
+        described = read_description(folder)
+        changed = _differences(
+            described.config, config.model_copy(update={"seed": folders[folder]})
+        )
+        if described.earlier:
             changed.append("its length was changed")
         if _read_files(folder.parent / OPPONENTS).items() - _read_files(folder / OPPONENTS).items():
             changed.append("its opponents' files")
@@ -123,7 +127,6 @@ def _recipe_of_runs(config: Config, folders: Mapping[Path, int]) -> Config:
                 f"{folder} departs from the sweep's recipe ({', '.join(changed)}); "
                 "move it away to train that seed again"
             )
-    return config
 
 
 def _differences(first: Config, second: Config) -> list[str]:
@@ -147,11 +150,34 @@ def _files_to_start(folder: Path, config: Config, seed: int) -> Files:
 
 
 def _train_here(config: Config, folders: Mapping[Path, int]) -> Iterator[None]:
+    """Side by side, in a process each. Several cores speed one run up less than that."""
     for folder, seed in folders.items():
         if not folder.exists():
             _write_files(folder, _files_to_start(folder, config, seed))
-        import_extra(_TRAINER, "train").resume(folder)
-        yield
+    processes = min(checked_threads(None) // (config.threads or 1), len(folders))
+    side_by_side = joblib.Parallel(
+        max(processes, 1), return_as="generator_unordered", pre_dispatch="n_jobs", batch_size=1
+    )
+    job = functools.partial(joblib.delayed(_resume), type(config.build_game()), os.getpid())
+    # joblib kills its workers at any error, so Ctrl-C must not become one until they have saved.
+    with deferred_interrupt() as interrupt:
+        waiting = itertools.takewhile(lambda _: not interrupt.is_set(), folders)
+        for is_finished in side_by_side(job(folder.absolute()) for folder in waiting):
+            if is_finished:
+                yield
+            else:
+                interrupt.set()
+    if interrupt.is_set():
+        raise KeyboardInterrupt
+
+
+def _resume(kind: type[Game], sweeper: int, folder: Path) -> bool:
+    """Whether the run has finished. It stops at Ctrl-C, or once the process `sweeper` has gone."""
+    addams_env.register_game(kind)  # a new process knows only the shipped games
+    with contextlib.suppress(KeyboardInterrupt):
+        going = import_extra(_TRAINER, "train").Updates(Run.open(folder))
+        return all(sweeper in (os.getpid(), os.getppid()) for _ in going)
+    return False
 
 
 def _train_on_ray(address: str, config: Config, folders: Mapping[Path, int]) -> Iterator[None]:

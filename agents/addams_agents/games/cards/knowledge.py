@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from addams_agents.games.cards import clues as kernels
+from addams_agents.games.cards.aligned import Aligned
 from addams_agents.games.cards.battles import BATTLE_CLUES, BATTLE_SUMMARY
 from addams_agents.games.cards.pickup import PICKUP_CLUES
 from addams_agents.games.cards.planning.hand import HandPlanner
@@ -21,7 +22,7 @@ class CardKnowledge(Knowledge):
     measuring it step by step costs time and removes no noise.
     """
 
-    training: ClassVar[dict[str, Any]] = {}
+    aligned = Aligned
     clues = PICKUP_CLUES
     summary_size = kernels.SUMMARY
     playouts = Playouts(simulations=1, candidates=1, trust=0)
@@ -62,18 +63,31 @@ class CardKnowledge(Knowledge):
 class PickupKnowledge(CardKnowledge):
     # There is little to hide, so the entropy bonus only keeps early training curious.
     training: ClassVar[dict[str, Any]] = {
+        "network": {"architecture": "aligned", "layers": [64, 32]},
+        # A choice pays off when its cards come round again, so a rollout must be that long.
+        "learning": {"games": 512, "rollout": 64, "gae_lambda": 0.95},
+        "ppo": {"entropy": 0.02, "final_entropy": 0.0, "pull": 0.02},
+    }
+    clue_training: ClassVar[dict[str, Any]] = {
         "network": {"layers": [64, 32]},
         "ppo": {"final_entropy": 0.0},
     }
     playouts = Playouts(simulations=128, candidates=2, trust=0.1, horizon=24, noise=0.1)
-    planner = PickupPlanner
+    planner, needs_clues = PickupPlanner, True
 
 
 class HandKnowledge(CardKnowledge):
     # Duellists choose in secret and a predictable agent gets beaten, so the bonus stays high.
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"entropy": 0.15, "gamma": 0.998},
+        "network": {"architecture": "aligned"},
+        "learning": {"games": 1024, "rollout": 32, "learning_rate": 0.004, "gamma": 0.998},
+        "ppo": {"entropy": 0.2, "final_entropy": 0.02},
         "evaluation": {"rival_share": 0.125},  # games against the champion are long
+    }
+    clue_training: ClassVar[dict[str, Any]] = training | {
+        "network": {},
+        "learning": {"gamma": 0.998},
+        "ppo": {"entropy": 0.15},
     }
     clues = kernels.HAND_CLUES | BATTLE_CLUES
     summary_size = kernels.SUMMARY + BATTLE_SUMMARY

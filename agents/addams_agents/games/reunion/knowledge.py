@@ -21,6 +21,11 @@ _CROWDED_ABOVE = 4  # larger tables play longer, so by default they get half the
 class ReunionKnowledge(Knowledge):
     # There is little to hide, so the entropy bonus only keeps early training curious.
     training: ClassVar[dict[str, Any]] = {
+        "network": {"architecture": "fields", "layers": [64, 32]},
+        "learning": {"learning_rate": 0.004, "gae_lambda": 0.7},
+        "ppo": {"entropy": 0.1, "final_entropy": 0.0, "pull": 0.02},
+    }
+    clue_training: ClassVar[dict[str, Any]] = {
         "network": {"layers": [64, 32]},
         "ppo": {"final_entropy": 0.0},
     }

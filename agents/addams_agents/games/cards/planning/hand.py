@@ -229,7 +229,7 @@ class HandPlanner(Planner):
     training: ClassVar[dict[str, Any]] = {
         "network": {"layers": [64, 32]},
         "search": {"nodes": 16, "playing_nodes": 100, "exploration": 0.02},
-        "ppo": {"gae_lambda": 0.7},
+        "learning": {"gae_lambda": 0.7},
     }
     row_count = features.HAND_ROWS
 

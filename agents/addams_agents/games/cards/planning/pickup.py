@@ -174,7 +174,7 @@ class PickupPlanner(Planner):
     training: ClassVar[dict[str, Any]] = {
         "network": {"layers": [32, 32]},
         "search": {"nodes": 200, "playing_nodes": 600},
-        "ppo": {"gae_lambda": 0.9},
+        "learning": {"gae_lambda": 0.9},
     }
     row_count = features.PICKUP_ROWS
 

@@ -168,7 +168,7 @@ class ReunionPlanner(Planner):
     training: ClassVar[dict[str, Any]] = {
         **Planner.training,
         "search": {"nodes": 1, "playing_nodes": 64},
-        "ppo": {"gae_lambda": 0.0},  # an example's position isn't one of the game being played
+        "learning": {"gae_lambda": 0.0},  # an example's position isn't one of the game being played
     }
     row_count = features.ROWS
     needed_options = ("players", "edition")  # the features name squares
