@@ -8,11 +8,12 @@ from typing import Any
 
 from addams_env.adapters.aec import AddamsAECEnv
 from addams_env.adapters.parallel import AddamsParallelEnv
-from addams_env.catalog import game, register_game
+from addams_env.catalog import game, register_game, register_presets
 from addams_env.engine.contract import agent_name
 from addams_env.errors import AddamsError, IllegalActionError
 from addams_env.game import Game, Properties, Statistic, Topic
 from addams_env.games.cards.game import CardGame, CardGameHand, CardGamePickup
+from addams_env.games.presets import PRESETS
 from addams_env.games.reunion.edition import Edition, load_edition, save_edition
 from addams_env.games.reunion.game import FamilyReunion
 from addams_env.games.reunion.generator import random_edition
@@ -97,3 +98,4 @@ def batch(
 GAMES = tuple(
     register_game(kind).name for kind in (CardGame, CardGamePickup, CardGameHand, FamilyReunion)
 )
+register_presets(PRESETS)

@@ -2,7 +2,7 @@
 
 import inspect
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import gymnasium
 import pettingzoo
@@ -30,6 +30,14 @@ _RESERVED_WORDS = """
 """
 RESERVED = set(_RESERVED_WORDS.split())
 REGISTERED: dict[str, type[Game]] = {}
+PRESETS: dict[str, "Preset"] = {}
+
+
+class Preset(NamedTuple):
+    """A game's name and some of its options, which go by a name of their own."""
+
+    game: str
+    options: dict[str, Any]
 
 
 def register_game(kind: GameClass) -> GameClass:
@@ -56,12 +64,19 @@ def register_game(kind: GameClass) -> GameClass:
         raise AddamsError(f"{name} can't have an option called {min(taken)}, which interfaces use")
     is_new, REGISTERED[name] = name not in REGISTERED, kind
     if is_new or earlier.version != kind.version:
-        _register_id(f"addams/{name}-v{kind.version}", {"game": name})
+        _register_id(name, kind.version)
     return kind
 
 
-def _register_id(env_id: str, kwargs: dict[str, str]) -> None:
-    home = "addams_env.adapters"
+def register_presets(presets: dict[str, Preset]) -> None:
+    """Make each name work wherever a game's does."""
+    PRESETS.update(presets)
+    for name, preset in presets.items():
+        _register_id(name, game_class(preset.game).version)
+
+
+def _register_id(name: str, version: int) -> None:
+    env_id, kwargs, home = f"addams/{name}-v{version}", {"game": name}, "addams_env.adapters"
     pettingzoo.register("aec", env_id, f"{home}.aec:AddamsAECEnv", kwargs=kwargs)
     pettingzoo.register("parallel", env_id, f"{home}.parallel:AddamsParallelEnv", kwargs=kwargs)
     gymnasium.register(
@@ -76,18 +91,32 @@ def _register_id(env_id: str, kwargs: dict[str, str]) -> None:
 
 
 def game(name: str | Game, /, **options: Any) -> Game:
-    """Describe a game. `name` may be a Game already, whose options `options` then override."""
+    """Describe a game.
+
+    `name` is that of a game or of a benchmark task, such as `five`, or it is a Game already.
+    `options` override those that it has.
+    """
     if isinstance(name, Game):
         return type(name)(**{**name.options, **options}) if options else name
-    return game_class(name)(**options)
+    name, preset = spelled_out(name)
+    return game_class(name)(**preset | options)
+
+
+def spelled_out(name: Any) -> Preset:
+    """The game and options that a name stands for. A registered game comes before a preset."""
+    name = tidy_name(name)
+    is_preset = isinstance(name, str) and name in PRESETS and name not in REGISTERED
+    return PRESETS[name] if is_preset else Preset(name, {})
 
 
 def game_class(name: Any) -> type[Game]:
     name = tidy_name(name)
-    if not (isinstance(name, str) and name in REGISTERED):
-        own = "A game of your own needs register_game first, and --load in a command."
-        raise AddamsError(f"{unknown('game', name, REGISTERED)}. {own}")
-    return REGISTERED[name]
+    if isinstance(name, str) and name in REGISTERED:
+        return REGISTERED[name]
+    if (meant := spelled_out(name)).options:  # a stored game lists its own options
+        raise AddamsError(f"{name} is short for {meant.game} with some options: write those here")
+    own = "A game of your own needs register_game first, and --load in a command."
+    raise AddamsError(f"{unknown('game', name, REGISTERED | PRESETS)}. {own}")
 
 
 def all_options() -> dict[str, dict[str, FieldInfo]]:

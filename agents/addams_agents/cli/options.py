@@ -154,7 +154,7 @@ def recipe_from(path: str | None, settings: dict[str, Any]) -> Any:
     weights = config.opponent_weights
     others = {name: weights[name] for name in weights if name not in ("heuristic", "heuristic-v1")}
     half = {"heuristic": sum(others.values()) or 1}
-    return load_config(path, **settings | {"opponents": others | half})
+    return config.model_copy(update={"opponents": others | half})
 
 
 def _set(settings: dict[str, Any], change: str) -> None:

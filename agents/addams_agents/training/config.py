@@ -27,12 +27,14 @@ def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
     options = typed.get("options")
     if path and isinstance(options, dict):
         options |= catalog.files_beside(path, options)
+    named, wanted = (tidy_name(layer.get("game")) for layer in (typed, overrides))
     for layer in (typed, overrides):
         if "game" in layer:
-            layer["game"] = tidy_name(layer["game"])
-    named = typed.get("game")
-    if isinstance(named, str) and overrides.get("game", named) != named:
-        raise AddamsError(f"{source} is a recipe for {named}, not {overrides['game']}")
+            layer["game"], preset = catalog.spelled_out(layer["game"])
+            if preset and isinstance(given := layer.get("options", {}), dict):
+                layer["options"] = preset | given
+    if isinstance(named, str) and wanted and named not in (wanted, overrides["game"]):
+        raise AddamsError(f"{source} is a recipe for {named}, not {wanted}")
     is_old = path is not None and is_old_recipe(typed)
     typed, overrides = with_moved_keys(typed, is_old), with_moved_keys(overrides)
     if "steps" in overrides or "minutes" in overrides:

@@ -222,7 +222,7 @@ class Config(Schema):
         weights = self.seat_shares.fixed
         if self.evaluation.against or weights:
             return self.evaluation.against or max(weights, key=weights.__getitem__)
-        return default_policy(catalog.game_class(self.game))
+        return default_policy(catalog.game_class(catalog.spelled_out(self.game).game))
 
     @property
     def evaluation_times(self) -> int:
