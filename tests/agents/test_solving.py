@@ -13,7 +13,6 @@ from addams_agents import evaluate, exploit_exactly, load_policy, solve
 from addams_agents.cli import main
 from addams_agents.policies.network import Network
 from addams_agents.policies.tabular import Tabular
-from addams_agents.solving.answers import tree_of
 from addams_env import AddamsError, Node
 
 TINY = addams_env.game("card_game_hand", deck="2-1-1-1", hand_size=2, max_cycles=3)
@@ -148,8 +147,8 @@ def test_a_file_with_a_shipped_policys_name_is_offered_by_its_path(tmp_path, mon
 
 @pytest.mark.parametrize("value", [np.nan, 1.0, 0.2])
 def test_a_table_that_holds_no_probabilities_is_neither_measured_nor_played(value):
-    choices = tree_of(TINY).choices
-    faulty = Tabular(TINY, choices.recalls, np.full(choices.masks.shape, value))
+    table = load_policy(STORED, TINY).tensors
+    faulty = Tabular(TINY, table["recalls"], np.full(table["probabilities"].shape, value))
     for use in exploit_exactly, evaluate:
         with pytest.raises(AddamsError, match="probabilities must share 1"):
             use(TINY, faulty)

@@ -14,6 +14,7 @@ from addams_agents.policies.loader import own_weights, policy_of
 from addams_agents.policies.play import Seated
 from addams_agents.policies.tabular import Tabular
 from addams_agents.solving.equilibrium import equilibrium
+from addams_agents.solving.limits import estimate_histories
 from addams_agents.solving.probing import probe
 from addams_agents.solving.tree import Tree
 from addams_env import AddamsError, Game
@@ -21,12 +22,12 @@ from addams_env.engine.seeds import checked_seed
 from addams_env.seating.sampling import policy_rng
 from addams_env.support.checks import whole_number
 
-MAX_HISTORIES = 10_000_000
+MAX_HISTORIES_TO_SOLVE = 10_000_000
 MAX_SAMPLES = 10**6
 SAMPLES = 256
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class ExactResult(Listed):
     """Of one policy in every seat. Values are expected rewards."""
 
@@ -35,14 +36,34 @@ class ExactResult(Listed):
     values: list[float]  # of each seat
     best_values: list[float]  # of each seat, if it alone changes to a best response
     samples: int | None  # behind each estimated probability; None if nothing was estimated
-    histories: int
-    information_sets: int
-    policy: Tabular  # the one measured
-    best_response: Tabular  # to it, for whichever seat it takes
+    _tree: Tree
+    _probabilities: np.ndarray  # choices x actions
+    _best_actions: np.ndarray
     weights: str | None = None  # the user's file that was measured
+
+    @functools.cached_property
+    def policy(self) -> Tabular:
+        """The policy that was measured, as a table."""
+        return self._tree.policy(self._probabilities)
+
+    @functools.cached_property
+    def best_response(self) -> Tabular:
+        """A best response to that policy, for whichever seat it takes."""
+        return self._tree.policy(np.eye(len(self.game.action_names))[self._best_actions])
+
+    @property
+    def histories(self) -> int:
+        """The number of nodes in the game's tree, chance's included."""
+        return self._tree.histories
+
+    @property
+    def information_sets(self) -> int:
+        """The number of decisions that the seats can tell apart, forced ones included."""
+        return self._tree.information_sets
 
     @property
     def value(self) -> float:
+        """Seat 0's expected reward."""
         return self.values[0]
 
     @property
@@ -84,6 +105,7 @@ def solve(game: str | Game, **options: Any) -> ExactResult:
             f"only two-player games have one value to solve for, and this has {game.players} "
             "players; exact exploitability works at any table"
         )
+    estimate_histories(game, MAX_HISTORIES_TO_SOLVE)
     tree = tree_of(game)
     return _measure(tree, "the equilibrium", equilibrium(tree), None)
 
@@ -114,20 +136,11 @@ def exploit_exactly(
 @functools.lru_cache(maxsize=1)
 def tree_of(game: Game) -> Tree:
     """The last is kept, so that measuring one policy after another walks it only once."""
-    return Tree(game, MAX_HISTORIES)
+    tree_of.cache_clear()  # to make room
+    return Tree(game)
 
 
 def _measure(tree: Tree, name: str, probabilities: np.ndarray, samples: int | None) -> ExactResult:
-    plan = tree.plan(probabilities)
-    best_values, best_actions = tree.best_responses(plan)
-    return ExactResult(
-        tree.game,
-        name,
-        tree.values(plan).tolist(),
-        best_values.tolist(),
-        samples,
-        tree.histories,
-        tree.information_sets,
-        tree.policy(probabilities),
-        tree.policy(np.eye(probabilities.shape[1])[best_actions]),
-    )
+    values, best_values, best_actions = tree.measure(probabilities)
+    figures = values.tolist(), best_values.tolist(), samples
+    return ExactResult(tree.game, name, *figures, tree, probabilities, best_actions)

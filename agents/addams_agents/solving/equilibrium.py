@@ -10,16 +10,17 @@ from scipy import optimize, sparse
 from addams_agents.solving.tree import Tree
 from addams_env import AddamsError
 
+_SEATS = 2
 _NEVER = 1e-12  # a plan that gives a choice less than this doesn't reach it
 
 
 def equilibrium(tree: Tree) -> ndarray:
     """Choices x actions. Where a seat's own play never leads, every legal action is as likely."""
-    seats = np.append(-1, tree.choices.seats[tree.owners])
-    first, second = (np.flatnonzero(seats != other) for other in (1, 0))  # their sequences
-    ours, theirs = _plan_rules(tree, 0)[:, first], _plan_rules(tree, 1)[:, second]
-    shape = len(seats), len(seats)
-    payoffs = sparse.csr_array((tree.payoffs[:, 0], tuple(tree.ends.T)), shape)[first][:, second]
+    first, ours = _plan_rules(tree, 0)
+    second, theirs = _plan_rules(tree, 1)
+    sequences = _SEATS + tree.masks.size
+    payoffs = sparse.csr_array((tree.payoffs[:, 0], tuple(tree.ends.T)), (sequences, sequences))
+    payoffs = payoffs[first][:, second]
 
     # The unknowns are seat 0's plan, and its value overall and at each choice of seat 1.
     values = theirs.shape[0]
@@ -33,23 +34,26 @@ def equilibrium(tree: Tree) -> ndarray:
     )
     if not result.success:
         raise AddamsError(f"SciPy couldn't solve {tree.game!r}: {result.message}")
-    plan = np.zeros(len(seats))
+    plan = np.zeros(sequences)
     plan[first], plan[second] = result.x[: len(first)], -result.ineqlin.marginals
-    weights = np.zeros(tree.choices.masks.shape)
-    weights[tree.owners, tree.actions] = plan[1:].clip(0)
-    weights = np.where(weights.sum(axis=1, keepdims=True) > _NEVER, weights, tree.choices.masks)
+    weights = plan[_SEATS:].reshape(tree.masks.shape).clip(0)
+    weights = np.where(weights.sum(axis=1, keepdims=True) > _NEVER, weights, tree.masks)
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _plan_rules(tree: Tree, seat: int) -> sparse.csr_array:
-    """A plan gives the empty sequence 1, and each choice shares out what its parent has."""
-    choices, sequences = np.arange(len(tree.parents)), np.arange(1 + len(tree.owners))
-    shape = 1 + len(choices), len(sequences)
-    shares = sparse.csr_array(
-        (np.ones(shape[1]), (np.append(0, 1 + tree.owners), sequences)), shape
-    )
-    parents = sparse.csr_array((np.ones(len(choices)), (1 + choices, tree.parents)), shape)
-    return (shares - parents)[np.append(0, 1 + choices[tree.choices.seats == seat])]
+def _plan_rules(tree: Tree, seat: int) -> tuple[ndarray, sparse.csr_array]:
+    """A seat's legal sequences, and a row for each rule that its plan for them keeps.
+
+    A plan gives the empty sequence 1, and each choice shares out what its parent has.
+    """
+    choices = np.flatnonzero(tree.choices["seat"] == seat)
+    owners, actions = tree.masks[choices].nonzero()
+    sequences = np.append(seat, _SEATS + choices[owners] * tree.masks.shape[1] + actions)
+    parents = sequences.searchsorted(tree.choices["parent"][choices])
+    rows = np.concatenate([[0], 1 + owners, 1 + np.arange(len(choices))])
+    columns = np.append(np.arange(len(sequences)), parents)
+    signs = np.repeat([1.0, -1.0], [len(sequences), len(parents)])
+    return sequences, sparse.csr_array((signs, (rows, columns)))
 
 
 def _first_of(length: int) -> ndarray:

@@ -17,12 +17,12 @@ _Policy: Any = import_extra("open_spiel.python.policy", "openspiel").Policy
 def from_openspiel(policy: Any, game: SpielGame) -> Tabular:
     """Any OpenSpiel policy, such as a CFR solver's average, for the arena or to `save`."""
     tree = tree_of(our_game(game))
-    probabilities = np.zeros(tree.choices.masks.shape)
-    for choice, row in enumerate(probabilities):
-        given = _probabilities_at(game.state_after(tree.history(choice)), policy)
+    probabilities = np.zeros(tree.masks.shape)
+    for node, row in zip(tree.nodes(), probabilities, strict=True):
+        given = _probabilities_at(game.state_after(node.history), policy)
         row[list(given)] = list(given.values())
     probabilities /= probabilities.sum(axis=1, keepdims=True)  # Deep CFR's sum to less than 1
-    return tree.policy(checked_probabilities(probabilities, tree.choices.masks))
+    return tree.policy(checked_probabilities(probabilities, tree.masks))
 
 
 def _probabilities_at(state: SpielState, policy: Any) -> dict[int, float]:

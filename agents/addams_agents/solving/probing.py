@@ -1,6 +1,7 @@
 """How likely a policy is to take each action at each choice of a tree."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,26 +21,40 @@ def probe(
     tree: Tree, seated: Seated, samples: int, progress: OnProgress | None
 ) -> tuple[ndarray, int | None]:
     """Choices x actions, and the samples behind each row: None if they are exact."""
-    policy, choices = seated.policy, tree.choices
-    if not len(choices.masks):
-        return choices.masks.astype(np.float64), None
-    looked_up = policy.recall_probabilities(choices.recalls, choices.masks)
-    if policy.has_probabilities and looked_up is not None:
-        return looked_up, None
-    draws = 1 if policy.deterministic else samples
+    policy = seated.policy
+    if not len(tree.choices):
+        return tree.masks.astype(np.float64), None
+    if policy.has_probabilities:
+        given = _gathered(policy.recall_probabilities, tree.choices["recall"], tree.masks)
+        if given is not None:
+            return given, None
     if policy.has_memory:
-        counts = _count_with_memory(tree, seated, _pieces(len(choices.masks), draws, progress))
-        return _shares(counts, choices.masks), None if policy.deterministic else samples
-    # Without memory, many choices look alike.
-    seen = np.hstack([choices.observations, choices.masks])
-    _, rows, alike = np.unique(seen.view(f"V{seen.shape[1]}").ravel(), True, True)
-    observations, masks = choices.observations[rows], choices.masks[rows]
-    if (given := seated.probabilities(tree.game, observations, masks)) is not None:
-        return given[alike], None
+        pieces = _pieces(len(tree.choices), 1 if policy.deterministic else samples, progress)
+        counts = _count_with_memory(tree, seated, pieces)
+        return _shares(counts, tree.masks), None if policy.deterministic else samples
+    # Without memory, all choices with the same view are alike.
+    observations, masks, views = tree.views["observation"], tree.views["mask"], tree.choices["view"]
+    given = _gathered(functools.partial(seated.probabilities, tree.game), observations, masks)
+    if given is not None:
+        return given.take(views, axis=0), None
     counts = np.zeros(masks.shape)
-    for rows in _pieces(len(masks), samples, progress):
+    order = tree.views.view(f"V{tree.views.itemsize}").argsort()  # so no seed depends on the walk
+    for piece in _pieces(len(masks), samples, progress):
+        rows = order[piece]
         np.add.at(counts, rows, seated.one_hot(tree.game, observations[rows], masks[rows]))
-    return counts[alike] / samples, samples
+    return (counts / samples).take(views, axis=0), samples
+
+
+def _gathered(
+    ask: Callable[[ndarray, ndarray], ndarray | None], inputs: ndarray, masks: ndarray
+) -> ndarray | None:
+    """The probabilities that `ask` gives, a piece at a time to save memory. None if it has none."""
+    probabilities = np.empty(masks.shape)
+    for rows in _pieces(len(masks), 1, None):
+        if (given := ask(inputs[rows], masks[rows])) is None:
+            return None
+        probabilities[rows] = given
+    return probabilities
 
 
 def _shares(counts: ndarray, masks: ndarray) -> ndarray:
@@ -62,9 +77,10 @@ def _count_with_memory(tree: Tree, seated: Seated, pieces: Iterator[ndarray]) ->
     A copy that strays from the history's own actions would remember another past, so it is
     dropped. If all do, the policy never comes to this choice.
     """
-    counts, slots = np.zeros(tree.choices.masks.shape), Slots(_ROWS_AT_ONCE, tree.game.players, 0)
+    counts, slots = np.zeros(tree.masks.shape), Slots(_ROWS_AT_ONCE, tree.game.players, 0)
+    upcoming, paths = map(_path_to, tree.nodes()), {}
     for goals in pieces:  # a choice for each copy
-        paths = {goal: _path_to(tree, goal) for goal in np.unique(goals)}
+        paths = {goal: paths.get(goal) or next(upcoming) for goal in np.unique(goals)}
         copies, depth = np.arange(len(goals)), 0
         slots.start(copies)
         while len(copies):
@@ -73,7 +89,7 @@ def _count_with_memory(tree: Tree, seated: Seated, pieces: Iterator[ndarray]) ->
             seen = zip(*(node.observe(node.player) for node in nodes), strict=True)
             observations, masks = (np.array(part)[rows] for part in seen)
             node_of: Any = dict(zip(copies.tolist(), np.array(nodes)[rows], strict=True))
-            seats, next_actions = tree.choices.seats[goals[copies]], np.array(wanted)[rows]
+            seats, next_actions = tree.choices["seat"][goals[copies]], np.array(wanted)[rows]
             bound = slots.bind(seated.policy, copies, seats, node_of.get)
             actions = seated.one_hot(tree.game, observations, masks, bound).argmax(axis=1)
             has_arrived = next_actions == _ARRIVED
@@ -82,7 +98,6 @@ def _count_with_memory(tree: Tree, seated: Seated, pieces: Iterator[ndarray]) ->
     return counts
 
 
-def _path_to(tree: Tree, choice: int) -> list[tuple[Node, int]]:
-    """Its seat's decisions up to that one, each with the action that leads on."""
-    end = Node(tree.game, tree.history(choice))
-    return [*end.choices(tree.choices.seats[choice]), (end, _ARRIVED)]
+def _path_to(end: Any) -> list[tuple[Node, int]]:
+    """A node's seat's decisions up to that one, each with the action that leads on."""
+    return [*end.choices(end.player), (end, _ARRIVED)]

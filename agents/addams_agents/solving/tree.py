@@ -1,115 +1,84 @@
 """A game in sequence form: all that values and best responses need of its tree.
 
-A choice is an information set with more than one legal action. A sequence is one legal action of
-one choice, and stands for all of that seat's earlier choices too. Sequence 0 is the empty one.
+A choice is an information set with more than one legal action. A sequence is one action of one
+choice, and stands for all of that seat's earlier choices too. First comes an empty sequence for
+each seat, and then choices x actions. A choice comes after those that lead to it.
 """
 
-import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from addams_agents.policies import recall
 from addams_agents.policies.tabular import Tabular
-from addams_agents.solving.walk import NO_CHOICE, Level, walk
-from addams_env import Game
-from addams_env.runtime.explicit import MOVE
+from addams_agents.solving.walk import Walk
+from addams_env import Game, Node
+from addams_env.engine.compile import compiled
 
 
-class Choices(NamedTuple):
-    recalls: ndarray
-    seats: ndarray
-    observations: ndarray
-    masks: ndarray
-    last_choices: ndarray  # as in `Paths`, but of the seat that chooses
-    histories: ndarray  # one that leads to it, as bytes
+class Measured(NamedTuple):
+    values: ndarray  # each seat's expected reward
+    best_values: ndarray  # the same, if that seat alone plays its best
+    best_actions: ndarray  # of each choice
 
 
 class Tree:
-    def __init__(self, game: Game, limit: int) -> None:
-        self.game, self.histories = game, 0
-        seen: set[int] = set()
-        choices, ends, payoffs = [], [], []
-        for level in walk(game, limit):
-            self.histories += level.size
-            choices.append(_new_choices(level, seen))
-            is_won = level.rewards.any(axis=1)
-            ends.append(level.ends.last_choices[is_won])
-            payoffs.append((level.rewards * level.ends.probabilities[:, None])[is_won])
-        self.information_sets = len(seen)
-        self.choices = Choices(*map(np.concatenate, zip(*choices, strict=True)))
+    def __init__(self, game: Game) -> None:
+        walk = Walk(game)
+        for _ in walk:
+            pass
+        self.game, self.histories = game, walk.histories
+        self.information_sets = len(walk.choices) + len(walk.forced)
+        self.choices, self.views = walk.choices.finish(), walk.views.finish()
+        self.masks = self.views["mask"].copy().take(self.choices["view"], axis=0)  # of each choice
+        ends = np.frombuffer(walk.ends, walk.end)
+        self.ends = ends["sequences"]  # ends x seats
+        self.payoffs = ends["payoffs"]  # their rewards, times chance's probability
 
-        # For each sequence but the empty one.
-        self.owners, self.actions = self.choices.masks.nonzero()
-        after = self.choices.recalls[self.owners]
-        recall.recall_actions(after, np.arange(len(after)), self.actions)
-        known = np.append(recall.RECALL(NO_CHOICE), after)
-        order = known.argsort()
-
-        def sequences(recalls: ndarray) -> ndarray:
-            return order[known[order].searchsorted(recalls)]
-
-        self.parents = sequences(self.choices.last_choices)  # of each choice
-        self.ends = sequences(np.concatenate(ends))  # ends x seats
-        self.payoffs = np.concatenate(payoffs)  # their rewards, times chance's probability
-
-    @functools.cached_property
-    def _depths(self) -> list[ndarray]:
-        """The sequences of one choice, those of two, and so on."""
-        found, last = [], np.array([0])
-        while len(last := 1 + np.flatnonzero(np.isin(self.parents[self.owners], last))):
-            found.append(last)
-        return found
-
-    def history(self, choice: int) -> list[int]:
-        return np.frombuffer(self.choices.histories[choice], MOVE).tolist()
+    def nodes(self) -> Iterator[Node]:
+        """One for each choice in turn. Histories would take much memory, so it walks again."""
+        return (Node(self.game, each) for found in Walk(self.game) for each in found.tolist())
 
     def policy(self, probabilities: ndarray) -> Tabular:
-        return Tabular(self.game, self.choices.recalls, probabilities)
+        return Tabular(self.game, self.choices["recall"], probabilities)
 
-    def plan(self, probabilities: ndarray) -> ndarray:
-        """How likely its own seat is to play each sequence, from choices x actions."""
-        plan = np.append(1.0, probabilities[self.owners, self.actions])
-        for sequences in self._depths:
-            plan[sequences] *= plan[self.parents[self.owners[sequences - 1]]]
-        return plan
-
-    def values(self, plan: ndarray) -> ndarray:
-        """Each seat's expected reward."""
-        return plan[self.ends].prod(axis=1) @ self.payoffs
-
-    def best_responses(self, plan: ndarray) -> tuple[ndarray, ndarray]:
-        """Each seat's expected reward if it alone plays its best, and each choice's best action."""
-        seats, played = self.game.players, plan[self.ends]
-        worth, totals = np.zeros(len(plan)), np.zeros(seats)
+    def measure(self, probabilities: ndarray) -> Measured:
+        """Of the policy that has those for choices x actions."""
+        seats, parents = self.game.players, self.choices["parent"]
+        plan = np.append(np.ones(seats), probabilities)
+        compiled(_pass_down)(parents, plan, plan[seats:].reshape(self.masks.shape))
+        played = plan[self.ends]
+        del plan  # to make room
+        worth, best = np.zeros(seats + self.masks.size), np.empty(len(parents), np.int16)
         for seat in range(seats):
             others = np.delete(played, seat, axis=1).prod(axis=1)
-            own = np.bincount(self.ends[:, seat], others * self.payoffs[:, seat], len(plan))
-            worth, totals[seat] = worth + own, own[0]
-        options = np.full(self.choices.masks.shape, -np.inf)
-        for sequences in reversed(self._depths):
-            owners = self.owners[sequences - 1]
-            options[owners, self.actions[sequences - 1]] = worth[sequences]
-            decided = np.unique(owners)
-            np.add.at(worth, self.parents[decided], options[decided].max(axis=1))
-        firsts = self.parents == 0
-        totals += np.bincount(self.choices.seats[firsts], options[firsts].max(axis=1), seats)
-        return totals, options.argmax(axis=1)
+            np.add.at(worth, self.ends[:, seat], others * self.payoffs[:, seat])
+        options = worth[seats:].reshape(self.masks.shape)
+        compiled(_pass_up)(parents, self.masks, worth, options, best)
+        return Measured(played.prod(axis=1) @ self.payoffs, worth[:seats].copy(), best)
 
 
-def _new_choices(level: Level, seen: set[int]) -> Choices:
-    own = np.arange(len(level.seats)), level.seats
-    recalls = level.decisions.recalls[own]
-    distinct, rows = np.unique(recalls, return_index=True)
-    rows = rows[np.array([each not in seen for each in distinct.tolist()], np.bool_)]
-    seen.update(recalls[rows].tolist())
-    rows = rows[level.masks[rows].sum(axis=1) > 1]
-    return Choices(
-        recalls[rows],
-        level.seats[rows],
-        level.observations[rows],
-        level.masks[rows],
-        level.decisions.last_choices[own][rows],
-        np.array([history.tobytes() for history in level.decisions.histories[rows]], object),
-    )
+def _pass_down(parents: ndarray, plan: ndarray, shares: ndarray) -> None:
+    """Makes `plan` say how likely its own seat is to play each sequence.
+
+    `shares` is the same memory as choices x actions, and starts as the actions' probabilities.
+    """
+    for choice in range(len(parents)):
+        for action in range(shares.shape[1]):
+            shares[choice, action] *= plan[parents[choice]]
+
+
+def _pass_up(
+    parents: ndarray, masks: ndarray, worth: ndarray, options: ndarray, best: ndarray
+) -> None:
+    """Adds to each sequence's `worth` that of the `best` action at each choice that follows it.
+
+    `options` is the same memory as choices x actions.
+    """
+    for choice in range(len(parents) - 1, -1, -1):
+        most = -np.inf
+        for action in range(masks.shape[1]):
+            if masks[choice, action] and options[choice, action] > most:
+                most, best[choice] = options[choice, action], action
+        worth[parents[choice]] += most

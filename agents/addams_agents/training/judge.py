@@ -10,7 +10,7 @@ from addams_agents.arena.plan import QUICK_CHUNK_GAMES
 from addams_agents.arena.tally import Estimate
 from addams_agents.arena.wording import percent
 from addams_agents.solving.answers import exploit_exactly
-from addams_agents.solving.walk import walk
+from addams_agents.solving.limits import estimate_histories
 from addams_agents.training.agent import Agent
 from addams_agents.training.run import Checkup, Counters
 from addams_env import AddamsError, Game
@@ -72,6 +72,6 @@ class Judge:
 
 def _is_small(game: Game) -> bool:
     try:
-        return game.max_cycles <= _MAX_CYCLES and bool(next(walk(game, _MAX_HISTORIES)))
+        return game.max_cycles <= _MAX_CYCLES and bool(estimate_histories(game, _MAX_HISTORIES))
     except AddamsError:  # it is too large, or has a position or several boards
         return False
