@@ -15,3 +15,9 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # A shell starts a background job with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """Drawing takes most of a short tournament's time."""
+    monkeypatch.setattr("addams_agents.arena.report._draw", lambda *arguments: "")

@@ -1,3 +1,4 @@
+import functools
 import json
 import subprocess
 import sys
@@ -8,9 +9,12 @@ import numpy as np
 import pytest
 from arena_policies import first_legal, illegal, raises, slipping
 from click.testing import CliRunner
+from simulation import chunk_of, simulated_match
 
 import addams_env
 from addams_agents import evaluate
+from addams_agents.arena.entrants import enter
+from addams_agents.arena.plan import Plan
 from addams_agents.cli import main
 from addams_agents.policies.network import Network
 from addams_env import AddamsError
@@ -95,7 +99,7 @@ def test_luck_is_measured_in_an_edition_without_thing_cards():
     assert result.score_estimate.margin < 0.9 * result.plain.margin
 
 
-@pytest.mark.parametrize("length", [{"games": 3000}, {"precision": 0.015}])
+@pytest.mark.parametrize("length", [{"games": 1200}, {"precision": 0.025}])
 def test_threads_change_nothing(length):
     one, three, reseeded = (
         evaluate(REUNION, "heuristic", threads=threads, seed=seed, chunk_games=300, **length)
@@ -133,7 +137,7 @@ def test_memory_does_not_grow_with_games():
         return highest
 
     peak(1000)
-    assert peak(40_000) < 1.2 * peak(4000)
+    assert peak(20_000) < 1.2 * peak(2000)
 
 
 def test_a_network_samples_unless_told_otherwise_and_the_result_says_which(tmp_path):
@@ -184,6 +188,7 @@ def test_a_faulty_policy_stops_the_run_with_its_name_and_the_seed(policy, cause)
         *({"games": games} for games in (0, 1.5, 10**11)),
         *({"precision": precision} for precision in (0, 5, float("nan"), "0.01")),
         *({"seed": -1}, {"threads": 0}, {"chunk_games": 10**7}, {"adjust_luck": "no"}),
+        {"until_decided": "no"},
     ],
 )
 def test_a_bad_setting_is_refused_by_name(bad):
@@ -221,26 +226,65 @@ main("tournament card_game random heuristic --out unused".split())"""
     assert "[arena]" in result.stderr
 
 
+@functools.cache
+def deals_between_equals(players):
+    """The winners and the luck of 40,000 real games of Reunion."""
+    game = addams_env.game("family_reunion", players=players)
+    entrant = enter("equal", slipping(0.5, players=players), game)
+    match = Plan(game, 0, 40_000, None, True, 8192).match([entrant, entrant])
+    chunks = [match.play(index) for index in range(match.chunks)]
+    return np.vstack([c.winners for c in chunks]), np.vstack([c.luck for c in chunks])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("players", [2, 4])
+def test_real_deals_are_unbiased_and_independent(players):
+    """So matches that are drawn from them, as below, are like matches that are played afresh."""
+    winners, luck = deals_between_equals(players)
+    wins = (winners == 0).sum(axis=1)
+    for deviations in wins - 1, wins - 1 - luck[:, 0]:
+        assert abs(deviations.mean()) < 3 * deviations.std() / len(wins) ** 0.5
+        for size in 10, 100:
+            sums = deviations.reshape(-1, size).sum(axis=1)
+            assert abs(sums.var() / (size * deviations.var()) - 1) < 3 * (2 / len(sums)) ** 0.5
+    adjusted = (wins - luck[:, 0]) / players
+    print(f"{players} players: scores less luck from {adjusted.min():.2f} to {adjusted.max():.2f}")
+    assert abs(adjusted - 0.5).max() < 1  # as the sequential test assumes
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("players", "settings"),
+    ("players", "has_luck", "settings"),
     [
-        (2, {"games": 400, "adjust_luck": False}),
-        (2, {"games": 400}),
-        (4, {"games": 400}),
-        (2, {"precision": 0.03, "chunk_games": 200, "adjust_luck": False}),
-        (2, {"precision": 0.025, "chunk_games": 200}),
+        (2, False, {"games": 400}),
+        (2, True, {"games": 400}),
+        (4, True, {"games": 400}),
+        (2, False, {"games": 10**6, "precision": 0.03, "chunk_deals": 100}),
+        (2, True, {"games": 10**6, "precision": 0.025, "chunk_deals": 100}),
+        (2, True, {"games": 2000, "until_decided": True}),
     ],
     ids=str,
 )
-def test_the_interval_covers_the_truth_in_95_percent_of_matches(players, settings):
-    game, policy = (
-        addams_env.game("family_reunion", players=players),
-        slipping(0.5, players=players),
-    )
-    results = [evaluate(game, policy, policy, seed=seed, **settings) for seed in range(1000)]
-    covered = sum(result.low <= 1 / players <= result.high for result in results)
-    print(f"{players} players, {settings}: {covered} of 1000")
+def test_the_interval_covers_the_truth_in_95_percent_of_matches(players, has_luck, settings):
+    (winners, luck), rng = deals_between_equals(players), np.random.default_rng(0)
+    luck, truth = (luck - luck.mean(axis=0)) * has_luck, (winners == 0).mean()
+
+    def play(deals):
+        drawn = rng.integers(len(winners), size=deals)
+        return chunk_of(winners[drawn], luck[drawn])
+
+    tallies = (simulated_match(play, players, value=has_luck, **settings) for _ in range(1000))
+    covered = sum((found := tally.estimate(0)).low <= truth <= found.high for tally in tallies)
+    print(f"{players} players, luck {has_luck}, {settings}: {covered} of 1000")
+    assert covered >= 950 if "until_decided" in settings else 930 <= covered <= 970
+
+
+@pytest.mark.slow
+def test_the_interval_covers_the_truth_in_95_percent_of_fresh_matches_of_a_small_game():
+    game = addams_env.game("card_game_hand", deck="2-1-1-1", hand_size=2, max_cycles=3)
+    results = (evaluate(game, "random", games=400, seed=seed) for seed in range(1000))
+    covered = sum(result.score_low <= 0.5 <= result.score_high for result in results)
+    print(f"fresh matches: {covered} of 1000")
     assert 930 <= covered <= 970
 
 

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from play import MIXED, SMALLEST, random_steps
+from simulation import chunk_of
 
 import addams_env
 from addams_agents import evaluate, generalisation_gap, load_policy, survey, text_policy, tournament
 from addams_agents.arena.entrants import enter
-from addams_agents.arena.match import Chunk, Match
+from addams_agents.arena.match import Match
 from addams_agents.arena.standings import Standings
 from addams_agents.arena.tally import Tally
 from addams_agents.cli import main
@@ -23,6 +24,7 @@ from addams_env.engine.seeds import boards_of
 from addams_env.textarena import AddamsTextEnv
 
 QUICK = {"games": 2, "adjust_luck": False}
+FEW = QUICK | {"games": 40}
 
 
 def general(edition=MIXED, **options):
@@ -93,7 +95,7 @@ def test_general_weights_fit_every_edition_and_table_size(tmp_path):
     tensors = {f"{name}.weight": np.ones(shape) for name, shape in shapes.items()}
     tensors |= {f"{name}.bias": np.ones(shape[0]) for name, shape in shapes.items()}
     Network(game, "observation", tensors).save(path := tmp_path / "w.safetensors")
-    assert evaluate(general("test-v1:3", players=5), path, games=20).games == 20
+    assert evaluate(general("test-v1:3", players=5), path, **FEW).games == 40
     with pytest.raises(AddamsError, match="trained for observation general, not standard"):
         load_policy(path, "family_reunion", players=2)
 
@@ -118,7 +120,7 @@ def test_training_on_some_boards_gives_weights_for_all(tmp_path):
     options = "--players 2 --observation general --edition train-v1:5"
     result = CliRunner().invoke(main, f"{command} {options}".split())
     assert result.exit_code == 0, result.output
-    assert len(evaluate(general(players=2), tmp_path / "run", games=80).by_board) == len(MIXED)
+    assert len(evaluate(general(players=2), tmp_path / "run", **FEW).by_board) == len(MIXED)
     with pytest.raises(AddamsError, match="was trained for players 2, not 3"):
         load_policy(tmp_path / "run", general(players=3))
 
@@ -126,10 +128,10 @@ def test_training_on_some_boards_gives_weights_for_all(tmp_path):
 def test_the_arena_reports_each_board_as_it_would_alone():
     boards = [random_edition(5), SMALLEST]
     game = general([*boards, boards[0].to_dict() | {"name": "a copy"}], players=2, max_cycles=200)
-    result = evaluate(game, "heuristic", games=6000)
+    result = evaluate(game, "heuristic", games=6000, adjust_luck=False)
     assert len(result.by_board) == 2
     for index in range(2):
-        alone = evaluate(game.on_board(index), "heuristic", games=6000, seed=1)
+        alone = evaluate(game.on_board(index), "heuristic", games=12_000, seed=1, adjust_luck=False)
         rate = result.by_board[str(game.boards[index])]
         assert rate.low - 0.01 < alone.win_rate < rate.high + 0.01
         assert not result.low < alone.win_rate < result.high
@@ -141,16 +143,13 @@ def test_the_arena_reports_each_board_as_it_would_alone():
 
 
 def test_the_interval_across_boards_covers_the_mean_of_the_boards_that_they_are_drawn_from():
-    game, rng, deals = general("test-v1:20", players=2), np.random.default_rng(0), 2000
+    game, rng, deals = general("test-v1:20", players=2), np.random.default_rng(0), 1000
     match = Match(game, (enter("a", "random", game),) * 2, 0, deals, deals, None)
-    seeds, zeros = np.arange(deals, dtype=np.uint64), np.zeros((deals, 2), int)
-    lineups, covered = zeros + np.arange(2), []
+    seeds, covered = np.arange(deals, dtype=np.uint64), []
     for _ in range(400):
         rates = rng.uniform(0.3, 0.9, 20)[boards_of(seeds, 20)]
         winners = (rng.random((deals, 2)) > rates[:, None]).astype(np.int8)
-        tally = Tally(match)
-        totals = zeros[0], zeros[0], np.zeros((2, 3), int)
-        tally.add(Chunk(seeds, lineups, winners, zeros, zeros, *totals), False)
+        (tally := Tally(match)).add(chunk_of(winners, seeds=seeds), was_saved=False)
         covered.append([e.low < 0.6 < e.high for e in (tally.across_boards(0), tally.estimate(0))])
     across, within = np.mean(covered, axis=0)
     assert 0.92 < across < 0.98 and within < 0.5
@@ -158,7 +157,7 @@ def test_the_interval_across_boards_covers_the_mean_of_the_boards_that_they_are_
 
 def test_the_gap_needs_two_lists_that_share_no_board():
     seen, unseen, alone = (
-        evaluate(general(edition, players=2), "heuristic", games=400)
+        evaluate(general(edition, players=2), "heuristic", games=400, adjust_luck=False)
         for edition in ("train-v1:8", "test-v1:8", "test-v1:1")
     )
     gap = generalisation_gap(seen, unseen)
@@ -175,11 +174,11 @@ def test_the_gap_needs_two_lists_that_share_no_board():
         ("the same opponent", "test-v1:8", ["heuristic", "heuristic"]),
     ):
         with pytest.raises(AddamsError, match=message):
-            generalisation_gap(seen, evaluate(general(edition, players=2), *policies, games=40))
+            generalisation_gap(seen, evaluate(general(edition, players=2), *policies, **FEW))
 
 
-def test_a_tournament_reports_its_boards(tmp_path):
-    standings = tournament(general(players=2), ["heuristic", "random"], games=400, out=tmp_path)
+def test_a_tournament_reports_its_boards(tmp_path, no_plots):
+    standings = tournament(general(players=2), ["heuristic", "random"], **FEW, out=tmp_path)
     stored = json.loads((tmp_path / "results.json").read_text())
     assert Standings.stored(stored, "results") == standings
     assert len(stored["matches"]["heuristic"]["random"]["by_board"]) == len(MIXED)
@@ -199,7 +198,7 @@ def test_a_text_policy_is_told_of_the_board_in_play():
         policy = text_policy(
             lambda new: prompts.extend(new) or ["1"] * len(new), made_for, rules=""
         )
-        evaluate(played, policy, games=2)
+        evaluate(played, policy, **QUICK)
         return prompts
 
     ours, other = (general(e, players=2, max_cycles=30) for e in (None, random_edition(5)))
@@ -243,11 +242,13 @@ def test_commands_and_recipes_take_several_files_or_a_benchmark_set(tmp_path, mo
         addams_env.save_edition(folder / f"{name}.toml", edition)
     options = "family_reunion --players 2 --observation general"
     files, named = (
-        json.loads(run(f"evaluate {options} heuristic --games 40 --json {given}"))["by_board"]
+        json.loads(run(f"evaluate {options} heuristic --games 40 --no-adjust-luck --json {given}"))[
+            "by_board"
+        ]
         for given in ("--edition in/a.toml --edition in/b.toml", "--edition test-v1:2")
     )
     assert files == named and len(files) == 2
-    command = f"evaluate {options} heuristic --games 40 --unseen in/a.toml"
+    command = f"evaluate {options} heuristic --games 40 --no-adjust-luck --unseen in/a.toml"
     both = f"{command} --unseen in/b.toml --edition train-v1:3"
     found = json.loads(run(f"{both} --json"))
     assert found["unseen"]["by_board"] == files and len(found["by_board"]) == 3

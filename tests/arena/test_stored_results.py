@@ -14,15 +14,11 @@ from addams_agents.arena import rules
 from addams_agents.cli import main
 from addams_env import AddamsError
 
+pytestmark = pytest.mark.usefixtures("no_plots")
 DATA = Path(__file__).parents[1] / "data"
 FIELD = ["heuristic", "random"]
 DRAWISH = addams_env.game("card_game_hand", players=3, deck="2-2-2-1", hand_size=2, max_cycles=6)
 FORMAT_2 = {"mixed": True, "games": 24, "chunk_games": 15}
-
-
-@pytest.fixture(autouse=True)
-def no_plots(monkeypatch):
-    monkeypatch.setattr("addams_agents.arena.report._draw", lambda *arguments: "")
 
 
 def contents(folder):
@@ -49,9 +45,9 @@ def test_a_folder_of_format_2_is_rated_by_score_and_left_as_it_is(tmp_path):
     out = shutil.copytree(DATA / "tournament-v2", tmp_path / "out")
     before, opened = contents(out), tournament(DRAWISH, FIELD, out=out, **FORMAT_2)
     fresh = tournament(DRAWISH, FIELD, **FORMAT_2)
-    for figures in "ratings", "differences", "win_matrix", "matches", "mixed", "lengths":
+    for figures in "ratings", "differences", "win_matrix", "equilibrium", "matches", "mixed":
         assert getattr(opened, figures) == getattr(fresh, figures)
-    assert contents(out) == before
+    assert opened.lengths == fresh.lengths and contents(out) == before
     with (out / "deals.csv").open() as file:
         deals = list(csv.DictReader(file))
     for name, against, result in opened.results():

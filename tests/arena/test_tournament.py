@@ -22,6 +22,7 @@ from addams_agents.cli import main
 from addams_agents.policies.network import Network
 from addams_env import AddamsError
 
+pytestmark = pytest.mark.usefixtures("no_plots")
 REUNION = addams_env.game("family_reunion", players=2)
 FIRST = "arena_policies:first_legal"
 SMALL = {"games": 120, "chunk_games": 40, "threads": 1}
@@ -47,7 +48,7 @@ def stop_after(chunks):
 
 def test_ratings_recover_a_known_order():
     field = {"b": slipping(0), "d": slipping(0.3), "a": slipping(0.6), "c": slipping(1)}
-    result = tournament(REUNION, field, games=2000, chunk_games=2000)
+    result = tournament(REUNION, field, games=4000, chunk_games=4000, adjust_luck=False)
     assert list(result.ratings) == ["b", "d", "a", "c"]
     assert all(result.differences[x][y].low > 0 for x, y in ("bd", "da", "ac"))
     assert sum(rating.value for rating in result.ratings.values()) == pytest.approx(0, abs=1e-6)
@@ -161,8 +162,7 @@ def test_an_interrupted_run_goes_on_to_the_same_result_without_replaying(tmp_pat
     [{"seed": 1}, {"max_cycles": 9}, {"chunk_games": 20}, {"games": 50}, {"adjust_luck": False}],
     ids=str,
 )
-def test_saved_chunks_of_other_settings_are_not_reused(change, tmp_path, monkeypatch):
-    monkeypatch.setattr("addams_agents.arena.report.render", lambda standings: "")
+def test_saved_chunks_of_other_settings_are_not_reused(change, tmp_path):
     field = ["heuristic", "random"]
     with pytest.raises(KeyboardInterrupt):
         tournament(REUNION, field, out=tmp_path, progress=stop_after(2), **SMALL)
@@ -193,7 +193,6 @@ def test_only_play_of_policies_shown_to_be_the_same_is_reused(kind, tmp_path, mo
         (tmp_path / "out/results.json").unlink(missing_ok=True)
         return tournament(REUNION, field, out=out, **SMALL)
 
-    monkeypatch.setattr("addams_agents.arena.report.render", lambda standings: "")
     play(champion)
     assert len(play(champion).reused) == (1 if kind == "code" else 3)
     changed = play(halved)
@@ -206,7 +205,6 @@ def test_two_policies_that_declare_one_digest_are_not_taken_for_each_other(tmp_p
     )
     module.first.digest = module.other.digest = "v1"
     monkeypatch.setitem(sys.modules, "mine", module)
-    monkeypatch.setattr("addams_agents.arena.report.render", lambda standings: "")
     tournament(REUNION, {"a": "mine:first", "b": "random"}, out=tmp_path, **SMALL)
     with pytest.raises(AddamsError, match="another run"):
         tournament(REUNION, {"a": "mine:other", "b": "random"}, out=tmp_path, **SMALL)
@@ -348,14 +346,15 @@ def test_a_bad_config_file_gets_a_message(text, cause, tmp_path):
 def test_the_shipped_config_runs(tmp_path):
     config = str(ROOT / "configs/tournament.toml")
     arguments = ["tournament", "--config", config, "--games", "8", "--out", str(tmp_path)]
+    arguments.append("--no-adjust-luck")
     assert "Mixed tables" in CliRunner().invoke(main, arguments).stdout
 
 
 @pytest.mark.slow
 def test_intervals_on_differences_cover_the_truth_in_95_percent_of_tournaments():
-    field = dict.fromkeys("abc", slipping(0.5))
-    settings = {"games": 200, "adjust_luck": False}
-    results = (tournament(REUNION, field, seed=seed, **settings) for seed in range(1000))
+    game = addams_env.game("card_game_hand", deck="2-1-1-1", hand_size=2, max_cycles=3)
+    field = dict.fromkeys("abc", "random")
+    results = (tournament(game, field, games=200, seed=seed) for seed in range(1000))
     covered = sum((gap := r.differences["a"]["b"]).low <= 0 <= gap.high for r in results)
     print(f"differences: {covered} of 1000")
     assert 930 <= covered <= 970

@@ -11,14 +11,23 @@ from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.plan import Plan
 from addams_agents.arena.results import MatchResult
 from addams_agents.arena.runner import OnProgress, local_workers, run
-from addams_agents.arena.tally import Estimate
+from addams_agents.arena.tally import Decision, Estimate
 from addams_agents.arena.wording import percent, policy_line, settings_line
 from addams_agents.policies.loader import Source, default_name
 from addams_env import AddamsError, Game
 
+_DECISIONS = {
+    "better": "better than its opponent",
+    "worse": "worse than its opponent",
+    "undecided": "undecided: these games show no difference, but more games might",
+}
+
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Listed, MatchResult):
+    """What `evaluate` returns: the figures of a `MatchResult`, and what was measured."""
+
+    decision: Decision  # whether the score's interval lies above or below 1 / players, or holds it
     policy: dict[str, Any]  # its name, source, weights file, digest and mode
     against: dict[str, Any]
     settings: dict[str, Any]
@@ -32,6 +41,7 @@ class Evaluation(Listed, MatchResult):
     def _listing(self) -> Listing:
         before, worth = f"{percent(self.plain_score)}, before subtracting luck", self.variance_ratio
         facts = {
+            "decision": self.settings["until_decided"] and _DECISIONS[self.decision],
             "games": f"{self.games:,} in {self.deals:,} deals: {self.counts_line}",
             "plain": self.luck_adjusted and before,
             "worth": worth and f"{worth:.1f} independent games each",
@@ -57,6 +67,7 @@ def evaluate(
     *,
     games: int | None = None,
     precision: float | None = None,
+    until_decided: bool = False,
     seed: int = 0,
     adjust_luck: bool | None = None,
     deterministic: bool = False,
@@ -65,22 +76,36 @@ def evaluate(
     progress: OnProgress | None = None,
     **options: Any,
 ) -> Evaluation:
-    """What `policy` scores at a table of copies of `against`, with a 95% interval.
+    """Measure the score of `policy` against copies of `against`, with a 95% interval.
 
-    Each deal is played once from every seat. `games` (by default 10,000) is rounded up to whole
-    deals. With `precision`, play stops once the interval reaches no further than that to each
-    side, and `games` is only a limit. `adjust_luck` subtracts measured luck in Family Reunion.
-    Networks loaded by name sample their actions unless `deterministic`. The result doesn't depend
-    on `threads`.
+    A win counts 1, and a draw 1 / players. Each deal is played once from every seat.
+
+    Args:
+        game: A game, or its name. Other keywords are its options, such as `players`.
+        policy: A policy, its name, a weights file or a run's folder.
+        against: The policy of all the other seats.
+        games: How many games to play, rounded up to whole deals. The default is 10,000.
+        precision: Stop once the interval reaches no further than this to each side. `games` is
+            then only a limit, and by default there is none.
+        until_decided: Stop once the result's `decision` is "better" or "worse". `games` is then
+            only a limit. The intervals are wider, so that they hold wherever play stops.
+        seed: Decides the deals and the policies' random choices.
+        adjust_luck: Subtract the luck of Family Reunion's spins from the score. By default it is
+            subtracted, except in over 100,000 games between `random` and `heuristic`.
+        deterministic: Networks that are given by name play their likeliest action.
+        chunk_games: How many games to play at once. Like `seed`, it changes the random choices.
+            It has no effect with `until_decided`.
+        threads: The default is every core. It never changes the result.
+        progress: Called with the games played so far, and the games expected.
     """
     described = addams_env.game(game, **options)
-    plan = Plan(described, seed, games, precision, adjust_luck, chunk_games)
+    plan = Plan(described, seed, games, precision, adjust_luck, chunk_games, until_decided)
     ours, theirs = (enter(default_name(p), p, described, deterministic) for p in (policy, against))
     with local_workers(threads) as workers:
         (tally,) = run([plan.match([ours, theirs])], plan.precision, workers, progress=progress)
-    return Evaluation.of(
-        tally, policy=ours.describe(), against=theirs.describe(), settings=plan.describe()
-    )
+    played = {"policy": ours.describe(), "against": theirs.describe()}
+    settings = plan.describe() | {"until_decided": plan.until_decided}
+    return Evaluation.of(tally, decision=tally.decision(), settings=settings, **played)
 
 
 def generalisation_gap(seen: MatchResult, unseen: MatchResult) -> Estimate:

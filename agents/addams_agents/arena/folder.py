@@ -75,8 +75,8 @@ class Folder:
             found = (_count(played, folder) for folder in folders.get(names, ()))
             if not (tally := next((t for t in found if _agrees(t, stored)), None)):
                 raise AddamsError(
-                    f"{self.path / RESULTS} is from before draws were shared, and can't be rated "
-                    f"again without the chunks of {match.title}; choose another folder"
+                    f"{self.path} is from an older release, and can't be rated again: its {CHUNKS} "
+                    f"folder lacks games of {match.title}. Choose another folder"
                 )
             tallies.append(tally)
         return tallies
@@ -110,12 +110,12 @@ class Folder:
         elif earlier.get("rules", settings["rules"]) != settings["rules"]:
             why = f", played under other rules of {game.name}"
         elif not all(policy["digest"] for policy in policies.values()):
-            why = ", whose policies can't be shown to be the same"
+            why = ", or of a policy that has no digest to recognise it by"
         else:
             return results
         raise AddamsError(
-            f"{self.path} holds the results of another run{why}; choose another folder, or "
-            f"remove its {RESULTS} to replace them and reuse the matches that still apply"
+            f"{self.path} holds the results of another run{why}. Choose another folder, or "
+            f"remove its {RESULTS} to replace them. Saved games that still fit are then reused"
         )
 
 

@@ -40,10 +40,9 @@ class ValueFunction:
     features: Callable[[np.ndarray], list[Category]]
     weights: tuple[np.ndarray, ...]
 
-    def __call__(self, batch: Batch, step: Step, games: np.ndarray | None = None) -> np.ndarray:
+    def __call__(self, batch: Batch, step: Step, games: np.ndarray) -> np.ndarray:
         """Games x seats, for the games that `step` has just moved. A finished one has its score."""
-        rows = np.arange(len(batch)) if games is None else games
-        parts = np.split(rows, range(_GAMES_AT_ONCE, len(rows), _GAMES_AT_ONCE))
+        parts = np.split(games, range(_GAMES_AT_ONCE, len(games), _GAMES_AT_ONCE))
         values = np.hstack([self._values(batch.raw_states(part)) for part in parts]).T
         values[step.truncated] = 1 / batch.game.players
         return np.where(step.terminated[:, None], step.rewards > 0, values)

@@ -1,5 +1,7 @@
 """A match: deals played once for each rotation of the seats, in chunks that stand alone."""
 
+import bisect
+import functools
 import threading
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
@@ -18,6 +20,8 @@ from addams_env.seating.sampling import policy_rng
 
 MIXED = "mixed tables"
 _SPARE_SEED_BITS = np.uint64(15)  # leaves 15 digits, which a spreadsheet keeps exactly
+# In deals. A sequential test looks after each chunk, so it plays at most about 15% too long.
+_GROWING_CHUNKS = [round(8 * 1.15**n) for n in range(50)]
 
 
 class Part(NamedTuple):
@@ -69,24 +73,30 @@ class Match:
     value: ValueFunction | None  # None leaves luck unmeasured
     is_mixed: bool = False
     stream: int = 0  # keeps the policies' random choices apart from those of other matches
+    until_decided: bool = False  # then the chunks start small, and grow to `chunk_deals`
 
     @property
     def title(self) -> str:
         return MIXED if self.is_mixed else " against ".join(e.name for e in self.entrants)
 
-    @property
+    @functools.cached_property
     def chunks(self) -> int:
-        return -(-self.deals // self.chunk_deals)
+        return bisect.bisect_left(range(self.deals), self.deals, key=self.deals_before)
+
+    def deals_before(self, index: int) -> int:
+        growing = _GROWING_CHUNKS[:index] if self.until_decided else []
+        small = [deals for deals in growing if deals < self.chunk_deals]
+        return min(sum(small) + (index - len(small)) * self.chunk_deals, self.deals)
 
     def deals_in(self, index: int) -> int:
-        return min(self.chunk_deals, self.deals - index * self.chunk_deals)
+        return self.deals_before(index + 1) - self.deals_before(index)
 
     def play(self, index: int, stop: threading.Event | None = None) -> Chunk:
         """The result depends on nothing but the match and the chunk's index."""
         players, deals = self.game.players, self.deals_in(index)
         streams = np.random.SeedSequence(self.seed, spawn_key=(self.stream, index))
         lineup_rng, luck_rng, forfeit_rng = np.random.default_rng(streams).spawn(3)
-        seeds = child_seeds(self.seed, deals, index * self.chunk_deals)[0] >> _SPARE_SEED_BITS
+        seeds = child_seeds(self.seed, deals, self.deals_before(index))[0] >> _SPARE_SEED_BITS
         lineups = self._draw_lineups(deals, lineup_rng)
         seats = np.arange(players)
         places = (seats - seats[:, None]) % players  # rotations x seats

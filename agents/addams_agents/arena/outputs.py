@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -59,9 +60,13 @@ def _result_rows(standings: Standings) -> Iterator[Sequence[Any]]:
     yield "measure", "policy", "against", *_FIGURES, *identities, "settings"
     for method, rating in standings.ratings.items():
         yield row("rating", method, None, *rating)
+        yield row("equilibrium_share", method, None, standings.equilibrium[method])
         for other, difference in standings.differences[method].items():
             yield row("rating_difference", method, other, *difference)
             yield row("method_score", method, other, *standings.win_matrix[method][other])
+    for number, circle in enumerate(standings.circles, 1):
+        for winner, loser in itertools.pairwise([*circle, circle[0]]):
+            yield row(f"circle_{number}", winner, loser, *standings.win_matrix[winner][loser])
     for name, against, result in standings.results():
         kind = "mixed_" if against is None else ""
         counts = result.games, result.truncated, result.wins, result.draws, result.losses
@@ -69,7 +74,7 @@ def _result_rows(standings: Standings) -> Iterator[Sequence[Any]]:
             "score": result.score_estimate,
             "plain_score": result.plain_score,
             "score_across_boards": result.across_boards,
-            "win_rate": (result.win_rate, result.low, result.high),
+            "win_rate": result.estimate,
             "plain_win_rate": result.plain,
         }
         for measure, estimate in estimates.items():
@@ -94,10 +99,10 @@ def _deal_rows(folder: Folder, tallies: Sequence[Tally]) -> Iterator[Sequence[An
         for index in range(tally.chunks):
             chunk = folder.load(match, index)
             if chunk is None:
-                raise AddamsError(f"a chunk in {folder.path} was lost meanwhile; run this again")
+                raise AddamsError(f"some saved games in {folder.path} have gone; run this again")
             for who, name in enumerate(listed):
                 part = chunk.part(who)
-                deals = part.deals + index * match.chunk_deals, chunk.seeds[part.deals]
+                deals = part.deals + match.deals_before(index), chunk.seeds[part.deals]
                 results = part.seats, part.wins, part.truncated, part.luck.round(4)
                 for cells in zip(*(column.tolist() for column in (*deals, *results)), strict=True):
                     yield name, against, *cells

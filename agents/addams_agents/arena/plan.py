@@ -39,35 +39,39 @@ class Plan:
         precision: float | None,
         adjust_luck: bool | None,
         chunk_games: int | None,
+        until_decided: bool = False,
     ) -> None:
         if precision is not None:
             is_number = isinstance(precision, numbers.Real)
             if not (is_number and MIN_PRECISION <= precision <= MAX_PRECISION):
                 limits = f"from {MIN_PRECISION} to {MAX_PRECISION}"
-                raise AddamsError(f"precision must be a score {limits}, not {quoted(precision)}")
+                raise AddamsError(f"precision must be a number {limits}, not {quoted(precision)}")
             precision = float(precision)
         if games is None:
             games = DEFAULT_GAMES if precision is None else MAX_GAMES
+        if until_decided not in (True, False):
+            raise AddamsError(f"until_decided must be True or False, not {quoted(until_decided)}")
         if adjust_luck not in (None, True, False):
             raise AddamsError(f"adjust_luck must be True, False or None, not {quoted(adjust_luck)}")
         if chunk_games is not None:
             chunk_games = whole_number("chunk_games", chunk_games, 1, MAX_CHUNK_GAMES)
         self.games = whole_number("games", games, 1, MAX_GAMES)  # with a precision, at most
         self.game, self.seed, self.precision = game, int(checked_seed(seed)), precision
-        self.adjust_luck, self.chunk_games = adjust_luck, chunk_games
+        self.adjust_luck, self.until_decided = adjust_luck, bool(until_decided)
+        self.chunk_games = None if until_decided else chunk_games  # the test sets its own chunks
 
     def match(self, entrants: Sequence[Entrant], is_mixed: bool = False, stream: int = 0) -> Match:
         """Games are rounded up to whole deals."""
         adjust_luck, costs = self.adjust_luck, {entrant.policy.cost for entrant in entrants}
         if adjust_luck is None:
-            is_long = self.precision is None and self.games > MAX_ADJUSTED_RULE_GAMES
+            is_fixed = self.precision is None and not self.until_decided
+            is_long = is_fixed and self.games > MAX_ADJUSTED_RULE_GAMES
             adjust_luck = not (is_long and costs == {Cost.RULE_OF_THUMB})
         chunk_games = self.chunk_games or min(CHUNK_GAMES[cost] for cost in costs)
         deals, chunk_deals = (-(-n // self.game.players) for n in (self.games, chunk_games))
         value = value_function(self.game) if adjust_luck else None
-        return Match(
-            self.game, tuple(entrants), self.seed, deals, chunk_deals, value, is_mixed, stream
-        )
+        kind = is_mixed, stream, self.until_decided
+        return Match(self.game, tuple(entrants), self.seed, deals, chunk_deals, value, *kind)
 
     def describe(self) -> dict[str, Any]:
         """With the policies, all that it takes to repeat the run."""

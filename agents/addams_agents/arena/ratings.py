@@ -13,7 +13,7 @@ import choix
 import numpy as np
 from scipy.special import expit
 
-from addams_agents.arena.tally import CONFIDENCE, GROUPS, Estimate, Tally, critical_value
+from addams_agents.arena.tally import GROUPS, TAIL, Estimate, Tally, critical_value
 
 POINTS = 400 / math.log(10)  # Elo's scale: 400 points are odds of ten to one
 _RESAMPLES = 2000
@@ -126,8 +126,8 @@ def _refit(start: np.ndarray, wins: np.ndarray) -> np.ndarray:
 
 def _estimate(values: np.ndarray, seeds: Iterable[np.ndarray]) -> Estimate:
     """From a figure and its resamples. Seeds add a margin of their own, as in Welch's test."""
-    value, tail, margin = float(values[0]), (1 - CONFIDENCE) / 2, 0.0
-    low, high = np.quantile(values[1:], [tail, 1 - tail]).tolist()
+    value, margin = float(values[0]), 0.0
+    low, high = np.quantile(values[1:], [TAIL, 1 - TAIL]).tolist()
     spreads = [(each.var(ddof=1) / len(each), len(each) - 1) for each in seeds if len(each) > 1]
     if variance := sum(part for part, _ in spreads):
         freedom = variance**2 / sum(part**2 / count for part, count in spreads)

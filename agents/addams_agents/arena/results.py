@@ -1,11 +1,12 @@
 """A score with its counts, and the other figures of one policy in one match."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from addams_agents.arena.listings import as_data
 from addams_agents.arena.tally import WINS, Estimate, Tally, score_from_counts
-from addams_agents.arena.wording import counts_line, percent
+from addams_agents.arena.wording import percent
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,12 @@ class Score:
 
     @property
     def counts_line(self) -> str:
-        return counts_line(self.wins, self.draws, self.losses)
+        return count_results([self])
+
+
+def count_results(scores: Iterable[Score]) -> str:
+    wins, draws, losses = map(sum, zip(*((s.wins, s.draws, s.losses) for s in scores), strict=True))
+    return f"{wins:,} won, {draws:,} drawn, {losses:,} lost"
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,18 @@
 """A tournament's results."""
 
-import itertools
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from pydantic import RootModel
 
+from addams_agents.arena.circles import find_circles, find_equilibrium
 from addams_agents.arena.listings import Listed, Listing
 from addams_agents.arena.ratings import Ratings, method_score
 from addams_agents.arena.results import MatchResult
 from addams_agents.arena.tally import Estimate, Tally
-from addams_agents.arena.wording import counts_line, duration, points
+from addams_agents.arena.wording import circles_line, duration, points
 from addams_env.support.files import validate
 
 _MOST_METHODS_SHOWN = 20
@@ -20,13 +20,19 @@ _MOST_METHODS_SHOWN = 20
 
 @dataclass(frozen=True, repr=False)
 class Standings(Listed):
-    """Methods come strongest first. Two runs compare equal if all but the last two are."""
+    """What `tournament` returns. Methods come strongest first.
+
+    A method is one policy, or several training seeds of it. Two runs compare equal if all but the
+    last two fields are.
+    """
 
     settings: dict[str, Any]
     policies: dict[str, dict[str, Any]]  # by name: method, source, weights file, digest and mode
     ratings: dict[str, Estimate]  # by method
     differences: dict[str, dict[str, Estimate]]  # [a][b]: a's rating less b's
     win_matrix: dict[str, dict[str, Estimate]]  # [a][b]: a's score against copies of b
+    equilibrium: dict[str, float]  # each method's share in a mixture that no method beats
+    circles: list[list[str]]  # in each, a method beats the next, and the last beats the first
     policy_ratings: dict[str, Estimate]  # each training seed on its own
     matches: dict[str, dict[str, MatchResult]]  # [policy][against]
     mixed: dict[str, MatchResult]  # by policy, if mixed tables were played
@@ -36,11 +42,7 @@ class Standings(Listed):
     reused: dict[str, int] = field(compare=False, default_factory=dict)  # saved games, by match
 
     @staticmethod
-    def of(
-        settings: dict[str, Any],
-        policies: dict[str, dict[str, Any]],
-        tallies: Sequence[Tally],
-    ) -> "Standings":
+    def of(settings: dict[str, Any], policies: dict[str, Any], tallies: list[Tally]) -> "Standings":
         methods: dict[str, list[str]] = {}
         for name, policy in policies.items():
             methods.setdefault(policy["method"], []).append(name)
@@ -52,32 +54,31 @@ class Standings(Listed):
             if tally.match.game.players == 2:  # one match serves both
                 sides[second, first] = tally, 1
         fit = Ratings(methods, paired)
-        ratings = {method: fit.of_method(method) for method in methods}
-        ranked = sorted(methods, key=lambda method: -ratings[method].value)
+        ranked = sorted(methods, key=lambda method: -fit.of_method(method).value)
         names = [name for method in ranked for name in methods[method]]
-        mixed = {
-            entrant.name: MatchResult.of(tally, who)
-            for tally in tallies
-            for who, entrant in enumerate(tally.match.entrants)
-            if tally.match.is_mixed
+        everyone = [(t, who, e.name) for t in tallies for who, e in enumerate(t.match.entrants)]
+        mixed = {name: MatchResult.of(t, who) for t, who, name in everyone if t.match.is_mixed}
+        effort = {name: np.zeros(2) for name in names}
+        for tally, who, name in everyone:
+            effort[name] += tally.seconds[who], tally.decisions[who]
+        win_matrix = {
+            a: {b: method_score(methods[a], methods[b], sides) for b in ranked if b != a}
+            for a in ranked
         }
-        differences: dict[str, dict[str, Estimate]] = {method: {} for method in ranked}
-        win_matrix: dict[str, dict[str, Estimate]] = {method: {} for method in ranked}
-        for a, b in itertools.permutations(ranked, 2):
-            differences[a][b] = fit.difference(a, b)
-            win_matrix[a][b] = method_score(methods[a], methods[b], sides)
         return Standings(
             settings,
             {name: policies[name] for name in names},
-            {method: ratings[method] for method in ranked},
-            differences,
+            {method: fit.of_method(method) for method in ranked},
+            {a: {b: fit.difference(a, b) for b in ranked if b != a} for a in ranked},
             win_matrix,
+            find_equilibrium(win_matrix),
+            find_circles(win_matrix),
             {name: fit.of_policy(name) for name in names},
             {a: {b: MatchResult.of(*sides[a, b]) for b in names if (a, b) in sides} for a in names},
             {name: mixed[name] for name in names if name in mixed},
             dict(sorted(sum((tally.lengths for tally in tallies), Counter[int]()).items())),
             sum(tally.truncated_games for tally in tallies),
-            _seconds_per_decision(names, tallies),
+            {name: float(seconds / n) if n else None for name, (seconds, n) in effort.items()},
             {tally.match.title: tally.reused_games for tally in tallies if tally.reused_games},
         )
 
@@ -92,11 +93,6 @@ class Standings(Listed):
         paired = [(a, b, result) for a, row in self.matches.items() for b, result in row.items()]
         return [*paired, *((name, None, result) for name, result in self.mixed.items())]
 
-    def counts_line(self, policy: str) -> str:
-        """Its wins, draws and losses against copies of the others."""
-        counts = [(each.wins, each.draws, each.losses) for each in self.matches[policy].values()]
-        return counts_line(*map(sum, zip(*counts, strict=True)))
-
     def ratings_table(self) -> Listing:
         ranked, rows = list(self.ratings), []
         for method, below in zip(ranked, [*ranked[1:], None], strict=True):
@@ -105,9 +101,13 @@ class Standings(Listed):
             times = [each for name in seeds if (each := self.seconds_per_decision[name])]
             label = method if len(seeds) == 1 else f"{method} ({len(seeds)} seeds)"
             time = duration(sum(times) / len(times)) if times else ""
-            rows.append([label, points(self.ratings[method]), lead, time])
-        header = ["policy", "rating", "lead over the next", "a decision"]
-        note = "Elo points with 95% intervals. A lead whose interval holds 0 isn't established."
+            share = f"{self.equilibrium[method]:.0%}"
+            rows.append([label, points(self.ratings[method]), lead, share, time])
+        header = ["policy", "rating", "lead over the next", "equilibrium", "time a decision"]
+        note = (
+            "Elo points, with 95% intervals. A lead may be noise if its interval includes 0. "
+            f"The equilibrium is a mixture that no policy here beats. {circles_line(self.circles)}"
+        )
         return Listing("Ratings", note, header, rows)
 
     def _listing(self) -> Listing:
@@ -115,12 +115,3 @@ class Standings(Listed):
         if len(rows) > _MOST_METHODS_SHOWN:
             note += f" These are the first {_MOST_METHODS_SHOWN} of {len(rows):,}."
         return Listing(title, note, header, rows[:_MOST_METHODS_SHOWN])
-
-
-def _seconds_per_decision(names: list[str], tallies: Sequence[Tally]) -> dict[str, float | None]:
-    seconds, decisions = dict.fromkeys(names, 0.0), dict.fromkeys(names, 0)
-    for tally in tallies:
-        for who, entrant in enumerate(tally.match.entrants):
-            seconds[entrant.name] += float(tally.seconds[who])
-            decisions[entrant.name] += int(tally.decisions[who])
-    return {name: seconds[name] / decisions[name] if decisions[name] else None for name in names}

@@ -2,6 +2,7 @@
 
 from addams_agents.arena.listings import Listing
 from addams_agents.arena.match import MIXED
+from addams_agents.arena.results import count_results
 from addams_agents.arena.standings import Standings
 from addams_agents.arena.wording import percent, points
 
@@ -9,7 +10,7 @@ from addams_agents.arena.wording import percent, points
 def win_matrix(standings: Standings) -> Listing:
     even, matrix = 1 / standings.settings["options"]["players"], standings.win_matrix
     rows = [[a, *("" if a == b else percent(matrix[a][b]) for b in matrix)] for a in matrix]
-    note = f"One seat of the row against copies of the column. An even share is {even:.1%}."
+    note = f"The row's policy against copies of the column's. Equal policies score {even:.1%}."
     return Listing("Scores", note, ["policy", *matrix], rows)
 
 
@@ -21,20 +22,20 @@ def mixed(standings: Standings) -> Listing:
 
 def answers(standings: Standings) -> Listing:
     rows = [[a, b or MIXED, r.answers_line] for a, b, r in standings.results() if r.answers_line]
-    note = "An invalid answer names no one legal move. It plays at random, or forfeits the game."
+    note = "An answer is invalid unless it names one legal move. It then plays at random or loses."
     return Listing("Language models", note, ["policy", "against", "answers"], rows)
 
 
 def boards(standings: Standings) -> Listing:
     rows = [[a, b or MIXED, r.boards_line] for a, b, r in standings.results() if r.boards_line]
-    note = "These intervals count the variation among boards. All others hold for just these."
+    note = "These intervals hold for new boards too. All others hold only for the boards played."
     return Listing("Boards", note, ["policy", "against", "score"], rows)
 
 
 def differences(standings: Standings) -> Listing:
     leads = standings.differences
     rows = [[a, *("" if a == b else points(leads[a][b]) for b in leads)] for a in leads]
-    note = "The row's rating less the column's. Each interval stands alone."
+    note = "The row's rating less the column's. The intervals are 95%, one at a time."
     return Listing("Differences", note, ["policy", *leads], rows)
 
 
@@ -49,19 +50,20 @@ def matches(standings: Standings) -> Listing:
     header = ["policy", "against", "score", "plain", "games", "length", "by seat", "by deal"]
     note = (
         "Plain is the score before measured luck is subtracted. Length is in decisions. "
-        "By deal counts the deals in which the policy won 0, 1, ... of the rotations."
+        "By deal counts the deals in which the policy won 0, 1, ... of the games."
     )
     return Listing("Matches", note, header, rows)
 
 
 def policies(standings: Standings) -> Listing:
+    ratings = standings.policy_ratings
     rows = [
         [
-            *(name, points(standings.policy_ratings[name]), standings.counts_line(name)),
+            *(name, points(ratings[name]), count_results(standings.matches[name].values())),
             *(p.get("weights") or p["source"], p["digest"] or "", p["mode"]),
         ]
         for name, p in standings.policies.items()
     ]
     header = ["policy", "rating", "its matches", "loaded from", "digest", "actions"]
-    note = "A digest is of the weights, or of a shipped policy's name. Your own code may have none."
+    note = "A digest is a short text that identifies a policy. Your own code may have none."
     return Listing("Policies", note, header, rows)

@@ -2,22 +2,26 @@
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from addams_agents.arena.match import Chunk, Match
+from addams_agents.arena.sequential import anytime_margin
 from addams_env.engine.contract import NOBODY
 from addams_env.engine.seeds import boards_of
 
-CONFIDENCE = 0.95
+TAIL = 0.025  # the probability that an interval misses the truth on each side
 GROUPS = 100  # deal d belongs to group d % GROUPS; ratings resample the groups
 SCORE, WINS, _LUCK = 1, 2, 3  # places in a deal's terms, which start with a 1
 _MAX_LUCK_WEIGHT = 1.25
+_LUCK_REACH = 0.5  # how far outside 0 to 1 the sequential test lets a score less its luck lie
 # Deals that all score alike don't prove that the next would. The squared deviations count as at
 # least this, which then gives about the margin of the rule of three.
 _MIN_SQUARED_DEVIATIONS = 1.0
+
+Decision = Literal["better", "worse", "undecided"]
 
 
 class Estimate(NamedTuple):
@@ -33,7 +37,7 @@ class Estimate(NamedTuple):
 
 
 def critical_value(degrees_of_freedom: float) -> float:
-    return float(stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2))
+    return float(stdtrit(degrees_of_freedom, 1 - TAIL))
 
 
 def score_from_counts(wins: int, draws: int, games: int, players: int) -> Estimate:
@@ -100,11 +104,17 @@ class Tally:
 
     def estimate(self, who: int, measure: int = SCORE, *, plain: bool = False) -> Estimate:
         """Of the score or the win rate. A plain one has no luck subtracted."""
-        return _wilson(*self._sums(who, measure, plain))
+        return self._interval(*self._sums(who, measure, plain), plain)
 
     def by_board(self, who: int) -> dict[str, Estimate]:
         """Plain scores on the boards that were dealt."""
-        return {board: _wilson(*sums.tolist()) for board, sums in self._board_sums(who).items()}
+        boards = self._board_sums(who).items()
+        return {board: self._interval(*sums.tolist(), plain=True) for board, sums in boards}
+
+    def decision(self) -> Decision:
+        """Whether the first entrant's interval lies wholly above or below an even share."""
+        (_, low, high), even = self.estimate(0), 1 / self.match.game.players
+        return "better" if low > even else "worse" if high < even else "undecided"
 
     def across_boards(self, who: int) -> Estimate | None:
         """The plain score, with an interval that takes the boards for a sample of their kind."""
@@ -139,8 +149,19 @@ class Tally:
             judged = range(len(self.match.entrants) if self.match.is_mixed else 1)
             margin = max(self.estimate(who).margin for who in judged)
             needed = min(needed, math.ceil(self.deals * (margin / self.precision) ** 2))
+        if self.match.until_decided and self.decision() != "undecided":
+            needed = self.deals
         self.is_finished = self.deals >= needed
         self.expected_games = max(needed, self.deals) * self.match.game.players
+
+    def _interval(self, deals: float, total: float, squares: float, plain: bool) -> Estimate:
+        if not self.match.until_decided:
+            return _wilson(deals, total, squares)
+        mean, even = total / deals, 1 / self.match.game.players
+        deviations = squares - 2 * even * total + deals * even**2
+        reaches = np.array([even, 1 - even]) + (0 if plain or not self.match.value else _LUCK_REACH)
+        below, above = (anytime_margin(deals, deviations, reach, TAIL) for reach in reaches)
+        return Estimate(*np.clip([mean, mean - below, mean + above], 0, 1).tolist())
 
     def _board_sums(self, who: int) -> dict[str, np.ndarray]:
         """By name. Boards that play alike count once, under the first of their names."""
@@ -166,6 +187,8 @@ class Tally:
 
         Even deals set the weight for odd ones and the reverse, so it adds no bias.
         """
+        if self.match.until_decided:  # a bet can't be changed by later deals
+            return np.ones(2)
         others = self._moments[who, ::-1]
         mean = others[:, 0, measure] / np.maximum(others[:, 0, 0], 1)
         together = others[:, measure, _LUCK] - mean * others[:, 0, _LUCK]

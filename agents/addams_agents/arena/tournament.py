@@ -48,12 +48,17 @@ def tournament(
     progress: OnProgress | None = None,
     **options: Any,
 ) -> "Standings":
-    """Play each policy against copies of each other, all on the same deals, and rate them.
+    """Play each policy against copies of every other one, all on the same deals, and rate them.
 
-    `policies` is a list, or a dict from names to policies. A list in such a dict is one method's
-    training seeds. `mixed` adds tables drawn from all the policies. `out` gets the results and a
-    report, and a rerun goes on from what it holds. `ray` is a cluster's address. The other
-    arguments are those of `evaluate`, and apply to each match.
+    Args:
+        game: A game, or its name. Other keywords are its options, such as `players`.
+        policies: A list, or a dict from labels to policies. A list in such a dict holds the
+            training seeds of one method, which are rated together.
+        out: A folder for the results and a report. A stopped tournament goes on from it.
+        mixed: Also play games with a mix of the policies. This needs more than two players.
+        ray: The address of a Ray cluster to play on.
+
+    The other arguments are those of `evaluate`, and apply to each match.
     """
     described = addams_env.game(game, **options)
     if out is not None:

@@ -5,7 +5,15 @@ from typing import Any
 import addams_env
 from addams_agents.arena.tally import Estimate
 
-_RUN_SETTINGS = ("seed", "games", "precision", "mixed", "adjust_luck", "chunk_games")
+_RUN_SETTINGS = (
+    "seed",
+    "games",
+    "precision",
+    "until_decided",
+    "mixed",
+    "adjust_luck",
+    "chunk_games",
+)
 _MOST_MATCHES_NAMED = 10
 _FINE_WIDTH = 0.004  # an interval narrower than this gets a second decimal
 
@@ -19,8 +27,9 @@ def points(rating: Estimate) -> str:
     return "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(*rating)
 
 
-def counts_line(wins: int, draws: int, losses: int) -> str:
-    return f"{wins:,} won, {draws:,} drawn, {losses:,} lost"
+def circles_line(circles: list[list[str]]) -> str:
+    found = "; ".join(" beats ".join([*circle, circle[0]]) for circle in circles)
+    return f"Ratings can't show a circle: {found}." if found else "No circle of wins was found."
 
 
 def duration(seconds: float) -> str:

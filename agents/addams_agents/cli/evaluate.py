@@ -17,7 +17,14 @@ from addams_agents.cli.progress import progress_bar
     "--unseen",
     multiple=True,
     metavar="BOARDS",
-    help="Also play these, a benchmark set or a file for each use, and print the gap.",
+    help="Also play on these boards, and print how much lower the score is there. Give a "
+    "benchmark set, or repeat the option for several files.",
+)
+@click.option(
+    "--until-decided",
+    is_flag=True,
+    help="Stop as soon as the policy is shown to be better or worse. --games is then only a "
+    "limit, and --chunk-games has no effect.",
 )
 @match_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -29,10 +36,11 @@ def evaluate(
     options: dict[str, Any],
     **settings: Any,
 ) -> None:
-    """Measure one policy's score against copies of another.
+    """Measure one policy against another.
 
-    A win counts 1, and a truncated game is a draw that all seats share.
-    Each deal is played once from every seat, with the same cards and spins.
+    The policy NAME takes one seat, and copies of --against take the others. A win scores 1. A game
+    that reaches --max-cycles is a draw, and scores 1 / players. To cancel luck, the same cards and
+    spins are played once from every seat.
     """
     import addams_env
     from addams_agents import evaluate, generalisation_gap
@@ -53,7 +61,7 @@ def evaluate(
             f"On the unseen boards it scores {percent(other.score_estimate)}",
             f"  games    {other.counts_line}",
             f"  boards   {other.boards_line}",
-            f"  gap      {in_points} points, seen less unseen, for boards like these",
+            f"  gap      {in_points} points: the seen boards' score less the unseen boards'",
         ]
     click.echo(json.dumps(data) if as_json else "\n".join(lines))
 

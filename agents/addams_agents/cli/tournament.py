@@ -18,9 +18,9 @@ _UNLIMITED_WIDTH = 10_000
 @click.command(cls=GameCommand)
 @click.argument("game", required=False)
 @click.argument("names", nargs=-1, metavar="[NAME]...")
-@click.option("--out", required=True, type=click.Path(), help="A folder. A rerun goes on from it.")
+@click.option("--out", required=True, type=click.Path(), help="A folder for the results.")
 @click.option("--config", type=click.Path(), help="A TOML file. The other arguments override it.")
-@click.option("--mixed/--no-mixed", default=None, help="Also play tables drawn from all policies.")
+@click.option("--mixed/--no-mixed", default=None, help="Also play games with a mix of policies.")
 @match_options
 @click.option("--ray", metavar="ADDRESS", help="Play on the Ray cluster at HOST:PORT.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -31,9 +31,11 @@ def tournament(
     options: dict[str, Any],
     **settings: Any,
 ) -> None:
-    """Rate policies by playing each against copies of each other.
+    """Rate several policies against each other.
 
-    LABEL=NAME gives a policy a label. Those with one label are training seeds of one method.
+    Each policy plays against copies of every other one. Write LABEL=NAME to give a policy a label.
+    Policies with the same label count as training seeds of one method. To go on after a stop, run
+    the same command again.
     """
     from addams_agents import tournament
     from addams_agents.arena.config import read_config

@@ -1,0 +1,72 @@
+"""What ratings can't show: circles of policies that beat each other, and the equilibrium mixture.
+
+Both count a lead only once the games have established it, or noise would decide them.
+"""
+
+import math
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse.csgraph import shortest_path
+from scipy.special import logsumexp, ndtri, softmax
+
+from addams_agents.arena.tally import TAIL, Estimate
+
+WinMatrix = dict[str, dict[str, Estimate]]  # [a][b]: a's score against copies of b
+_DECIMALS = 4  # of a share; the solver is no more exact
+
+
+def find_circles(matrix: WinMatrix) -> list[list[str]]:
+    """Short circles, in which each beats the next. Every policy that is in any circle is in one."""
+    leads, doubts = _leads(matrix)
+    names, beats = list(matrix), leads > doubts
+    steps, previous = shortest_path(beats, unweighted=True, return_predecessors=True)
+    circles: list[list[int]] = []
+    for first in range(len(names)):
+        ways_back = np.where(beats[:, first], steps[first], np.inf)
+        if ways_back.min() < np.inf and not any(first in circle for circle in circles):
+            circles.append(circle := [ways_back.argmin()])
+            while circle[0] != first:
+                circle.insert(0, previous[first, circle[0]])
+    return [[names[policy] for policy in circle] for circle in circles]
+
+
+def find_equilibrium(matrix: WinMatrix) -> dict[str, float]:
+    """The most even mixture that no policy beats (Nash averaging, arXiv 1806.02643).
+
+    Policies with alike results count as one, and split its share. So a copy changes nothing else.
+    """
+    leads, doubts = _leads(matrix)
+    leaders = np.arange(len(leads))  # the first policy of each one's group
+    for policy in range(len(leads)):
+        is_alike = (abs(leads - leads[policy]) <= np.hypot(doubts, doubts[policy])).all(axis=1)
+        leaders[policy] = leaders[is_alike & (leaders == np.arange(len(leads)))][0]
+    members = np.unique(leaders)[:, None] == leaders
+    split = members / members.sum(axis=1, keepdims=True)
+    payoffs = split @ np.where(abs(leads) > doubts, leads, 0) @ split.T
+    shares = _most_even_equilibrium(payoffs) @ split
+    return dict(zip(matrix, shares.tolist(), strict=True))
+
+
+def _leads(matrix: WinMatrix) -> tuple[np.ndarray, np.ndarray]:
+    """[a, b]: a's score against b less b's against a, and how much of that may be noise.
+
+    The intervals are widened to hold for all the pairs at once (Bonferroni's correction).
+    """
+    table = [[row.get(against, (0, 0, 0)) for against in matrix] for row in matrix.values()]
+    scores, lows, highs = np.moveaxis(table, -1, 0)
+    leads, doubts = scores - scores.T, (scores - lows) + (highs - scores).T
+    widening = ndtri(TAIL / math.comb(len(matrix), 2)) / ndtri(TAIL)
+    return leads, widening * np.where(leads > 0, doubts, doubts.T)
+
+
+def _most_even_equilibrium(payoffs: np.ndarray) -> np.ndarray:
+    """The mixture of highest entropy with `payoffs @ mixture <= 0`, by its Lagrange dual."""
+
+    def dual(prices: np.ndarray) -> tuple[float, np.ndarray]:
+        return logsumexp(payoffs @ prices), softmax(payoffs @ prices) @ payoffs
+
+    start, bounds = np.zeros(len(payoffs)), [(0, None)] * len(payoffs)
+    prices = minimize(dual, start, jac=True, bounds=bounds, tol=1e-15).x
+    mixture = softmax(payoffs @ prices).round(_DECIMALS)
+    return mixture / mixture.sum()
