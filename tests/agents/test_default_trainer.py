@@ -1,6 +1,7 @@
 """The default trainer: its loss, its magnet, its network, its settings and its `updates`."""
 
 import json
+import types
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from addams_agents import evaluate, exploit_exactly, load_policy, sb3_policy
 from addams_agents.cli import main
 from addams_agents.cli.options import recipe_from
 from addams_agents.games.cards.aligned import Aligned
+from addams_agents.training.building import build_learner
 from addams_agents.training.config import load_config
 from addams_agents.training.ppo_loss import FIGURES, Targets, Weights, loss_gradients
 from addams_agents.training.run import Run
@@ -74,6 +76,33 @@ def test_the_loss_has_the_gradient_that_torch_finds(pulled):
     assert 10 < found["clip_fraction"] < 64
     for name, part in parts.items():
         assert found[name] == pytest.approx(part.item(), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("game", "network", "threads"),
+    [
+        ("card_game_hand", {}, 3),
+        ("card_game_pickup", {"layers": [70]}, 1),
+        ("family_reunion", {"architecture": "perceptron", "layers": [33, 5, 64]}, 2),
+    ],
+)
+def test_skipping_zeros_gives_the_outputs_and_gradients_that_torch_finds(game, network, threads):
+    config = tiny(game, network=network, threads=threads, precision="float32")
+    agent = build_learner(config, rng := np.random.default_rng(0)).agent
+    for weights in agent.network.parameters():
+        torch.nn.init.normal_(weights, std=0.2)
+    seen, masks = positions(agent.game, 1601)[1][:2]
+    inputs = agent.reader.features(seen, masks) if agent.reader else seen
+    outputs = agent.run(inputs, masks)
+    for found, wanted in zip(agent.predict(inputs, masks), outputs, strict=True):
+        np.testing.assert_allclose(found, wanted.detach(), atol=1e-4)
+
+    given = [rng.normal(size=output.shape).astype(np.float32) / 1601 for output in outputs]
+    wanted = torch.autograd.grad(outputs, agent.network.parameters(), [*map(torch.tensor, given)])
+    rows, experience = rng.permutation(1601), types.SimpleNamespace(inputs=inputs)
+    agent.backward(experience, rows, lambda part, *_: [each[rows[part]] for each in given])
+    found = [weights.grad for weights in agent.network.parameters()]
+    torch.testing.assert_close(found, wanted, atol=1e-4, rtol=1e-3)
 
 
 def test_a_run_gives_the_magnet_which_follows_the_network(tmp_path):

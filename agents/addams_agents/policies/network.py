@@ -14,11 +14,13 @@ from numpy import ndarray
 from addams_agents.errors import NotFiniteError
 from addams_agents.games.catalog import knowledge_class
 from addams_agents.policies.clues import FEATURE_UNIT, ClueReader
+from addams_agents.policies.sparse import add_product, padded
 from addams_agents.policies.stored import StoredPolicy
 from addams_agents.policies.weights import ALIGNED_INPUTS, Tensors, WeightsHeader
 from addams_env import AddamsError, Cost, Game
-from addams_env.engine.compile import compiled, inlined, kernel, separate
+from addams_env.engine.compile import compiled, inlined, kernel
 from addams_env.engine.compile.pipeline import SeparateArrays
+from addams_env.engine.compile.vectors import LANES
 from addams_env.engine.fields import span_of
 from addams_env.runtime import arrays
 from addams_env.runtime.threads import checked_threads, scratch, share
@@ -46,40 +48,19 @@ def _list_nonzero(values: ndarray, start: int, stop: int, places: ndarray) -> in
     return found
 
 
-@separate
-def _add_inputs(before: ndarray, sources: ndarray, weights: ndarray, after: ndarray) -> None:
-    """Four at a time, which saves loads and stores. They are still added up in order."""
-    width, in_fours = len(after), len(sources) - len(sources) % 4
-    for at in range(0, in_fours, 4):
-        a, b, c, d = sources[at], sources[at + 1], sources[at + 2], sources[at + 3]
-        from_a, from_b, from_c, from_d = before[a], before[b], before[c], before[d]
-        a, b, c, d = a * width, b * width, c * width, d * width
-        for unit in range(width):
-            after[unit] = (
-                after[unit]
-                + from_a * weights[a + unit]
-                + from_b * weights[b + unit]
-                + from_c * weights[c + unit]
-                + from_d * weights[d + unit]
-            )
-    for at in range(in_fours, len(sources)):
-        source, value = sources[at], before[sources[at]]
-        for unit in range(width):
-            after[unit] += value * weights[source * width + unit]
-
-
 @inlined
-def _run_trunk(sizes: ndarray, parameters: ndarray, values: ndarray, places: ndarray) -> None:
+def _run_trunk(
+    sizes: ndarray, parameters: ndarray, values: ndarray, places: ndarray, factors: ndarray
+) -> None:
     """`values[0]` holds the inputs. Each layer is its biases, then a row of weights an input."""
     at = 0
     for layer in range(1, len(sizes)):
-        width, before = sizes[layer], values[layer - 1]
+        inputs, width = sizes[layer - 1], sizes[layer] + -sizes[layer] % LANES
         after, biases = values[layer, :width], parameters[at:]
         for unit in range(width):
             after[unit] = biases[unit]
-        count = _list_nonzero(before, 0, sizes[layer - 1], places)  # under half of them
-        _add_inputs(before, places[:count], parameters[at + width :], after)
-        at += (1 + sizes[layer - 1]) * width
+        add_product(values[layer - 1, :inputs], parameters[at + width :], after, places, factors)
+        at += (1 + inputs) * width
         for unit in range(width):
             after[unit] = max(after[unit], np.float32(0))
 
@@ -96,7 +77,7 @@ def _probabilities(
         given, probabilities = inputs[row], out[row]
         for index in range(sizes[0]):
             values[0, index] = given[index] * unit
-        _run_trunk(sizes, parameters, values, places)
+        _run_trunk(sizes, parameters, values, places, values[len(sizes)])  # a row to work in
         hidden = values[len(sizes) - 1, : sizes[-1]]
         for clue in range(clues):
             clue_weights[clue] = head_biases[actions + clue] + _dot(hidden, head[actions + clue])
@@ -162,7 +143,7 @@ class Network(StoredPolicy):
         for layer in range(len(tensors) // 2 - 1):
             weights, biases = self._layer(f"trunk.{layer}", sizes[-1])
             sizes.append(len(biases))
-            blocks += [biases, weights.T.ravel()]
+            blocks.append(padded(np.vstack([biases, weights.T])).ravel())
         self._head = self._layer("head", sizes[-1])
         if not blocks or len(self._head[1]) != len(game.action_names) + self._clues:
             raise AddamsError("its layers don't fit the game's actions")
@@ -195,8 +176,8 @@ class Network(StoredPolicy):
         unit = np.float32(1 / FEATURE_UNIT if self._reader else 1)
         args = inputs, unit, masks, self._sizes, self._parameters, *self._head, out
         threads = self.threads
-        widest = max(masks.shape[1], *self._sizes.tolist())
-        values = scratch(threads, (len(self._sizes), widest), np.float32)
+        widest = max(masks.shape[1], *self._sizes.tolist()) + LANES
+        values = scratch(threads, (len(self._sizes) + 1, widest), np.float32)
         places = scratch(threads, (widest,), np.int64)
         clue_weights = scratch(threads, (self._clues,), np.float32)
         loop = compiled(_probabilities, pipeline=SeparateArrays)

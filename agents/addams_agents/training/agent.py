@@ -1,6 +1,6 @@
 """A network in training, and running it on decisions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,20 @@ from addams_agents.policies.clues import ClueReader
 from addams_agents.policies.loader import load_policy
 from addams_agents.policies.network import input_reader
 from addams_agents.training.experience import Experience
-from addams_agents.training.hardware import checked_device, precision_for, thread_count
+from addams_agents.training.hardware import (
+    can_skip_zeros,
+    checked_device,
+    precision_for,
+    thread_count,
+)
 from addams_agents.training.schema import ARCHITECTURES, Config, NetworkConfig
 from addams_agents.training.sharing import RowSharer
+from addams_agents.training.sparse_layers import SparseLayers
 from addams_env import Game
 
 Builder = Callable[[Game, NetworkConfig, ClueReader | None], nn.Module]
+# From a part of the rows, with its scores and values, to the loss's gradients by those two.
+ByOutputs = Callable[[slice, ndarray, ndarray], Sequence[ndarray]]
 
 
 class Agent:
@@ -36,6 +44,7 @@ class Agent:
         self.network = build(self.game, config.network, self.reader).to(self.device)
         self.memory_size: int = getattr(self.network, "memory_size", 0)
         self.precision = precision_for(config, self.network)
+        self._skips_zeros = can_skip_zeros(config, self.network)
         # A user's network may not be safe in our threads, so it gets torch's.
         is_ours = config.network.architecture in ARCHITECTURES
         self.torch_threads = 1 if is_ours else self.threads
@@ -62,14 +71,56 @@ class Agent:
 
         return self.share(on, len(masks)) if network is None else on(slice(None))
 
-    def recall(self, experience: Experience, rows: ndarray, network: Any = None) -> list[Tensor]:
+    def predict(self, inputs: Any, masks: Any, *memory: Any, network: Any = None) -> list[ndarray]:
+        """As `run`, but quicker: it gives NumPy arrays, and so no gradients."""
+        network = self.network if network is None else network
+        if self._skips_zeros:
+            layers = SparseLayers(network)
+            parts = self.share.map(lambda rows: layers.forward(inputs[rows])[:2], len(inputs))
+        else:
+
+            @torch.inference_mode()
+            def on(rows: slice) -> list[ndarray]:
+                given = (each[rows] for each in (inputs, masks, *memory))
+                return [output.cpu().numpy() for output in self.run(*given, network=network)]
+
+            parts = self.share.map(on, len(inputs))
+        return list(map(np.concatenate, zip(*parts, strict=True)))
+
+    def backward(self, experience: Experience, rows: ndarray, by_outputs: ByOutputs) -> None:
+        """Set the weights' gradients of a loss whose gradients by the outputs are known.
+
+        Each thread takes its part of the rows forwards and backwards, and calls `by_outputs`.
+        """
+        if self._skips_zeros:
+            layers = SparseLayers(self.network)
+
+            def by_hand(part: slice) -> list[ndarray]:
+                scores, values, seen = layers.forward(experience.inputs.take(rows[part], 0))
+                return layers.backward(seen, *by_outputs(part, scores, values))
+
+            return layers.set_gradients(self.share.map(by_hand, len(rows)))
+
+        def by_torch(part: slice) -> tuple[Tensor, ...]:
+            outputs = self.recall(experience, rows[part])
+            scores, values = (np.ascontiguousarray(each.detach().cpu()) for each in outputs)
+            given = list(map(self.tensor, by_outputs(part, scores, values)))
+            return torch.autograd.grad(outputs, learned, given, materialize_grads=True)
+
+        learned = [weights for weights in self.network.parameters() if weights.requires_grad]
+        for weights, first, *rest in zip(
+            learned, *self.share.map(by_torch, len(rows)), strict=True
+        ):
+            weights.grad = sum(rest, first).contiguous()
+
+    def recall(self, experience: Experience, rows: ndarray) -> list[Tensor]:
         """Scores and values for rows of experience, to learn from.
 
         Where a row follows the one before it, gradients flow back through the memory.
         """
         if not self.memory_size:
             seen = experience.inputs.take(rows, 0), experience.action_mask.take(rows, 0)
-            return self.run(*seen, network=network)
+            return self.run(*seen)
         follows = np.append(
             False, (experience.following[rows[:-1]] == rows[1:]) & (rows[:-1] != rows[1:])
         )
@@ -78,7 +129,7 @@ class Agent:
         order, outputs = [], []
         while len(places):
             seen = experience.inputs[rows[places]], experience.action_mask[rows[places]]
-            *output, memory = self.run(*seen, memory, network=network)
+            *output, memory = self.run(*seen, memory)
             order.append(places)
             outputs.append(output)
             goes_on = np.append(follows, False)[places + 1]

@@ -62,5 +62,4 @@ class ExpertIteration(Taught):
     def _look(self, observations: ndarray, masks: ndarray) -> list[ndarray]:
         reader = self.agent.reader
         inputs = reader.features(observations, masks) if reader else observations
-        with torch.inference_mode():
-            return [output.cpu().numpy() for output in self.agent.run(inputs, masks)]
+        return self.agent.predict(inputs, masks)

@@ -33,19 +33,6 @@ class _Read(nn.Module):
         return values.index_select(0, self.columns.flatten()).unflatten(0, self.columns.shape)
 
 
-class _Mix(nn.Module):
-    """Gives weighted sums along the first axis. The weights are fixed."""
-
-    weights: Tensor
-
-    def __init__(self, weights: ndarray) -> None:
-        super().__init__()
-        self.register_buffer("weights", torch.tensor(weights).float(), persistent=False)
-
-    def forward(self, values: Tensor) -> Tensor:
-        return self.weights @ values.flatten(1)
-
-
 class _Layer(nn.Module):
     """The same weights for every thing. With `things` above 1, each has a bias of its own."""
 
@@ -60,13 +47,17 @@ class _Layer(nn.Module):
 
 
 class _Sums(nn.Module):
+    """Gives sums over a pile's places. Their weights are fixed."""
+
+    weights: Tensor
+
     def __init__(self, pile: Pile) -> None:
         super().__init__()
-        self.read, self.mix = _Read(pile.columns), _Mix(pile.weights)
-        self._count = len(pile.weights) * pile.columns.shape[1]
+        self.read, self._count = _Read(pile.columns), len(pile.weights) * pile.columns.shape[1]
+        self.register_buffer("weights", torch.tensor(pile.weights).float(), persistent=False)
 
     def forward(self, values: Tensor) -> Tensor:
-        return self.mix(self.read(values)).reshape(self._count, -1)
+        return (self.weights @ self.read(values).flatten(1)).reshape(self._count, -1)
 
 
 class _Kinds(nn.Module):
@@ -74,7 +65,7 @@ class _Kinds(nn.Module):
 
     def __init__(self, kinds: Things, context: int) -> None:
         super().__init__()
-        self.read, self.to_actions = _Read(kinds.columns.T), _Mix(kinds.actions.T)
+        self.read, self.actions = _Read(kinds.columns.T), kinds.actions
         count, values = kinds.columns.shape
         width = _KINDS_WIDTH // count
         self.size = width * count
@@ -91,7 +82,7 @@ class _Kinds(nn.Module):
     def judge(self, context: Tensor, described: Tensor) -> tuple[Tensor, Tensor]:
         own = self.own(context).reshape(*self.first.bias.shape[:2], -1)
         again = (self.second(described) + self.shared(context) + own).relu_()
-        return self.to_actions(self.score(again)[0]), self.value(again.sum(1))[0, 0]
+        return self.score(again)[0], self.value(again.sum(1))[0, 0]
 
 
 class _Seats(nn.Module):
@@ -103,7 +94,7 @@ class _Seats(nn.Module):
         self.read = _Read(seats.columns.T)
         self.read_pairs = nn.ModuleList(_Read(things.columns.T) for things in pairs)
         self.read_picks = nn.ModuleList(_Read(things.columns.T) for things in picks)
-        self.to_actions = _Mix(np.vstack([each.actions for each in (seats, *pairs, *picks)]).T)
+        self.actions = np.vstack([each.actions for each in (seats, *pairs, *picks)])
         self.pair_layers = nn.ModuleList(_Layer(p.columns.shape[1], _PAIR_WIDTH, 1) for p in pairs)
         self._pair_shapes = [(_PAIR_WIDTH, len(things.columns), -1) for things in pairs]
         self.layer = _Layer(values + _PAIR_WIDTH * len(pairs), _SEAT_WIDTH, self._count)
@@ -128,10 +119,12 @@ class _Seats(nn.Module):
         matches = [(d * w).sum(0) for d, w in zip(described, wanted, strict=True)]
         for place, pick in enumerate(picks, 1 + len(pairs)):
             matches[place] = (pick * matches[place][:, None]).sum(0)
-        return self.to_actions(torch.cat(matches)), self.value(seats[:, 0] - seats.mean(1))[0, 0]
+        return torch.cat(matches), self.value(seats[:, 0] - seats.mean(1))[0, 0]
 
 
 class FieldLayers(nn.Module):
+    actions: Tensor  # things x actions: whether the action points at the thing
+
     def __init__(self, structure: Structure, context: int) -> None:
         """`context` is the width of the trunk's output."""
         super().__init__()
@@ -141,6 +134,9 @@ class FieldLayers(nn.Module):
         if structure.seats:
             self._groups.append(_Seats(structure.seats, structure.pairs, structure.picks, context))
         self.kinds = nn.ModuleList(self._groups)
+        none = np.zeros((0, len(structure.game.action_names)))
+        actions = np.vstack([none, *(group.actions for group in self._groups)])
+        self.register_buffer("actions", torch.tensor(actions).float(), persistent=False)
         self.size = len(structure.rest) + sum(group.size for group in self._groups)
 
     def describe(self, observations: Tensor) -> tuple[Tensor, list[list[Tensor]]]:
@@ -156,8 +152,10 @@ class FieldLayers(nn.Module):
         self, context: Tensor, things: list[list[Tensor]], scores: Tensor, values: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The actions' scores and the position's value, with what the things add to them."""
-        context = context.T.contiguous()
+        context, matches = context.T.contiguous(), []
         for group, described in zip(self._groups, things, strict=True):
-            more, worth = group.judge(context, *described)
-            scores, values = scores + more.T, values + worth
+            match, worth = group.judge(context, *described)
+            matches, values = [*matches, match], values + worth
+        if matches:
+            scores = scores + torch.cat(matches).T @ self.actions
         return scores, values

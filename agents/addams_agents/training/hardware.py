@@ -12,6 +12,7 @@ from addams_env.runtime.threads import checked_threads
 
 _MAX_DEFAULT_THREADS = 4  # networks this small gain nothing from more
 _MIN_WEIGHTS_FOR_BFLOAT16 = 15_000  # with fewer, converting costs more than it saves
+_MAX_WEIGHTS_FOR_SKIPPING = 250_000  # with more, torch's large products are quicker
 
 
 def checked_device(name: str) -> torch.device:
@@ -27,6 +28,14 @@ def thread_count(config: Config) -> int:
     """torch's own default respects OMP_NUM_THREADS, and ours a container's quota."""
     cores = min(checked_threads(None), torch.get_num_threads(), _MAX_DEFAULT_THREADS)
     return config.threads or cores
+
+
+def can_skip_zeros(config: Config, network: nn.Module) -> bool:
+    """Whether `SparseLayers` can run it, and is quicker than torch."""
+    settings, weights = config.network, sum(each.numel() for each in network.parameters())
+    is_fitting = settings.is_plain and settings.inputs == "observation"
+    is_on_cpu = torch.device(config.device).type == "cpu" and config.precision != "bfloat16"
+    return is_fitting and is_on_cpu and weights <= _MAX_WEIGHTS_FOR_SKIPPING
 
 
 def precision_for(config: Config, network: nn.Module) -> torch.dtype:

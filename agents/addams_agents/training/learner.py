@@ -56,9 +56,9 @@ class Learner:
             self._memory[decisions.slot[decisions.is_first]] = 0
             decisions.notes["memory"] = self._memory[decisions.slot]
             memory = [decisions.notes["memory"]]
-        with torch.inference_mode():
-            outputs = self.agent.run(decisions.inputs, decisions.action_mask, *memory)
-        scores, values, *after = (output.cpu().numpy() for output in outputs)
+        scores, values, *after = self.agent.predict(
+            decisions.inputs, decisions.action_mask, *memory
+        )
         if after:
             self._memory[decisions.slot] = after[0]
         return scores, values

@@ -65,6 +65,8 @@ def log_probabilities(scores: Tensor, masks: Tensor) -> Tensor:
 class Perceptron(nn.Module):
     """One ReLU trunk for actor and critic, and then a GRU if it has a memory."""
 
+    unit = 1.0  # what an input of 1 counts as
+
     def __init__(self, inputs: int, layers: Sequence[int], outputs: int, memory: int = 0) -> None:
         super().__init__()
         self.memory_size = memory
@@ -90,8 +92,10 @@ class Perceptron(nn.Module):
 class AlignedNetwork(Perceptron):
     """It takes the observation as the game's knowledge lines it up."""
 
+    unit = 1 / FEATURE_UNIT
+
     def forward(self, inputs: Tensor, masks: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
-        return super().forward(inputs * (1 / FEATURE_UNIT), masks)
+        return super().forward(inputs * self.unit, masks)
 
 
 class ClueNetwork(Perceptron):

@@ -84,11 +84,12 @@ class _Model(MaskablePPO):
         weights = Weights(*map(float, (ppo.clip_range, self.vf_coef, self.ent_coef, pull)))
         columns = seen.action_mask, seen.action, seen.notes["log_chance"], advantages, returns
         for _ in range(self.n_epochs):
-            for rows in learner.minibatches(seen):
-                targets = Targets(*(column.take(rows, 0) for column in columns))
-                targets.advantages[:] -= targets.advantages.mean()
-                targets.advantages[:] /= targets.advantages.std(ddof=1) + _TINY
-                figures.append(self._descend(rows, targets, weights))
+            batches = np.array(list(learner.minibatches(seen)))  # minibatches x rows
+            targets = Targets(*(column.take(batches, 0) for column in columns))
+            targets.advantages[:] -= targets.advantages.mean(1, keepdims=True)
+            targets.advantages[:] /= targets.advantages.std(1, ddof=1, keepdims=True) + _TINY
+            for rows, magnet, *own in zip(batches, self._magnet(batches), *targets, strict=True):
+                figures.append(self._descend(rows, magnet, Targets(*own), weights))
 
         means = dict(zip(FIGURES, np.mean(figures, axis=0), strict=True))
         loss = means["policy_gradient_loss"] + means["pull"]
@@ -99,28 +100,32 @@ class _Model(MaskablePPO):
         for name, value in (means | rates | others).items():
             self.logger.record(name, value)
 
-    def _descend(self, rows: ndarray, targets: Targets, weights: Weights) -> ndarray:
+    def _magnet(self, batches: ndarray) -> ndarray:
+        """Its scores for the first rows of each minibatch: minibatches x those rows x actions."""
+        learner, seen = self._learner, self.experience
+        if learner.magnet is None:
+            return np.empty((len(batches), 0, seen.action_mask.shape[1]), np.float32)
+        pulled, scores = batches[:, : -(-batches.shape[1] // _ROWS_FOR_EACH_PULLED)], []
+        for rows in np.array_split(pulled.ravel(), -(-len(batches) // _ROWS_FOR_EACH_PULLED)):
+            given = [seen.inputs.take(rows, 0), seen.action_mask.take(rows, 0)]
+            given += [seen.notes["memory"][rows]] if learner.agent.memory_size else []
+            scores.append(learner.agent.predict(*given, network=learner.magnet)[0])
+        return np.concatenate(scores).reshape(*pulled.shape, -1)
+
+    def _descend(
+        self, rows: ndarray, magnet: ndarray, targets: Targets, weights: Weights
+    ) -> ndarray:
         """One step of the optimiser. Returns the means of the `FIGURES`."""
-        learner, agent, figures = self._learner, self._learner.agent, []
+        figures = []
 
-        def differentiate(part: slice) -> tuple[list[Tensor], list[Tensor]]:
-            outputs, own = (
-                agent.recall(self.experience, rows[part]),
-                Targets(*(t[part] for t in targets)),
-            )
-            pulled = rows[part][: -(-len(own.actions) // _ROWS_FOR_EACH_PULLED)]
-            scores, values = (np.ascontiguousarray(each.detach().cpu()) for each in outputs)
-            magnet = scores[:0]
-            if learner.magnet is not None:
-                with torch.no_grad():
-                    found = agent.recall(self.experience, pulled, network=learner.magnet)[0]
-                magnet = np.ascontiguousarray(found.cpu())
-            *gradients, sums = loss_gradients(scores, values, magnet, own, weights)
+        def by_outputs(part: slice, scores: ndarray, values: ndarray) -> list[ndarray]:
+            own = Targets(*(column[part] for column in targets))
+            *gradients, sums = loss_gradients(scores, values, magnet[part], own, weights)
             figures.append(sums)
-            return outputs, [agent.tensor(each / np.float32(len(rows))) for each in gradients]
+            return [each / np.float32(len(rows)) for each in gradients]
 
-        agent.share.backward(differentiate, len(rows))
-        learner.step_optimizer()
+        self._learner.agent.backward(self.experience, rows, by_outputs)
+        self._learner.step_optimizer()
         return np.sum(figures, axis=0) / len(rows)
 
 

@@ -6,7 +6,7 @@ little, and on a busy machine they are several times slower than one thread.
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -14,6 +14,7 @@ from torch import Tensor
 from addams_env.runtime.threads import MIN_STEPS_PER_THREAD, share
 
 _MIN_ROWS_PER_THREAD = 512
+Result = TypeVar("Result")
 OnRows = Callable[[slice], Sequence[Tensor]]  # some rows, to tensors with a row for each
 
 
@@ -30,21 +31,10 @@ class RowSharer:
                 return list(function(slices[0]))
             return list(_InParts.apply(function, slices, torch.is_grad_enabled(), *self._weights))
 
-    def backward(self, differentiate: Callable[[slice], tuple[Any, Any]], rows: int) -> None:
-        """Set the weights' gradients, from each part's outputs and the loss's gradients by them.
-
-        Each thread goes forwards and backwards without waiting for the others.
-        """
+    def map(self, function: Callable[[slice], Result], rows: int) -> list[Result]:
+        """The function's result for each part of the rows. No part waits for another."""
         with self._parts(rows) as slices:
-
-            def run(part: int) -> Sequence[Tensor]:
-                outputs, by_outputs = differentiate(slices[part])
-                return torch.autograd.grad(outputs, learned, by_outputs, materialize_grads=True)
-
-            learned = [weights for weights in self._weights if weights.requires_grad]
-            found = _side_by_side(run, len(slices)) if len(slices) > 1 else [run(0)]
-        for weights, first, *rest in zip(learned, *found, strict=True):
-            weights.grad = sum(rest, first).contiguous()
+            return _side_by_side(lambda part: function(slices[part]), len(slices))
 
     @contextlib.contextmanager
     def _parts(self, rows: int) -> Iterator[list[slice]]:
@@ -82,6 +72,8 @@ class _InParts(torch.autograd.Function):
 
 
 def _side_by_side(run: Callable[[int], Any], parts: int) -> list[Any]:
+    if parts == 1:
+        return [run(0)]
     results: list[Any] = [None] * parts
 
     def loop(start: int, stop: int, _thread: int) -> None:
