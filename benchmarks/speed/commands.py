@@ -35,8 +35,8 @@ def in_scratch_folder() -> Iterator[None]:
 
 def addams(words: str, *more: str, typed: str | None = None) -> None:
     """Run a command, with a new file name for each `NEW`."""
-    for kept in (value_function, answers.tree_of):  # a new process would have to make these again
-        kept.cache_clear()
+    value_function.cache_clear()  # a new process would have to make these again
+    answers.LAST_TREE.clear()
     runner = CliRunner(env={"MINARI_DATASETS_PATH": "datasets"}, catch_exceptions=False)
     result = runner.invoke(main, [*words.replace("NEW", next(_new_names)).split(), *more], typed)
     assert result.exit_code == 0, result.output

@@ -7,10 +7,11 @@ from numpy import ndarray
 
 from addams_agents.policies import recall
 from addams_agents.policies.stored import StoredPolicy
-from addams_agents.policies.weights import RECALL_INPUTS, Tensors, WeightsHeader
+from addams_agents.policies.weights import MAX_BYTES, RECALL_INPUTS, Tensors, WeightsHeader
 from addams_env import AddamsError, Game, Node, Turns
 from addams_env.engine.events import EVENT
 from addams_env.seating.sampling import checked_probabilities
+from addams_env.support.files import PathLike
 
 
 class Tabular(StoredPolicy):
@@ -22,6 +23,8 @@ class Tabular(StoredPolicy):
     def __init__(self, game: Game, recalls: ndarray, probabilities: ndarray) -> None:
         order = recalls.argsort()
         self._recalls, self._probabilities = recalls[order], probabilities[order]
+        if (self._recalls[1:] == self._recalls[:-1]).any():
+            raise AddamsError("two of its information sets have the same hash, so no table fits")
         self._memory: dict[int, int] = {}  # each slot's recall
         tensors = {
             "recalls": self._recalls,
@@ -44,6 +47,12 @@ class Tabular(StoredPolicy):
             raise AddamsError("its tensors aren't those of a tabular policy")
         _require_length(tensors["max_cycles"].item(), game, "it")
         return cls(game, tensors["recalls"], tensors["probabilities"])
+
+    def save(self, path: PathLike, *, replace: bool = False) -> None:
+        """Write a file, whose path is then a name for this policy."""
+        if (size := self._recalls.nbytes + self._probabilities.nbytes) > MAX_BYTES:
+            raise AddamsError(f"this table has {size:,} bytes, and a file may have {MAX_BYTES:,}")
+        super().save(path, replace=replace)
 
     def require_fit(self, game: Game, name: str) -> None:
         super().require_fit(game, name)

@@ -13,8 +13,7 @@ from addams_agents.arena.runner import OnProgress
 from addams_agents.policies.loader import own_weights, policy_of
 from addams_agents.policies.play import Seated
 from addams_agents.policies.tabular import Tabular
-from addams_agents.solving.equilibrium import equilibrium
-from addams_agents.solving.limits import estimate_histories
+from addams_agents.solving.equilibrium import CHOICE_BYTES, equilibrium
 from addams_agents.solving.probing import probe
 from addams_agents.solving.tree import Tree
 from addams_env import AddamsError, Game
@@ -22,24 +21,34 @@ from addams_env.engine.seeds import checked_seed
 from addams_env.seating.sampling import policy_rng
 from addams_env.support.checks import whole_number
 
-MAX_HISTORIES_TO_SOLVE = 10_000_000
 MAX_SAMPLES = 10**6
 SAMPLES = 256
+LAST_TREE: dict[Game, Tree] = {}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ExactResult(Listed):
-    """Of one policy in every seat. Values are expected rewards."""
+    """What `exploit_exactly` and `solve` return, for one policy that plays every seat.
+
+    Attributes:
+        game: The game that was measured.
+        name: The policy's name.
+        values: Each seat's expected reward.
+        best_values: Each seat's expected reward if it alone changes to a best response.
+        samples: How often the policy was asked at each choice, if its probabilities had to be
+            estimated. None if the result is exact.
+        weights: The path of the file that was measured, if you gave one.
+    """
 
     game: Game
     name: str
-    values: list[float]  # of each seat
-    best_values: list[float]  # of each seat, if it alone changes to a best response
-    samples: int | None  # behind each estimated probability; None if nothing was estimated
+    values: list[float]
+    best_values: list[float]
+    samples: int | None
     _tree: Tree
     _probabilities: np.ndarray  # choices x actions
     _best_actions: np.ndarray
-    weights: str | None = None  # the user's file that was measured
+    weights: str | None = None
 
     @functools.cached_property
     def policy(self) -> Tabular:
@@ -72,6 +81,7 @@ class ExactResult(Listed):
         return max(sum(self.best_values) - sum(self.values), 0.0)
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures as plain data, as `--json` prints them."""
         figures = "value", "nash_conv", "values", "best_values", "samples", "histories"
         return {
             "game": self.game.name,
@@ -98,15 +108,25 @@ class ExactResult(Listed):
 
 
 def solve(game: str | Game, **options: Any) -> ExactResult:
-    """A two-player game's `value` to seat 0, and an equilibrium as `policy`."""
+    """Find the value and an equilibrium of a small two-player game.
+
+    Args:
+        game: A game or its name.
+        **options: The game's options, such as `deck` and `max_cycles`.
+
+    Returns:
+        A result whose `value` is seat 0's expected reward, and whose `policy` is the equilibrium.
+
+    Raises:
+        AddamsError: If the game has more players, is too large, or needs more memory than is free.
+    """
     game = addams_env.game(game, **options)
     if game.players != 2:
         raise AddamsError(
             f"only two-player games have one value to solve for, and this has {game.players} "
             "players; exact exploitability works at any table"
         )
-    estimate_histories(game, MAX_HISTORIES_TO_SOLVE)
-    tree = tree_of(game)
+    tree = tree_of(game, CHOICE_BYTES)
     return _measure(tree, "the equilibrium", equilibrium(tree), None)
 
 
@@ -120,9 +140,21 @@ def exploit_exactly(
     progress: OnProgress | None = None,
     **options: Any,
 ) -> ExactResult:
-    """A policy's `nash_conv`, and each seat's best response. `policy` may be a name.
+    """Measure a policy's NashConv over a game's whole tree, and find a best response to it.
 
-    Where it gives no probabilities, it is asked `samples` times at each choice.
+    The first call walks the tree. Further calls on the same game reuse it, until a call on another.
+
+    Args:
+        game: A game or its name.
+        policy: A policy, its name or its file. It plays every seat.
+        samples: How often to ask it at each choice, if it gives no probabilities.
+        seed: For those samples.
+        threads: For a policy that is given by its name or file.
+        progress: Called now and then with the questions that the policy has had, and their total.
+        **options: The game's options, such as `deck` and `max_cycles`.
+
+    Raises:
+        AddamsError: If the game is too large, or needs more memory than is free.
     """
     game = addams_env.game(game, **options)
     samples = whole_number("samples", samples, 1, MAX_SAMPLES)
@@ -133,11 +165,12 @@ def exploit_exactly(
     return dataclasses.replace(result, weights=own_weights(policy, game))
 
 
-@functools.lru_cache(maxsize=1)
-def tree_of(game: Game) -> Tree:
+def tree_of(game: Game, choice_bytes: int = 0) -> Tree:
     """The last is kept, so that measuring one policy after another walks it only once."""
-    tree_of.cache_clear()  # to make room
-    return Tree(game)
+    if (tree := LAST_TREE.get(game)) is None:
+        LAST_TREE.clear()
+        tree = LAST_TREE[game] = Tree(game, choice_bytes)
+    return tree
 
 
 def _measure(tree: Tree, name: str, probabilities: np.ndarray, samples: int | None) -> ExactResult:

@@ -7,15 +7,19 @@ import numpy as np
 from numpy import ndarray
 from scipy import optimize, sparse
 
+from addams_agents.solving.limits import require_memory
 from addams_agents.solving.tree import Tree
 from addams_env import AddamsError
 
+_SEQUENCE_BYTES = 1500  # SciPy was measured to need 1,250 to 1,400
+CHOICE_BYTES = 2 * _SEQUENCE_BYTES  # or more, where over two actions are legal
 _SEATS = 2
 _NEVER = 1e-12  # a plan that gives a choice less than this doesn't reach it
 
 
 def equilibrium(tree: Tree) -> ndarray:
     """Choices x actions. Where a seat's own play never leads, every legal action is as likely."""
+    require_memory(tree.game, np.count_nonzero(tree.masks) * _SEQUENCE_BYTES)
     first, ours = _plan_rules(tree, 0)
     second, theirs = _plan_rules(tree, 1)
     sequences = _SEATS + tree.masks.size

@@ -46,7 +46,7 @@ def too_long(game: Game, size: str, limit: int = MAX_HISTORIES) -> AddamsError:
 def require_memory(game: Game, needed: float, held: int = 0) -> None:
     """Of the bytes that are `needed`, this process has `held` already."""
     if needed > (free := held + free_bytes()):
-        cause = f"it needs about {needed / _GB:.1f} GB of memory, and {free / _GB:.1f} GB is free"
+        cause = f"it needs about {needed / _GB:.2f} GB of memory, and {free / _GB:.2f} GB is free"
         raise _too_large(game, cause)
 
 

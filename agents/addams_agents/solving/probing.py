@@ -25,7 +25,7 @@ def probe(
     if not len(tree.choices):
         return tree.masks.astype(np.float64), None
     if policy.has_probabilities:
-        given = _gathered(policy.recall_probabilities, tree.choices["recall"], tree.masks)
+        given = _gathered(policy.recall_probabilities, tree.choices["recall"], tree.masks, None)
         if given is not None:
             return given, None
     if policy.has_memory:
@@ -34,7 +34,9 @@ def probe(
         return _shares(counts, tree.masks), None if policy.deterministic else samples
     # Without memory, all choices with the same view are alike.
     observations, masks, views = tree.views["observation"], tree.views["mask"], tree.choices["view"]
-    given = _gathered(functools.partial(seated.probabilities, tree.game), observations, masks)
+    given = _gathered(
+        functools.partial(seated.probabilities, tree.game), observations, masks, progress
+    )
     if given is not None:
         return given.take(views, axis=0), None
     counts = np.zeros(masks.shape)
@@ -46,11 +48,14 @@ def probe(
 
 
 def _gathered(
-    ask: Callable[[ndarray, ndarray], ndarray | None], inputs: ndarray, masks: ndarray
+    ask: Callable[[ndarray, ndarray], ndarray | None],
+    inputs: ndarray,
+    masks: ndarray,
+    progress: OnProgress | None,
 ) -> ndarray | None:
     """The probabilities that `ask` gives, a piece at a time to save memory. None if it has none."""
     probabilities = np.empty(masks.shape)
-    for rows in _pieces(len(masks), 1, None):
+    for rows in _pieces(len(masks), 1, progress):
         if (given := ask(inputs[rows], masks[rows])) is None:
             return None
         probabilities[rows] = given

@@ -12,9 +12,12 @@ import numpy as np
 from numpy import ndarray
 
 from addams_agents.policies.tabular import Tabular
+from addams_agents.solving.limits import require_memory
 from addams_agents.solving.walk import Walk
 from addams_env import Game, Node
 from addams_env.engine.compile import compiled
+
+_COPIES_IN_A_TABLE = 2  # of its probabilities: one sorted, and as much again for the recalls
 
 
 class Measured(NamedTuple):
@@ -24,8 +27,8 @@ class Measured(NamedTuple):
 
 
 class Tree:
-    def __init__(self, game: Game) -> None:
-        walk = Walk(game)
+    def __init__(self, game: Game, choice_bytes: int = 0) -> None:
+        walk = Walk(game, choice_bytes)
         for _ in walk:
             pass
         self.game, self.histories = game, walk.histories
@@ -41,6 +44,7 @@ class Tree:
         return (Node(self.game, each) for found in Walk(self.game) for each in found.tolist())
 
     def policy(self, probabilities: ndarray) -> Tabular:
+        require_memory(self.game, _COPIES_IN_A_TABLE * probabilities.nbytes)
         return Tabular(self.game, self.choices["recall"], probabilities)
 
     def measure(self, probabilities: ndarray) -> Measured:

@@ -22,16 +22,19 @@ CHOICE = np.dtype(
 _ROWS_AT_ONCE = 8192
 _HISTORIES_A_CHECK = 2**18  # of the memory
 _HISTORIES_TO_FORECAST = 2_000_000  # fewer say too little about the rest
-_FLOAT = np.dtype(np.float64).itemsize
-_FLOATS_AN_ACTION = 3  # of each choice, while a policy is measured
+_ACTION_BYTES = 20  # of each choice, to measure a policy: two floats, a mask, and some to spare
 
 
 class Walk:
-    """Iterate over it once to fill it. That yields a history to each choice, in their order."""
+    """Iterate over it once to fill it. That yields a history to each choice, in their order.
 
-    def __init__(self, game: Game) -> None:
+    It stops early unless memory will also be left to measure a policy, and `choice_bytes` a choice.
+    """
+
+    def __init__(self, game: Game, choice_bytes: int = 0) -> None:
         self.game, self.histories = game, 0
         self._actions, size = len(game.action_names), game.observation_layout.size
+        self._choice_bytes = choice_bytes + self._actions * _ACTION_BYTES
         padding = -(size + self._actions) % WORD.itemsize
         widths = {"observation": size, "mask": self._actions, "padding": padding}
         self._view = np.dtype([(name, np.int8, (width,)) for name, width in widths.items()])
@@ -89,7 +92,7 @@ class Walk:
         if self.histories > 2 * limits.MAX_HISTORIES:  # the estimate missed a rare, large branch
             raise limits.too_long(self.game, f"over {self.histories:,} histories")
         growing = self.choices.nbytes + self.forced.nbytes + len(self.ends)
-        measuring = len(self.choices) * self._actions * _FLOATS_AN_ACTION * _FLOAT + len(self.ends)
+        measuring = len(self.choices) * self._choice_bytes + 2 * len(self.ends)
         scale = max(expected / self.histories, 1) if self.histories > _HISTORIES_TO_FORECAST else 1
         needed = self.views.nbytes + (growing + measuring) * scale
         limits.require_memory(self.game, needed, self.views.nbytes + growing)
