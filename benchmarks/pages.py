@@ -10,9 +10,12 @@ from addams_env.support.files import write_file
 DOCS = Path(__file__).parents[1] / "docs"
 
 
+def row(cells):
+    return f"| {' | '.join(map(str, cells))} |\n"
+
+
 def table(header, *rows):
-    lines = header, ["---"] * len(header), *rows
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+    return "".join(map(row, (header, ["---"] * len(header), *rows)))
 
 
 def duration(seconds):
@@ -25,4 +28,13 @@ def rewrite(page, **parts):
     for name, part in parts.items():
         before, rest = re.split(f"(?<=<!-- {name} -->\n)", text)
         text = before + part + rest[rest.index("<!-- end -->") :]
+    write_file(DOCS / page, text, replace=True)
+
+
+def rewrite_rows(page, *rows):
+    """Replace some rows of a table, each found by its first cell."""
+    text = (DOCS / page).read_text(encoding="utf-8")
+    for cells in rows:
+        before, after = re.split(rf"(?m)^\| {re.escape(cells[0])} \|.*\n", text)
+        text = before + row(cells) + after
     write_file(DOCS / page, text, replace=True)

@@ -97,11 +97,11 @@ def measure_jax(peers_python: str) -> dict[str, Any]:
     output = subprocess.check_output([peers_python, "-m", "benchmarks.speed.in_jax"], text=True)
     results = json.loads(output.splitlines()[-1])
     peer = next(iter(results["steps/s of the PPO example"]["layers of 128 and 64"].values()))
-    rates = {"JAX PPO on Pgx's Connect Four": peer}
+    rates = {report.TRAINING_PEER: peer}
     for is_default, which in (False, "the same network"), (True, "its default network"):
         for name, game in HEADLINERS.items():
             rates[f"`addams train` on {name}, {which}"] = training.self_play_rate(game, is_default)
-    return results | {"self-play training": {"steps/s": rates}}
+    return results | {report.TRAINING: {"steps/s": rates}}
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Writes a benchmark's results into docs/performance.md and the README, with a chart."""
+"""Writes a benchmark's results into the docs, the README and results.md, with a chart."""
 
 import importlib.metadata
 import os
@@ -10,12 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from addams_env.support.files import atomic_write
-from benchmarks.pages import DOCS, duration, rewrite, table
+from benchmarks.pages import DOCS, duration, rewrite, rewrite_rows, table
 from benchmarks.speed import calls, commands
 from benchmarks.speed.cases import Job
 from benchmarks.speed.timing import SIZES
 
 HAND, COMPACT, REUNION = "hand, 2 players", "hand, compact", "Reunion, 4 players"
+TRAINING, TRAINING_PEER = "self-play training", "JAX PPO on Pgx's Connect Four"
+_IN_README = {COMPACT: "compact hand (110)", REUNION: "Reunion (312)"}  # with observation sizes
 _SINGLE = "OpenSpiel", "PettingZoo"  # libraries without batches
 _WITH_NETWORK = {"with_network": "network in NumPy", "compiled": "network compiled"}
 _OURS, _THEIRS = "#5b2a86", "#a9a4b0"
@@ -29,13 +31,16 @@ def publish(results: Results) -> str:
         "batches": _batches(results),
         "single": _single_games(results),
         "interfaces": _interfaces(results),
+        "footprint": _footprint(results),
+    }
+    timings = {
         "commands": _jobs(results, commands.JOBS, "`addams`"),
         "calls": _jobs(results, calls.JOBS, "call"),
         "export": _export(results["export"]),
-        "footprint": _footprint(results),
     }
     rewrite("performance.md", **parts)
-    rewrite("../README.md", speed=_headlines(results))
+    rewrite("../benchmarks/speed/results.md", machine=parts["machine"], **timings)
+    rewrite_rows("../README.md", *_headlines(results))
     with atomic_write(DOCS / "images" / "speed.png", replace=True) as scratch:
         _chart(results).savefig(scratch)
     return "\n".join(parts.values())
@@ -55,6 +60,10 @@ def publish_jax(results: Results) -> str:
 
     text = "\n".join([*(compared(*each) for each in results.items()), _machine("jax")])
     rewrite("jax.md", speed=text)
+    rates = results[TRAINING]["steps/s"]
+    ours = rates[f"`addams train` on {COMPACT}, the same network"], _IN_README[COMPACT]
+    theirs = rates[TRAINING_PEER], f"{TRAINING_PEER} (84)"
+    rewrite_rows("../README.md", _headline("self-play PPO on the same network", ours, theirs))
     return text
 
 
@@ -93,23 +102,27 @@ def _single_games(results: Results) -> str:
     return table(["steps/s", "no adapter, new arrays", "no adapter, in place", "AEC"], *rows)
 
 
-def _headlines(results: Results) -> str:
-    def row(label: str, key: str, *peers: str, theirs: str = "alone") -> list[str]:
-        cells = [label]
-        for name, peer in zip((HAND, REUNION), peers, strict=True):
-            ours, (library, game) = _best(results["ours"][name], key), peer.split(maxsplit=1)
-            ratio = ours / _best(results["peers"][peer], theirs)
-            cells.append(f"{_short(ours)}, or {ratio:#.2g}".rstrip(".") + f"x {library}'s {game}")
-        return cells
+def _headlines(results: Results) -> list[list[str]]:
+    """Each is against a peer with a like game, or an observation of like size."""
 
-    batched = "Pgx tic-tac-toe", "Pgx Connect Four"
-    return table(
-        ["steps a second", "two-player `card_game_hand`", "four-player Reunion"],
-        row("a large batch", "alone", *batched),
-        row("a batch, with a small network choosing", "compiled", *batched, theirs="compiled"),
-        row("one game, through AEC", "aec", *["PettingZoo tic-tac-toe"] * 2),
-        row("one game, observed in place", "table", *["OpenSpiel tic-tac-toe"] * 2),
-    )
+    def row(job: str, name: str, key: str, rival: str, its_key: str = "alone") -> list[str]:
+        peer = results["peers"][rival]
+        label = f"{peer['library']}'s {peer['game']} ({peer['observation']})"
+        ours = _best(results["ours"][name], key), _IN_README[name]
+        return _headline(job, ours, (_best(peer, its_key), label))
+
+    pgx = "Pgx Connect Four"
+    return [
+        row("stepping a large batch", COMPACT, "alone", pgx),
+        row("a batch with a small network choosing", COMPACT, "compiled", pgx, "compiled"),
+        row("one game through PettingZoo's AEC", COMPACT, "aec", "PettingZoo Connect Four"),
+        row("one game with no wrapper", REUNION, "table", "OpenSpiel backgammon"),
+    ]
+
+
+def _headline(job: str, ours: tuple[float, str], theirs: tuple[float, str]) -> list[str]:
+    ratio = f"{ours[0] / theirs[0]:#.2g}".rstrip(".")
+    return [job, *(f"{_short(rate)}, {game}" for rate, game in (ours, theirs)), f"{ratio}x"]
 
 
 def _interfaces(results: Results) -> str:
