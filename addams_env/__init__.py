@@ -59,16 +59,33 @@ __version__ = importlib.metadata.version("addams-env")
 
 
 def env(name: str | Game, **options: Any) -> AddamsAECEnv:
-    """A PettingZoo AEC environment.
+    """Make a PettingZoo AEC environment.
 
-    It takes the game's options, and `render_mode`, `view`, `events`, `on_illegal`, `dtype` and
-    `flatten`.
+    Each agent observes a dict with the keys `observation` and `action_mask`.
+
+    Args:
+        name: The name of a game, such as `"family_reunion"`, or a `Game`.
+        **options: The game's own options, such as `players`, and any of those below.
+
+    Keyword Args:
+        flatten: True by default, which gives one flat `Box`. False gives a `Dict` of named fields.
+        dtype: The type of the observations: `"float32"` (the default), `"float64"`, `"int8"` or
+            `"uint8"`.
+        on_illegal: What an action outside the mask does. `"raise"` is the default. With
+            `"random"`, a random legal action is played instead.
+        render_mode: None, `"ansi"`, `"rgb_array"` or `"human"`.
+        view: Whose view `render` shows: an agent's name, or `"spectator"` for every hidden card.
+            By default it is the agent that acts next.
+        events: Whether to keep what happens between decisions, in `env.table.events`.
     """
     return AddamsAECEnv(name, **options)
 
 
 def parallel_env(name: str | Game, **options: Any) -> AddamsParallelEnv:
-    """A PettingZoo Parallel environment, with the same options as `env`."""
+    """Make a PettingZoo Parallel environment. `name` and `options` are as for `env`.
+
+    All the agents that have a choice act in one step. The others send 0, None or nothing.
+    """
     return AddamsParallelEnv(name, **options)
 
 
@@ -83,7 +100,22 @@ def batch(
     on_illegal: str = "raise",
     **options: Any,
 ) -> Batch:
-    """`size` games, advanced together. By default a large batch uses every core."""
+    """Make many games that step together. This is the fastest interface.
+
+    Args:
+        name: The name of a game, or a `Game`.
+        size: The number of games, up to 4,194,304.
+        seed: It gives each game a seed of its own. By default it is random.
+        threads: The most cores to use. The default is all. It never changes the results.
+        autoreset: Whether a finished game restarts at once. If not, it stays finished,
+            and takes only action 0.
+        events: Whether each `Step` reports what happened. The batch then uses one thread.
+        on_illegal: `"raise"`, or `"random"` to play a random legal action instead.
+        **options: The game's own options, such as `players`.
+
+    Returns:
+        A `Batch`. Call its `reset` before the first step.
+    """
     return Batch(
         game(name, **options),
         size,

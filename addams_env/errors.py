@@ -2,8 +2,8 @@
 
 
 class AddamsError(ValueError):
-    """Bad input. The message names the cause, and nothing has changed."""
+    """Raised for bad input. The message names the cause, and the call has changed nothing."""
 
 
 class IllegalActionError(AddamsError):
-    """An action outside the mask."""
+    """Raised for an action that the mask doesn't allow. The message lists the legal ones."""

@@ -23,29 +23,51 @@ from addams_env.support.frozen import Frozen, FrozenDict
 
 
 class Properties(NamedTuple):
-    """What tools ask about a game, in place of its name."""
+    """What kind of game this is. Tools read these flags, and never the game's name.
+
+    Attributes:
+        has_choices: Whether a player ever has more than one legal action.
+        is_simultaneous: Whether two players choose at once, in secret.
+        hides_information: Whether part of the position is unknown to some player.
+        has_secrets: Whether one player may know something that another doesn't.
+    """
 
     has_choices: bool = True
-    is_simultaneous: bool = False  # two seats are asked at once, and choose in secret
-    hides_information: bool = False  # part of the position is unknown to some seat
-    has_secrets: bool = False  # one seat may know what another doesn't
+    is_simultaneous: bool = False
+    hides_information: bool = False
+    has_secrets: bool = False
 
 
 class Statistic(NamedTuple):
-    """One thing that `addams stats` counts, over some whole games."""
+    """One thing that `addams stats` counts, over some whole games.
+
+    Attributes:
+        kind: How to sum it up: `"per_game"`, `"lengths"`, `"shares"` or `"win_rates"`.
+        title: Its heading in the report.
+        values: An integer for each time that it came up.
+        labels: The names of those integers. For lengths, it holds only their unit.
+        winners: For win rates, the value that each game's winner had.
+    """
 
     kind: Literal["per_game", "lengths", "shares", "win_rates"]
     title: str
-    values: np.ndarray  # an integer for each time that it came up
-    labels: Sequence[str] = ()  # of those integers or, for lengths, their unit alone
-    winners: np.ndarray | None = None  # for win rates: the value of each game's winner
+    values: np.ndarray
+    labels: Sequence[str] = ()
+    winners: np.ndarray | None = None
 
 
 class Topic(NamedTuple):
-    """What a chance event decides."""
+    """One kind of chance event, such as a spin or the deal of a card.
+
+    Attributes:
+        name: What the event decides.
+        labels: The names of its outcomes. Leave it empty if they are plain numbers.
+        changes_no_result: True if the outcome can't change whether this step ends the game, or who
+            wins it. Solvers then skip the event.
+    """
 
     name: str
-    labels: Sequence[str] = ()  # of its outcomes, unless they are plain numbers
+    labels: Sequence[str] = ()
     # Whether the step ends the game, and who wins, is settled before it. Solvers then skip it.
     changes_no_result: bool = False
 
@@ -60,9 +82,21 @@ class Code:
 
 
 class Game(Frozen, abc.ABC):
-    """One game with its options settled: its actions, layouts and views.
+    """A game's rules with all its options chosen. It deals no cards, and it never changes.
 
-    A subclass also defines kernels, named as in engine/contract.py. See docs/variants.md.
+    Make one with `addams_env.game`. Every interface takes it in place of a name. To write your own
+    game, extend this class and add the kernels that docs/variants.md describes.
+
+    Attributes:
+        name: Such as `"card_game_hand"`.
+        options: Every option and its value, including the defaults.
+        players: The number of seats.
+        max_cycles: The time limit, in duels or spins.
+        action_names: The name of each action. Action 0 is `wait`.
+        observation_layout: The `Layout` of an observation's fields.
+        state_layout: The `Layout` of `state()`, which adds the hidden fields.
+        event_names: The name of each `kind` of event.
+        properties: The game's `Properties`.
     """
 
     name: ClassVar[str]
@@ -119,37 +153,38 @@ class Game(Frozen, abc.ABC):
 
     @abc.abstractmethod
     def choices(self) -> Sequence[str]:
-        """The names of the actions that follow `wait`."""
+        """Return the names of the actions that come after action 0, `wait`."""
 
     def targets(self) -> Mapping[str, Mapping[str, int]]:
-        """What actions point at: for an action's name, an index along some of the fields' axes."""
+        """Return what actions point at: for an action's name, an index on some of the axes."""
         return {}
 
     @abc.abstractmethod
-    def observation_fields(self) -> Sequence[Field]: ...
+    def observation_fields(self) -> Sequence[Field]:
+        """Return the fields of an observation, in order."""
 
     def secret_fields(self) -> Sequence[Field]:
-        """What `state()` holds beyond seat 0's observation."""
+        """Return the fields that `state()` holds after seat 0's observation."""
         return ()
 
     def settings(self) -> dict[str, Any]:
-        """Values for those `setting_fields` that aren't simply the option of the same name."""
+        """Return a value for each of the `setting_fields` that has no option of the same name."""
         return {}
 
     @property
     def boards(self) -> Sequence[Any]:
-        """Those from which each deal draws one, if there are several. See docs/boards.md.
+        """The boards from which each new game draws one. It is empty if the board is fixed.
 
         Each has a `digest` of how it plays, which is also the last word of its str().
         """
         return ()
 
     def board_settings(self) -> Iterable[dict[str, Any]]:
-        """For each board, the settings that are its own."""
+        """Return, for each board, the settings that belong to that board."""
         return [{}]
 
     def on_board(self, index: int) -> "Game":
-        """The game that has one of those boards alone. A seed plays out alike in both."""
+        """Return this game with only `boards[index]`. On that board, a seed plays alike in both."""
         return self
 
     def require_one_board(self, use: str) -> None:
@@ -161,31 +196,37 @@ class Game(Frozen, abc.ABC):
 
     @property
     def observed_options(self) -> tuple[str, ...]:
-        """Options that the observation holds, so that weights fit every value of them."""
+        """The options that the observation describes. Weights fit every value of these."""
         return ()
 
     @abc.abstractmethod
     def view(self, state: np.void, viewer: int | None) -> Any:
-        """The table as a seat (or for None a spectator) may see it. Its str() is the text view."""
+        """Return what the seat `viewer` may see of `state`, or all of it if `viewer` is None.
+
+        The result's str() is the text view.
+        """
 
     def is_out(self, state: np.void, seat: int) -> bool:
-        """Whether a seat has left a game that goes on, so that a forfeit can't make it win."""
+        """Return whether `seat` is out of the game in `state`. It then can't win by a forfeit."""
         return False
 
     def menu(self, view: Any, actions: Sequence[str]) -> dict[int, str]:
-        """Legal actions, in order, as a person is offered them: a number to type, and words."""
+        """Return the choices to offer a person, as a number to type and words for each.
+
+        `view` is what the person sees. `actions` names the legal actions, in the menu's order.
+        """
         return dict(enumerate(actions, start=1))
 
     def screen(self, view: Any) -> str:
-        """A view, laid out for a person at a terminal."""
+        """Return `view` as text that is laid out for a person at a terminal."""
         return str(view)
 
     def rulebook(self) -> str:
-        """The rules in words for these options, as a model or a person at `play` is told them."""
+        """Return the rules in words, for a language model or a person in `addams play`."""
         return ""
 
     def checked_rulebook(self) -> str:
-        """With the time limit. A variant can't inherit the words of rules that it changed."""
+        """Return `rulebook` with the time limit added. A variant must have its own `rulebook`."""
         writer = next(base for base in type(self).__mro__ if "rulebook" in vars(base))
         if not issubclass(writer, _author_of_rules(type(self))):
             raise AddamsError(f"{self.name} has no rules in words: give its class a `rulebook`")
@@ -194,19 +235,29 @@ class Game(Frozen, abc.ABC):
         return f"{self.rulebook()}\n{limit}{start}"
 
     def describe_own_event(self, kind: int, who: str, value: int | None, detail: int) -> str:
-        """A sentence for one of this game's own kinds of event. `value` is None if hidden."""
+        """Return a sentence for an event of a `kind` that this game added.
+
+        `who` names the event's seat. `value` and `detail` are the event's, but `value` is None if
+        the reader didn't see it.
+        """
         return f"{who}: {self.event_names[kind]} {'?' if value is None else value}."
 
     def topics(self) -> Sequence[Topic]:
-        """Kernels give each chance event's index in these."""
+        """Return the kinds of chance event. A kernel names one by its index in this list."""
         return [Topic("chance")]
 
     def redeal(
         self, view: Any, log: np.ndarray, rng: np.random.Generator
     ) -> dict[int, Sequence[int]]:
-        """For each topic whose outcomes are hidden, random ones that fit all that a seat knows.
+        """Draw hidden outcomes at random, so that they fit everything that one seat knows.
 
-        That is its view, and the events that it has witnessed since the deal.
+        Args:
+            view: What the seat sees now.
+            log: The events that it has seen since the deal.
+            rng: The source of randomness.
+
+        Returns:
+            For the index of each topic whose outcomes are hidden, those outcomes in order.
         """
         if self.properties.hides_information:
             raise AddamsError(f"{self.name} can't be resampled: its class defines no `redeal`")
@@ -219,14 +270,22 @@ class Game(Frozen, abc.ABC):
         witnessed: Callable[[], np.ndarray],
         rng: np.random.Generator,
     ) -> None:
-        """Add to states imagined from an observation what else the seat to act knows of `state`.
+        """Add to sampled worlds whatever the seat to act knows beyond its observation.
 
-        It sits in their seat 0. `witnessed()` gives the events that it has seen since the deal.
+        Args:
+            worlds: States that were sampled from its observation, to change in place. It sits in
+                their seat 0.
+            state: The true state.
+            witnessed: A function that gives the events that it has seen since the deal.
+            rng: The source of randomness.
         """
         return
 
     def statistics(self, log: np.ndarray, games: int) -> dict[str, Statistic]:
-        """From the `counted_events` of that many whole games, grouped by game and in order."""
+        """Return this game's own figures for `addams stats`, by name.
+
+        `log` holds the `counted_events` of `games` whole games, in order and game by game.
+        """
         return {}
 
     @property
@@ -240,7 +299,7 @@ class Game(Frozen, abc.ABC):
         return True
 
     def describe_event(self, event: np.void, viewer: int | None = None) -> str:
-        """A sentence for an event, as a seat (or for None a spectator) witnessed it."""
+        """Return a sentence for `event`, with only what the seat `viewer` saw. None sees all."""
         _, kind, seat, value, detail, seen_by = event.item()
         if kind < len(events.COMMON_EVENTS):
             sentence = events.COMMON_SENTENCES[kind]
@@ -250,18 +309,21 @@ class Game(Frozen, abc.ABC):
 
     @property
     def fit(self) -> dict[str, Any]:
-        """All that a policy made for this game may rely on. An edition appears as its digest."""
+        """Plain data that identifies the game and options for which a policy was made.
+
+        An edition appears as a short hash. `max_cycles` and `position` are left out.
+        """
         plain = self.json_options()
         options = {k: getattr(v, "digest", plain.get(k)) for k, v in self.options.items()}
         options = {k: v for k, v in options.items() if k not in ("max_cycles", "position")}
         return {"game": self.name, "game version": self.version, **options}
 
     def json_options(self) -> dict[str, Any]:
-        """The options as plain data, files embedded: `game(name, **these)` rebuilds this game."""
+        """Return the options as plain data, from which `addams_env.game` can rebuild this game."""
         return self._model.model_dump(mode="json", exclude_none=True)
 
     def illegal_action(self, action: object, mask: np.ndarray, who: str) -> IllegalActionError:
-        """The error for an action outside `mask`."""
+        """Return the error to raise when the player `who` sends an `action` outside `mask`."""
         legal = ", ".join(f"{a} ({self.action_names[a]})" for a in np.flatnonzero(mask))
         is_named = isinstance(action, int | np.integer) and 0 <= action < len(self.action_names)
         shown = f"{action} ({self.action_names[action]})" if is_named else repr(action)  # type: ignore[call-overload]
@@ -300,7 +362,7 @@ class Game(Frozen, abc.ABC):
         return [*sizes, ("at", at), *self.setting_fields, *position]
 
     def rules_from(self, position: Position | None) -> np.ndarray:
-        """For the engine: what kernels read, for games that start from a position or a deal."""
+        """For the engine: what kernels read, for games that start from `position` or a deal."""
         rules = np.zeros(len(self.boards) or 1, self.code.rules_type)
         if position is not None:
             rules["has_position"], rules["position"] = True, position.to_state(self)

@@ -35,14 +35,26 @@ _kept_child = functools.lru_cache(maxsize=2**16, typed=True)(Node.child)
 
 
 def load_game(game: str | Game, **options: Any) -> "SpielGame":
-    """As `pyspiel.load_game`, but with our names and options, and for any registered game."""
+    """Return a game as an OpenSpiel game.
+
+    Args:
+        game: A `Game`, or the name of one. It may be a game of your own.
+        **options: The game's own options, as every other interface takes them.
+    """
     game = catalog.game(game, **options)
     Node(game)  # which refuses a position more clearly than OpenSpiel would
     return pyspiel.load_game(_register(game.name), _parameters(game))
 
 
 def as_bot(policy: AnyPolicy, game: "SpielGame", player: int, seed: int | None = None) -> "Bot":
-    """One of our policies as an OpenSpiel bot. It is shown only what its seat knows."""
+    """Return one of our policies as an OpenSpiel bot, which sees only what its player knows.
+
+    Args:
+        policy: Any of our policies.
+        game: An OpenSpiel game from `load_game` or `pyspiel.load_game`.
+        player: The number of the player that the bot plays.
+        seed: It decides the policy's random choices.
+    """
     return Bot(policy, our_game(game), player, seed)
 
 

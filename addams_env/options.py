@@ -18,12 +18,12 @@ class Options(Schema):
 
     model_config = pydantic.ConfigDict(validate_default=True)
 
-    players: int = pydantic.Field(2, ge=2, le=2, description="Seats at the table.")
+    players: int = pydantic.Field(2, ge=2, le=2, description="The number of players.")
     max_cycles: int = pydantic.Field(
-        2000, ge=1, le=MAX_CYCLES_LIMIT, description="The length at which a game is truncated."
+        2000, ge=1, le=MAX_CYCLES_LIMIT, description="The time limit, in duels, spins or turns."
     )
     position: Annotated[Any, FILE] = pydantic.Field(  # the game checks it, after its other options
-        None, description="Where every game starts, in place of the deal: a position's file."
+        None, description="The file of a position from which every game starts."
     )
 
     @pydantic.field_validator("*", mode="before")

@@ -13,25 +13,43 @@ from addams_env.support.interrupts import guarded_reset, guarded_step
 
 
 class Transitions(NamedTuple):
-    """One row for each decision whose outcome a step has settled. No (game, seat) comes twice."""
+    """The transitions that one step completed, with one in each row.
 
-    game: np.ndarray  # the index in the batch
+    A transition runs from a seat's decision to its next decision, or to the end of the game. No two
+    rows have the same game and seat.
+
+    Attributes:
+        game: The game's index in the batch.
+        seat: The seat that decided.
+        observation: What it saw: int8, rows x observation size.
+        action_mask: What it could do: int8, rows x actions.
+        action: The action that was sent, even if `on_illegal="random"` replaced it.
+        reward: That seat's own reward, as float32.
+        next_observation: What it sees at its next decision, or its view of the finished game.
+        next_action_mask: Its next legal actions. After the end, that is only action 0.
+        terminated: Whether the game was won. If not, bootstrap from `next_observation`.
+        truncated: Whether the game reached its time limit.
+        extras: The arrays that were passed with the action, by name.
+    """
+
+    game: np.ndarray
     seat: np.ndarray
     observation: np.ndarray
     action_mask: np.ndarray
     action: np.ndarray
-    reward: np.ndarray  # the seat's own
-    next_observation: np.ndarray  # at its next decision, or its own view of the finished game
+    reward: np.ndarray
+    next_observation: np.ndarray
     next_action_mask: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
-    extras: dict[str, np.ndarray]  # what was passed along with the action
+    extras: dict[str, np.ndarray]
 
 
 class TransitionCollector:
-    """Steps a batch, and holds each decision until that seat is asked again or its game ends.
+    """Steps a batch, and gives each seat's own transitions from one decision to its next.
 
-    Reset and step the batch only through the collector.
+    Args:
+        games: The `Batch`. From now on, reset it and step it only through the collector.
     """
 
     def __init__(self, games: Batch) -> None:
@@ -47,7 +65,10 @@ class TransitionCollector:
 
     @guarded_reset
     def reset(self, seeds: ArrayLike | None = None) -> Step:
-        """Deal every game afresh. Decisions still open are dropped."""
+        """Start every game again, from `seeds` if given, and return the first `Step`.
+
+        Transitions that aren't yet complete are dropped.
+        """
         step = self.games.reset(seeds)
         self._is_open[:] = False
         self._extras = None
@@ -56,9 +77,15 @@ class TransitionCollector:
 
     @guarded_step
     def step(self, actions: ArrayLike, **extras: ArrayLike) -> tuple[Step, Transitions]:
-        """Play an action in each game. Return the batch's step and the transitions that it closed.
+        """Play one action in each game.
 
-        `extras`, such as log-probabilities, have a row a game and come back with their decisions.
+        Args:
+            actions: One for each game.
+            **extras: Arrays with a row for each game, such as log-probabilities. Each row comes
+                back with its transition. Every step must pass the same names.
+
+        Returns:
+            The batch's `Step`, and the `Transitions` that this step completed.
         """
         given = {name: np.asarray(values) for name, values in extras.items()}
         stored = self._storage_for(given)

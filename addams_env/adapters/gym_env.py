@@ -18,9 +18,17 @@ _THE_GAME = np.zeros(1, np.int64)
 
 
 class AddamsEnv(SingleGame, gymnasium.Env):
-    """The learner sits in `seat`, or by default in a seat drawn for each game.
+    """One learner against fixed opponents. Make it with `gymnasium.make("addams/NAME-v0")`.
 
-    A game that ends before the learner is asked is one step, whose only action is `wait`.
+    A step runs from the learner's decision to its next one. `info` holds its `action_mask` and its
+    `seat`. A game that ends before the learner's first decision has one step, with action 0.
+
+    Args:
+        game: The name of a game, or a `Game`. `gymnasium.make` fills it in.
+        opponents: A policy, or a list from which each opponent is drawn at the start of each
+            game. By default they play at random.
+        seat: The learner's seat. By default it is drawn for each game.
+        **options: As for `addams_env.env`.
     """
 
     metadata = METADATA
@@ -40,13 +48,13 @@ class AddamsEnv(SingleGame, gymnasium.Env):
         self._opponents = Opponents(self.game, 1, opponents, seat)
 
     def set_opponents(self, opponents: Pool) -> None:
-        """Change the opponents from the next deal on. A game in progress keeps its own."""
+        """Use these `opponents`, a policy or a list, from the next game on."""
         self._opponents.set_pool(opponents)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """`options={"seat": ...}` seats the learner for this game."""
+        """Start the game of `seed`. With `options={"seat": 1}`, the learner takes seat 1 in it."""
         seat = self._opponents.checked_seat(options.get("seat")) if options else None
         if seed is not None or self._np_random is None:
             seed = self._reseed(seed)
@@ -62,6 +70,7 @@ class AddamsEnv(SingleGame, gymnasium.Env):
         return result
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play the learner's `action`, and then the opponents' until the learner must act again."""
         if self._needs_reset:
             raise AddamsError(NEEDS_RESET)
         table, was_illegal = self.table, False
@@ -83,7 +92,7 @@ class AddamsEnv(SingleGame, gymnasium.Env):
         return observation, 0.0, False, False, info
 
     def action_masks(self) -> np.ndarray:
-        """The learner's mask, where sb3-contrib looks for it."""
+        """Return the learner's mask, with a 1 for each legal action. MaskablePPO calls this."""
         return self.table.observe(self.seat)[1]
 
     def _play_to_learner(self, was_illegal: bool) -> tuple[Any, dict[str, Any]]:

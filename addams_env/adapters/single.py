@@ -22,10 +22,16 @@ NO_RENDER_MODE = "You are calling render method without specifying any render mo
 
 
 class SingleGame:
-    """An environment around one `Table`.
+    """The methods that the AEC, Parallel and Gymnasium environments all have.
 
-    `view` says whose view `render` gives: an agent's name, "spectator" (who sees every hidden
-    card), or by default the seat to act. Events are kept with a `render_mode` or `events=True`.
+    `addams_env.env` describes the arguments.
+
+    Attributes:
+        game: The `Game` that is played.
+        table: The `Table` that holds the game in progress.
+        action_names: The name of each action.
+        max_cycles: The time limit. You may change it.
+        state_space: The space of `state()`.
     """
 
     def __init__(
@@ -74,14 +80,15 @@ class SingleGame:
         self.table.game = catalog.game(self.game, max_cycles=limit)
 
     def state(self) -> np.ndarray:
-        """Everything on the table, hidden cards included, as laid out by `game.state_layout`."""
+        """Return everything, hidden cards included, as `game.state_layout` lays it out in int8."""
         return self.table.as_batch().state()[0]
 
     def text_view(self, agent: str) -> str:
-        """The table in words, holding only what `agent` knows, after any events kept for it."""
+        """Return what `agent` knows, in words. It starts with recent events if they are kept."""
         return self.table.text(self._seat_of(agent))
 
     def render(self) -> Any:
+        """Return text for the mode `ansi`, or a uint8 picture for `rgb_array`. `human` draws it."""
         if self.render_mode is None:
             logger.warn(NO_RENDER_MODE)
             return None
@@ -97,14 +104,14 @@ class SingleGame:
         watching.close_window(self)
 
     def clone(self, seed: int | None = None) -> Self:
-        """A cheap independent copy, with the same chance unless given a seed."""
+        """Return a cheap, independent copy. With a `seed`, it gets other spins and shuffles."""
         twin = copy.copy(self)
         twin._copy_position(self, seed)
         twin._is_watched = False  # clones are for search, and mustn't each open a window
         return twin
 
     def restore(self, snapshot: Self) -> None:
-        """Go back to the position and chance of a clone, which stays usable."""
+        """Go back to `snapshot`, which is an earlier clone. You can use the clone again later."""
         if type(snapshot) is not type(self) or snapshot.game != self.game:
             raise AddamsError(f"restore takes a clone of a {type(self).__name__} of {self.game!r}")
         is_unusable, self._needs_reset = snapshot._needs_reset, True  # until it is whole again
@@ -112,11 +119,17 @@ class SingleGame:
         self._needs_reset = is_unusable
 
     def playouts(self, count: int = 1, seed: int | None = None) -> np.ndarray:
-        """Each seat's mean reward over `count` random playouts from here; see `Batch.playouts`."""
+        """Return each seat's mean reward over `count` random games from here.
+
+        `seed` decides their moves, spins and shuffles. The hidden cards stay where they really are.
+        """
         return self.table.as_batch().playouts(count, seed)[0]
 
     def sample_state(self, observation: ArrayLike | dict, rng: np.random.Generator) -> Batch:
-        """Whole games that fit one observation or rows of them; see `Batch.sample_state`."""
+        """Return a batch with a game that fits each `observation`. `rng` draws the hidden cards.
+
+        It takes one observation or many, flat or named. See `Batch.sample_state`.
+        """
         return Batch(self.game, 1, seed=0).sample_state(flattened(self.game, observation), rng)
 
     def _copy_position(self, source: Self, seed: int | None) -> None:

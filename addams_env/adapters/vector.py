@@ -19,7 +19,18 @@ from addams_env.support.checks import one_of
 
 
 class AddamsVectorEnv(VectorEnv):
-    """One learner in each of `num_envs` games."""
+    """One learner in each of many games. Make it with `gymnasium.make_vec("addams/NAME-v0", n)`.
+
+    `info["action_mask"]` is `num_envs` x actions, and `info["seat"]` has the learner's seats.
+
+    Args:
+        game: The name of a game, or a `Game`. `make_vec` fills it in.
+        num_envs: The number of games.
+        render_mode: It must be None. To render, give `make_vec` `vectorization_mode="sync"`.
+        autoreset_mode: What happens after a game ends, as in Gymnasium's `SyncVectorEnv`.
+        **options: The game's own options, and `opponents`, `seat`, `flatten`, `dtype`,
+            `on_illegal` and `threads`.
+    """
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 
@@ -50,9 +61,9 @@ class AddamsVectorEnv(VectorEnv):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """`seed` is one for the whole batch, or a list with one for each game.
+        """Start new games. `seed` is one number for them all, or a list with one for each.
 
-        `options` may hold a `reset_mask`, and a `seat` for the games that are dealt now.
+        `options` may hold a `reset_mask`, which says which games to restart, and a `seat` for them.
         """
         options = options or {}
         chosen, games = self._everywhere, None
@@ -74,6 +85,7 @@ class AddamsVectorEnv(VectorEnv):
     def step(
         self, actions: ArrayLike
     ) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Play one of `actions` in each game, and then the opponents until the learner must act."""
         seats = self._learners.seats.copy()
         step = self._learners.step(actions)
         if len(step.final_observation):
@@ -86,11 +98,11 @@ class AddamsVectorEnv(VectorEnv):
         return step.observation, reward, step.terminated, step.truncated, info
 
     def set_opponents(self, opponents: Pool) -> None:
-        """Change the opponents from each next deal on. Games in progress keep their own."""
+        """Use these `opponents`, a policy or a list, in each game that starts from now on."""
         self._learners.set_opponents(opponents)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """As `SyncVectorEnv.call`, for `set_opponents` and `action_masks`."""
+        """Call the method `name`, which is `set_opponents` or `action_masks`."""
         method = getattr(self, one_of("method", name, ("set_opponents", "action_masks")))
         result = method(*args, **kwargs)
         return (None,) * self.num_envs if result is None else tuple(result)
@@ -100,9 +112,11 @@ class AddamsVectorEnv(VectorEnv):
         return self._learners.boards()
 
     def action_masks(self) -> np.ndarray:
+        """Return the learner's masks, as `num_envs` x actions."""
         return self._learners.action_masks()
 
     def render(self) -> None:
+        """Only warn, because this environment can't render."""
         logger.warn(NO_RENDER_MODE)
 
     def _info(self, present: np.ndarray, illegal: np.ndarray | None) -> dict[str, Any]:

@@ -34,7 +34,18 @@ _jit_method = functools.partial(jax.jit, static_argnums=0)
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class State:
-    """One game, with Pgx's fields. Those with an underscore hold hidden cards: don't read them."""
+    """One game, with the same fields as Pgx's state. `jax.vmap` adds a first axis to each.
+
+    The fields whose names start with an underscore hold hidden cards, so don't read them.
+
+    Attributes:
+        current_player: The player who acts next, as int32.
+        observation: That player's observation: int8, of the environment's `observation_shape`.
+        legal_action_mask: A boolean for each action.
+        rewards: A float32 for each player, from the last step.
+        terminated: Whether the game has ended by a win or an illegal action.
+        truncated: Whether the game has reached `max_cycles`.
+    """
 
     _env_id: str = dataclasses.field(metadata={"static": True})
     _record: jax.Array  # from here on, in the order of `loops.Games`
@@ -52,11 +63,23 @@ class State:
         return self._env_id
 
     def replace(self, **changes: Any) -> Self:
+        """Return a copy in which the fields in `changes` have new values."""
         return dataclasses.replace(self, **changes)
 
 
 class Env:
-    """A game with the methods and attributes of `pgx.Env`. Build one with `make`."""
+    """A game with the methods and attributes of `pgx.Env`. Make one with `make`.
+
+    Each method handles one `state`, so use `jax.vmap` for many.
+
+    Attributes:
+        game: The `Game`, which has `action_names` and `observation_layout`.
+        num_players: The number of players.
+        num_actions: The length of an action mask.
+        observation_shape: The shape of one flat observation.
+        id: The game's name.
+        version: Its version, such as `"v0"`.
+    """
 
     def __init__(self, game: Game, autoreset: bool) -> None:
         self.game, self.id, self.version = game, game.name, f"v{game.version}"
@@ -78,27 +101,32 @@ class Env:
 
     @_jit_method
     def init(self, key: jax.Array) -> State:
-        """Deal a game. The key's 64 bits are its seed."""
+        """Return the `State` of a new game. The 64 bits of `key` are its seed."""
         empty = State(self.id, *map(jax.numpy.zeros_like, self._shapes))
         return self._call(loops.deal, empty, _words(key))
 
     @_jit_method
     def step(self, state: State, action: jax.Array, key: jax.Array | None = None) -> State:
-        """Play an action. A key settles the chance to come, which is otherwise the seed's."""
+        """Return the `State` after the current player plays `action`, which is an integer.
+
+        A `key` decides the spins and shuffles from now on. Without one, the game's seed does. An
+        illegal action ends the game, and that player gets -1.
+        """
         words = None if key is None else _words(key)
         return self._call(loops.step, state, _integer("action", action), self._autoreset, words)
 
     @_jit_method
     def observe(self, state: State, player_id: jax.Array | None = None) -> jax.Array:
-        """What a seat knows, by default the seat to act."""
+        """Return the observation of `player_id`, or by default of the current player."""
         seat = state.current_player if player_id is None else player_id
         return self._call(loops.choose_viewers, state, _integer("player_id", seat)).observation
 
     @_jit_method
     def sample_state(self, state: State, key: jax.Array) -> State:
-        """A game that looks the same to the seat to act, which becomes seat 0.
+        """Return a `State` that looks the same to the current player, who becomes player 0.
 
-        The key settles the cards that it can't see, and the chance to come. A finished game stays.
+        `key` decides the cards that the player can't see, and the spins and shuffles to come. A
+        finished game is returned as it is.
         """
         if not hasattr(self.game, "imagine"):
             raise AddamsError(f"{self.id} can't sample states: its class defines no `imagine`")
@@ -120,12 +148,22 @@ class Env:
 
 
 def make(name: str | Game, *, autoreset: bool = False, **options: Any) -> Env:
-    """A game for JAX. With `autoreset`, `step` acts as under Pgx's `auto_reset`, but faster."""
+    """Make a JAX environment.
+
+    Args:
+        name: The name of a game, or a `Game`.
+        autoreset: Whether the step that ends a game returns a new game. That state keeps the old
+            game's `rewards`, `terminated` and `truncated`, as with Pgx's `auto_reset`.
+        **options: The game's own options, such as `players`.
+    """
     return Env(catalog.game(name, **options), bool(autoreset))
 
 
 def keys_of(seeds: ArrayLike) -> jax.Array:
-    """For each seed, the key from which `init` deals the game that every interface deals."""
+    """Return a JAX key for each of `seeds`, which is a number or an array.
+
+    From that key, `init` starts the same game as every other interface does from that seed.
+    """
     given = np.asarray(seeds, object)  # since NumPy would round large and small seeds to floats
     checked = arrays.seeds(given.ravel(), given.size).reshape(given.shape)
     halves = np.stack([checked >> 32, checked], axis=-1).astype(WORD)

@@ -20,12 +20,21 @@ Outcome = tuple[Result, int | None]  # and the winner
 
 
 class RecordError(AddamsError):
-    """A record that is damaged, or that doesn't play out as it says."""
+    """Raised for a record that is damaged, or that doesn't play out as it says."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """One game, finished or not."""
+    """One game, finished or not, stored as its seed and its actions.
+
+    Attributes:
+        game: The `Game`, with its options.
+        seed: The seed that dealt it. It gives away every hidden card.
+        policies: A name for each seat.
+        actions: Every seat's actions, in the order in which they were played.
+        result: `"won"`, `"truncated"` or `"abandoned"`.
+        winner: The seat that won, or None.
+    """
 
     game: Game
     seed: int
@@ -39,7 +48,10 @@ class Record:
 
     @classmethod
     def from_table(cls, table: Table, policies: Sequence[str] | None = None) -> "Record":
-        """The game on a table so far. An environment's table is `env.unwrapped.table`."""
+        """Record the game on `table` so far. `policies` may give a name for each seat.
+
+        An environment's table is `env.unwrapped.table`.
+        """
         again = Table(table.dealt_by)
         try:
             record = cls._played(again, table.seed, table.actions, policies)
@@ -53,7 +65,10 @@ class Record:
     def from_actions(
         cls, game: Game, seed: int, actions: Iterable[int], policies: Sequence[str] | None = None
     ) -> "Record":
-        """The game that `seed` deals and `actions` play. A batch gives its seeds in `seeds()`."""
+        """Record the `game` that `seed` deals and `actions` play. `policies` may name the seats.
+
+        A batch gives the seeds of its games with `seeds()`.
+        """
         return cls._played(Table(game), seed, actions, policies)
 
     @classmethod
@@ -79,9 +94,13 @@ class Record:
 
 
 def replay(record: Record, *, events: bool = False) -> Iterator[Table]:
-    """Yield one table again and again: after the deal, and then after each action.
+    """Play `record` again, and yield its `Table` after the deal and after each action.
 
-    Raises `RecordError` at the first step, counted from 1, that differs from the record.
+    It is the same object each time, so clone it to keep a position. With `events`, the table also
+    says what happened in each step.
+
+    Raises:
+        RecordError: A step differs from the record. The message counts the steps from 1.
     """
     table = Table(record.game, events=events)
     table.reset(record.seed)
@@ -100,13 +119,13 @@ def replay(record: Record, *, events: bool = False) -> Iterator[Table]:
 
 
 def verify(record: Record) -> Table:
-    """Replay a record to its end, and return the table as it then stands."""
+    """Replay `record`, and return its last `Table`. Raise `RecordError` if any step differs."""
     *_, table = replay(record)
     return table
 
 
 def verify_all(records: Iterable[Record]) -> None:
-    """As `verify` of each, but many times quicker. They must share one game and options."""
+    """Verify many `records` of one game and options. It is far quicker than `verify` of each."""
     for _ in verified_groups(list(records)):
         pass
 
@@ -190,7 +209,7 @@ def common_game(records: Sequence[Record]) -> Game:
 
 
 def write_records(path: PathLike, records: Iterable[Record]) -> None:
-    """Write games that share one game and options to a new file."""
+    """Write `records` to a new file at `path`. They must all have the same game and options."""
     records = list(records)
     write_games(path, common_game(records), len(records), map(_as_line, records))
 
@@ -207,7 +226,11 @@ def _as_line(record: Record) -> dict[str, Any]:
 
 
 def read_records(path: PathLike) -> list[Record]:
-    """Every game in a file. A damaged file raises `RecordError`, naming the line and cause."""
+    """Return a `Record` for each game in the file at `path`.
+
+    Raises:
+        RecordError: The file is missing or damaged. The message names the line and the cause.
+    """
     try:
         return list(map(_from_entry, read_games(path)))
     except AddamsError as error:

@@ -27,7 +27,11 @@ _DIGEST_DIGITS = 16
 
 
 class MemoryPolicy(Protocol):
-    """A policy with `act(turns, rng)`, which keeps a memory for each of `turns.slot`."""
+    """The type of a policy with memory: any object that has the method `act(turns, rng)`.
+
+    `act` gets a `Turns` and a NumPy `Generator`, and returns one legal action for each row. It
+    keeps a separate memory for each of `turns.slot`.
+    """
 
     def act(self, turns: Turns, rng: np.random.Generator) -> ndarray: ...
 
@@ -36,29 +40,48 @@ AnyPolicy = Policy | MemoryPolicy
 
 
 class Cost(enum.Enum):
-    """How long a decision takes. It settles how many games are played at once, and by default."""
+    """How long a policy takes to decide. The arena gives a quicker one more games at once.
 
-    RULE_OF_THUMB = enum.auto()  # about as long as the game's own step
-    QUICK = enum.auto()  # some microseconds, as a small network takes
-    SEARCH = enum.auto()  # a millisecond or so
+    Attributes:
+        RULE_OF_THUMB: About as long as the game's own step.
+        QUICK: Some microseconds, as a small network takes.
+        SEARCH: A millisecond or so.
+        UNKNOWN: The default.
+    """
+
+    RULE_OF_THUMB = enum.auto()
+    QUICK = enum.auto()
+    SEARCH = enum.auto()
     UNKNOWN = enum.auto()
 
 
 class BasePolicy:
-    """A policy that describes itself. Define `probabilities`, `__call__` or, for memory, `act`.
+    """A base class for a policy that tells the library about itself.
 
-    All else is optional, and each default promises nothing.
+    A subclass defines `probabilities`, `__call__` or, if it has a memory, `act`. Everything else is
+    optional. In the methods, `observations` is int8 of rows x observation size, `action_masks` is
+    int8 of rows x actions, `turns` is a `Turns`, and `rng` is a NumPy `Generator`.
+
+    Attributes:
+        game: The `Game` that it was made for. It is refused for any other. None allows all.
+        knows_rules: Whether it uses that game's boards, and so must be refused for other boards.
+        deterministic: Whether it always plays its likeliest action. None means unknown.
+        cost: A `Cost`, which says how long a decision takes.
+        nodes: The budget of a search, if it is one.
+        is_thread_safe: Whether the arena may call it from several threads at once.
+        digest: Text that changes whenever its play does. A tournament can then reuse saved games.
+        needs_history: Whether it must follow a game from the start.
     """
 
-    game: Any = None  # the `Game` that it was made for, if only one
-    knows_rules = False  # it reads observations by that game's rules, and so needs its boards
-    deterministic: bool | None = None  # it always takes its likeliest action; None if unknown
+    game: Any = None
+    knows_rules = False
+    deterministic: bool | None = None
     cost = Cost.UNKNOWN
-    nodes: int | None = None  # the budget of a search
+    nodes: int | None = None
     is_thread_safe = False
-    digest: str | None = None  # changes whenever its play does, so that saved games can be reused
+    digest: str | None = None
     has_memory = False  # set for a class that defines `act`
-    needs_history = False  # it can't join a game in the middle
+    needs_history = False
     has_probabilities = False  # set for a class that gives them for its own way of playing
     runs_in_kernels = False  # a batch can play it by itself; see runtime/compiled_policy.py
 
@@ -80,7 +103,7 @@ class BasePolicy:
     def __call__(
         self, observations: ndarray, action_masks: ndarray, rng: np.random.Generator
     ) -> ndarray:
-        """An action for each row."""
+        """Return one legal action for each row."""
         given = self.probabilities(observations, action_masks)
         if given is None:
             need = "has a memory, so call its act" if self.has_memory else "must define how to play"
@@ -88,37 +111,37 @@ class BasePolicy:
         return self._choose(checked_probabilities(given, np.asarray(action_masks)), rng)
 
     def act(self, turns: Turns, rng: np.random.Generator) -> ndarray:
-        """An action for each of the turns."""
+        """Return one legal action for each row of `turns`."""
         return self(turns.observation, turns.action_mask, rng)
 
     def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray | None:
-        """Of each action when it samples: decisions x actions. None if it can't tell."""
+        """Return how likely it is to play each action, as rows x actions, or None if unknown."""
         return None
 
     def turn_probabilities(self, turns: Turns) -> ndarray | None:
-        """As `probabilities`, for a policy with memory. It leaves the memory as it is."""
+        """As `probabilities`, for a policy with memory. It must not change the memory."""
         return self.probabilities(turns.observation, turns.action_mask)
 
     def recall_probabilities(self, recalls: ndarray, action_masks: ndarray) -> ndarray | None:
-        """As `probabilities`, for a table that is looked up by hashes of all that a seat knows."""
+        """As `probabilities`, for a tabular policy. `recalls` are hashes of all a seat has seen."""
         return None
 
     def action_values(self, observations: ndarray, action_masks: ndarray) -> ndarray | None:
-        """The reward to expect after each action: decisions x actions. None if it can't tell."""
+        """Return the reward that it expects after each action, as rows x actions, or None."""
         return None
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
-        """Write a file, whose path is then a name for this policy."""
+        """Write the policy to `path`, which then works as its name. `replace` overwrites."""
         raise AddamsError(f"{self.name} can't be saved: it is code, not weights")
 
     def require_fit(self, game: Game, name: str) -> None:
-        """Refuse another game than its own, or other options that it relies on."""
+        """Raise an error, which calls the policy `name`, if it wasn't made for `game`."""
         if self.game is not None:
             require_same_game(self.game, game, name, self.knows_rules)
 
     @functools.cached_property
     def name(self) -> str:
-        """As results show it, unless it is given another."""
+        """What results call this policy. By default it is the name of its class."""
         return getattr(self.original, "__name__", type(self.original).__name__)
 
     @property
@@ -128,11 +151,11 @@ class BasePolicy:
 
     @property
     def mode(self) -> str:
-        """How results say that it chose."""
+        """How it chooses, as results record it: `sampled`, `deterministic` or `own`."""
         return {None: "own", True: "deterministic", False: "sampled"}[self.deterministic]
 
     def digest_as(self, source: str) -> str | None:
-        """The digest in results. It covers `source`, since two policies may both say "v1"."""
+        """Return `digest` joined with its `source`, since two policies may both say "v1"."""
         return None if self.digest is None else digest_of(repr((source, self.digest)).encode())
 
     def _choose(self, probabilities: ndarray, rng: np.random.Generator) -> ndarray:
@@ -218,7 +241,11 @@ def _has_boards(game: Game, option: Any) -> bool:
 
 
 class _RandomPolicy(BasePolicy):
-    """Every legal action is equally likely."""
+    """A policy that plays every legal action equally often.
+
+    Call it as `random_policy(observations, action_masks, rng)`. The masks are rows x actions, and
+    `rng` is a NumPy `Generator`. It returns one action for each row.
+    """
 
     __name__ = "random_policy"
     deterministic, cost, is_thread_safe = False, Cost.RULE_OF_THUMB, True

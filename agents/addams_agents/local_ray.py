@@ -19,7 +19,10 @@ _TOKEN = secrets.token_hex(32)
 
 @contextmanager
 def local_ray(cpus: int) -> Iterator[ModuleType]:
-    """Run Ray on loopback, with no dashboard and no usage reports, for the length of the block.
+    """Run Ray on this machine alone, with `cpus` cores, for the length of a `with` block.
+
+    It listens only on loopback, has no dashboard, and sends no usage reports. The block gets the
+    `ray` module.
 
     Even with usage reports off, a plain `ray.init()` asks cloud metadata services where it is
     running, unless it finds a cluster file in the home folder. So the block has a scratch home.

@@ -21,7 +21,15 @@ _GAMES_AT_ONCE = 1024
 def record_games(
     game: str | Game, names: Sequence[Source], *, games: int = 1, seed: int = 0, **options: Any
 ) -> Iterator[Record]:
-    """Play `games` games. `names` lists a policy or its name for each seat, or one for all."""
+    """Play games between policies, and yield a `Record` of each.
+
+    Args:
+        game: The name of a game, or a `Game`.
+        names: A list with a policy or its name for each seat, or with one for all the seats.
+        games: How many games to play, up to a million.
+        seed: It decides the deals and the policies' random choices.
+        **options: The game's own options.
+    """
     if isinstance(names, str) or not isinstance(names, Sequence):
         raise AddamsError(f"names must be a list, not {quoted(names)}")
     if len(names) > 1 and isinstance(game, str):

@@ -16,10 +16,25 @@ from addams_env.support.pickling import OwnsArrays
 
 
 class AddamsVecEnv(OwnsArrays, VecEnv):
-    """One learner in each of `num_envs` games, with masks for MaskablePPO.
+    """A Stable-Baselines3 `VecEnv`, in which the model plays one seat in each of many games.
 
-    It takes the game's options, and `opponents`, `seat`, `threads`, `on_illegal`, `dtype` and
-    `flatten`. An opponent may be given by name.
+    It gives MaskablePPO its masks. When a game ends, its info has `terminal_observation`,
+    `TimeLimit.truncated` and `episode`.
+
+    Args:
+        game: The name of a game, or a `Game`.
+        num_envs: The number of games.
+        seed: The seed of the first reset.
+        opponents: A policy, its name or its file. With a list of them, each opponent is drawn from
+            the list at the start of each game. By default they play at random.
+        **options: The game's own options, such as `players`, and any of those below.
+
+    Keyword Args:
+        seat: The model's seat. By default it is drawn for each game.
+        flatten: False gives a `Dict` of named fields, for `MultiInputPolicy`.
+        on_illegal: `"random"` replaces illegal actions, for an algorithm that knows no masks.
+        dtype: The type of the observations. Keep the default, float32, under `VecNormalize`.
+        threads: The most cores to use.
     """
 
     render_mode = None
@@ -43,7 +58,7 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         self._actions = np.zeros(num_envs, np.int64)
 
     def set_opponents(self, opponents: Source | Sequence[Source] | None) -> None:
-        """Change the opponents from each next deal on. Games in progress keep their own."""
+        """Use these `opponents` in each game that starts from now on. Names and files work too."""
         load: Any = functools.cache(
             lambda name: load_policy(name, self.game, threads=self._threads)
         )
@@ -87,6 +102,7 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         return self.learners.boards()
 
     def action_masks(self) -> np.ndarray:
+        """Return the model's masks, as `num_envs` x actions."""
         return self.learners.action_masks()
 
     def env_method(

@@ -205,8 +205,8 @@ def test_each_budget_has_its_own_digest():
         ("search-v1@1,5", None, "the budget in 'search-v1@1,5' must be a whole number"),
         ("champion-v2", 0.5, "nodes must be a whole number"),
         ("champion-v1", 5, "only a search's weights take a budget"),
-        ("heuristic", 5, "nodes is for weights that search"),
-        ("search@5", 5, "nodes is for weights that search"),
+        ("heuristic", 5, "takes no `nodes`"),
+        ("search@5", 5, "takes no `nodes`"),
     ],
 )
 def test_a_bad_budget_is_explained(name, nodes, cause):

@@ -53,14 +53,18 @@ class _Commands(click.Group):
     multiple=True,
     envvar="ADDAMS_LOAD",
     metavar="MODULE",
-    help="Import this file or module first, for the games that it registers. Or set ADDAMS_LOAD.",
+    help="First import this file or module, which registers a game of your own. "
+    "The variable ADDAMS_LOAD does the same.",
 )
 def main(modules: tuple[str, ...]) -> None:
     """Train, compare and watch agents for two Addams Family games.
 
-    GAME is card_game, card_game_pickup, card_game_hand, family_reunion or one of your own.
-    A policy's NAME is random, heuristic, search, champion, a run folder, a weights or ONNX file,
-    or module:attribute.
+    A GAME is card_game, card_game_pickup, card_game_hand or family_reunion. It can also be a game
+    of your own, after --load.
+
+    A NAME stands for an agent, which we also call a policy. The shipped ones are random, heuristic,
+    champion and search. Yours is a training run's folder, a weights or ONNX file, or
+    module:attribute.
     """
     sys.path.append(str(Path.cwd()))  # so that a module in this folder is found
     for module in modules:

@@ -12,14 +12,19 @@ from addams_agents.cli.progress import progress_bar
 
 @click.command()
 @click.argument("position", type=click.Path(path_type=Path))
-@click.option("--policy", metavar="NAME", help="Plays on in every seat. Default: heuristic.")
-@click.option("--games", type=int, help="For each action. Default: 10,000; none for search.")
-@click.option("--seed", type=int, help="Decides the hidden cards and all chance. Default: 0.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option(
+    "--policy", metavar="NAME", help="The agent that plays on, in every seat. Default: heuristic."
+)
+@click.option(
+    "--games", type=int, help="Games for each action. Default: 10,000, or 0 for a search."
+)
+@click.option("--seed", type=int, help="Decides the hidden cards, spins and shuffles. Default: 0.")
+@click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
 def analyse(position: Path, as_json: bool, **settings: Any) -> None:
-    """Measure each legal action's score, from what the seat to act knows.
+    """Find the best action in a position.
 
-    POSITION is a TOML or JSON file.
+    POSITION is a TOML or JSON file. Each legal action is tried in many games, with hidden cards
+    that fit what the player to act knows.
     """
     from addams_agents import analyse
 

@@ -11,9 +11,9 @@ from addams_agents.cli.options import GameCommand
 @click.command(cls=GameCommand)
 @click.argument("game")
 @click.argument("names", metavar="[NAME]...", nargs=-1)
-@click.option("--hints", metavar="NAME", help="Show this policy's choice before each of yours.")
-@click.option("--seed", type=int, help="The deal. Default: a new one each time.")
-@click.option("--out", type=click.Path(path_type=Path), help="Save the record here, unasked.")
+@click.option("--hints", metavar="NAME", help="Show this agent's advice before each choice.")
+@click.option("--seed", type=int, help="Decides the cards and spins. Default: random.")
+@click.option("--out", type=click.Path(path_type=Path), help="Save the game in this new file.")
 def play(
     game: str,
     names: tuple[str, ...],
@@ -22,10 +22,11 @@ def play(
     out: Path | None,
     options: dict[str, Any],
 ) -> None:
-    """Play in the terminal.
+    """Play a game in the terminal.
 
-    Name each seat's player: `human`, or a policy. With one name, you play seat 0 against copies
-    of it. With none, that is the champion, or the heuristic where no champion fits.
+    With no NAME, you play against the champion, or against the heuristic if no champion fits. With
+    one NAME, you play against copies of that agent. You can also give a NAME for each seat, with
+    `human` for each person.
     """
     import addams_env
     from addams_agents.cli.terminal import Sitting

@@ -12,15 +12,15 @@ from addams_agents.cli.progress import tracked
 @click.command(cls=GameCommand)
 @click.argument("game")
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@click.option("--out", type=click.Path(path_type=Path), required=True, help="A new .jsonl file.")
-@click.option("--games", default=1, show_default=True)
-@click.option("--seed", default=0, show_default=True)
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="The new .jsonl file.")
+@click.option("--games", default=1, show_default=True, help="How many games to play.")
+@click.option("--seed", default=0, show_default=True, help="The same seed gives the same file.")
 def record(
     game: str, names: tuple[str, ...], out: Path, games: int, seed: int, options: dict[str, Any]
 ) -> None:
-    """Play games and write their record.
+    """Play games between agents, and save them in a file.
 
-    Name a policy for each seat, or one for them all.
+    Give a NAME for each seat, or one NAME for all the seats.
     """
     from addams_agents.recording import record_games
     from addams_env.records import write_records

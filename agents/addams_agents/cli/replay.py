@@ -16,18 +16,24 @@ _SLOWEST_FPS, _FASTEST_FPS = 0.1, 50  # browsers slow down a GIF that is any fas
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--game", "number", type=int, help="Tell this game, counted from 1, move by move.")
-@click.option("--window", is_flag=True, help="Watch it in a window.")
-@click.option("--gif", type=click.Path(path_type=Path), help="Write it to a new GIF file.")
-@click.option("--view", default="spectator", show_default=True, help="Or player_0, player_1, ...")
-@click.option("--fps", default=1.0, show_default=True, help="Frames a second.")
+@click.option("--game", "number", type=int, help="Show only this game. The first is number 1.")
+@click.option("--window", is_flag=True, help="Watch the game in a window.")
+@click.option("--gif", type=click.Path(path_type=Path), help="Draw the game in this new GIF file.")
+@click.option(
+    "--view",
+    default="spectator",
+    show_default=True,
+    help="Whose view to show, such as player_0. A spectator sees every card.",
+)
+@click.option("--fps", default=1.0, show_default=True, help="Frames a second, from 0.1 to 50.")
 def replay(
     file: Path, number: int | None, window: bool, gif: Path | None, view: str, fps: float
 ) -> None:
-    """Reproduce each game of a record, or name the step where it differs.
+    """Check or watch the games in a record.
 
-    A file's only game is told move by move. --window and --gif show the first game, unless --game
-    names another.
+    FILE comes from `addams record` or `addams play`. If it has one game, that game is told move by
+    move. If it has several, each is checked against the rules. --window and --gif show the first
+    game, unless --game names another.
     """
     from addams_env import AddamsError, records
     from addams_env.game import agent_name

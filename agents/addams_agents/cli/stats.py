@@ -12,13 +12,13 @@ from addams_agents.cli.progress import progress_bar
 
 @click.command(cls=GameCommand)
 @click.argument("game")
-@click.option("--policy", default="random", show_default=True, help="Plays every seat.")
-@click.option("--games", default=10_000, show_default=True)
-@click.option("--seed", default=0, show_default=True)
-@click.option("--plot", type=click.Path(path_type=Path), help="Plot the figures in a new PNG.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--policy", default="random", show_default=True, help="The agent in every seat.")
+@click.option("--games", default=10_000, show_default=True, help="How many games to play.")
+@click.option("--seed", default=0, show_default=True, help="Decides the deals and random choices.")
+@click.option("--plot", type=click.Path(path_type=Path), help="Plot the figures in this new PNG.")
+@click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
 def stats(plot: Path | None, as_json: bool, options: dict[str, Any], **settings: Any) -> None:
-    """Measure seat advantage, game length, and what else the game counts."""
+    """Measure how long games last, and which seats win most."""
     from addams_agents import survey
     from addams_env.support.extras import import_extra
     from addams_env.support.files import require_new

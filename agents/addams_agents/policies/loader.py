@@ -55,19 +55,30 @@ def load_policy(
     nodes: int | None = None,
     **options: Any,
 ) -> Any:
-    """The policy called `name`, for a game and its options.
+    """Load a policy by its name.
 
-    `name` is `random`, `heuristic`, `search` (or `search@N`, for a budget of N a decision),
-    `champion`, a run folder, a weights file, an `.onnx` file or `module:attribute`. Weights
-    sample their actions unless `deterministic`. With `move`, a weights file may have been trained
-    for other options of the game, if its layers have the right shapes. `nodes` is another budget
-    for weights that search.
+    Args:
+        name: `random`, `heuristic`, `champion` or `search`, or a version such as `champion-v2`.
+            `search@N` has a budget of N for each decision. It may also be a training run's folder,
+            a weights file, an `.onnx` file, or `module:attribute`.
+        game: The name of the game that it will play, or a `Game`.
+        deterministic: Whether a network plays its likeliest action. By default it samples.
+        threads: The most cores to use.
+        move: Whether to accept weights that were trained for other options or another board. Their
+            layers must still have the right shapes.
+        nodes: Another budget, for weights that search.
+        **options: The game's own options, such as `players`.
+
+    Returns:
+        A policy. Call it as `policy(observations, action_masks, rng)`, with arrays that have a row
+        for each decision, and it returns one action for each row. A policy with memory has
+        `act(turns, rng)` instead.
     """
     described = addams_env.game(game, **options)
     name, budget = _versioned(name, described)
     weights = weights_path(name, described)
     if nodes is not None and (budget is not None or weights is None or is_onnx(weights)):
-        raise AddamsError(f"nodes is for weights that search, and {name} has none or has a budget")
+        raise AddamsError(f"{name} takes no `nodes`: it doesn't search, or its name gives a budget")
     budget = nodes if budget is None else budget
     if name == "random-v1":
         return addams_env.random_policy

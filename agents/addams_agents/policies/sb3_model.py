@@ -23,11 +23,20 @@ def sb3_policy(
     normalizer: Any = None,
     **options: Any,
 ) -> Any:
-    """A policy that plays by the model's current weights, choosing among legal actions only.
+    """Turn a Stable-Baselines3 model into one of our policies.
 
-    It takes PPO, A2C, MaskablePPO, RecurrentPPO and DQN, which always plays its best action.
-    `normalizer` is the VecNormalize that it was trained under, by default that of its environment.
-    The policy's `save("agent.onnx")` writes a file that plays alike, and is safe to share.
+    Args:
+        model: A PPO, A2C, DQN, MaskablePPO or RecurrentPPO. The policy always uses the model's
+            newest weights, and chooses only among legal actions.
+        game: The name of the game that the model was trained on, or a `Game`. A model that was
+            loaded from disk doesn't know its game, so only its spaces are checked.
+        deterministic: Whether to play the best action, and not to sample. DQN always does.
+        normalizer: The `VecNormalize` that the model was trained under. By default it is that of
+            the model's environment.
+        **options: The game's own options.
+
+    Returns:
+        A policy. Its `save("agent.onnx")` writes a file that plays alike, and is safe to share.
     """
     described = addams_env.game(game, **options)
     network: Any = getattr(model, "policy", None)

@@ -34,18 +34,33 @@ class ActionScore(Score):
 
 @dataclass(frozen=True, repr=False)
 class Analysis(Listed):
+    """What `analyse` found. Printing it gives a table, and `to_dict()` gives every figure.
+
+    Attributes:
+        game: The game and its options, as text.
+        seat: The seat whose choice it is.
+        view: All that this seat knows, as text.
+        policy: A description of the policy that played on.
+        games: The number of games played for each action.
+        seed: The seed of those games.
+        actions: For each legal action, its `name`, `action`, `score`, `score_low`, `score_high`,
+            `wins`, `draws` and `losses`. The best comes first. It is empty if no games were played.
+        opinions: How often the policy itself would take each action, with its favourite first. It
+            is empty if the policy can't tell.
+    """
+
     game: str
     seat: int
-    view: str  # all that the seat knows
-    policy: dict[str, Any]  # as in an `Evaluation`
-    games: int  # for each action
+    view: str
+    policy: dict[str, Any]
+    games: int
     seed: int
-    actions: list[ActionScore]  # the best first; none if no games were played
-    opinions: list[Opinion]  # the policy's own, its favourite first, if it has any
+    actions: list[ActionScore]
+    opinions: list[Opinion]
 
     @property
     def best(self) -> Any:
-        """The `ActionScore` that scored most or, without games, the favourite's `Opinion`."""
+        """The first of `actions`. If no games were played, it is the first of `opinions`."""
         return (self.actions or self.opinions)[0]
 
     def _listing(self) -> Listing:
@@ -74,11 +89,21 @@ def analyse(
     seed: int = 0,
     progress: OnProgress | None = None,
 ) -> Analysis:
-    """Each legal action's score for the seat to act, if `policy` then plays every seat.
+    """Measure how good each legal action is in one position.
 
-    Each action is tried in the same `games` worlds, which keep all that the seat knows. The policy
-    is by default the heuristic, or random play for a game that has none. A policy that gives
-    probabilities also gives its own opinion. For a search that is all, unless `games` is given.
+    Every action is tried in the same sampled games, which fit all that the player to act knows.
+
+    Args:
+        position: A `Table`, a dict that describes a position, or the path of its file.
+        policy: The policy, or its name, that plays on in every seat. By default it is the
+            heuristic, or random play in a game that has none.
+        games: How many games to play for each action. The default is 10,000. For a search or a
+            tabular policy it is 0, and the result holds only that policy's own opinions.
+        seed: It decides the hidden cards, the spins and shuffles, and the policy's random choices.
+        progress: A function to call with the games played so far and their total.
+
+    Returns:
+        An `Analysis`.
     """
     if isinstance(table := position, dict):
         table = Table.from_dict(table)

@@ -65,7 +65,18 @@ class Lengths:
 
 @dataclass(frozen=True, repr=False)
 class Survey(Listed):
-    """Each of the game's own `figures` is also an attribute, such as `battles_per_game`."""
+    """What `survey` found. Printing it gives a table, and `to_dict()` gives every figure.
+
+    Attributes:
+        games: The number of games played.
+        truncated: How many of them reached the time limit.
+        seats: For each seat, its `score`, `score_low`, `score_high`, `win_rate`, `wins`, `draws`
+            and `losses`.
+        length: The games' `mean`, `median` and `longest` length, with the 5th and 95th percentiles
+            as `low` and `high`.
+        figures: The game's own statistics, by name. Each is also an attribute, such as
+            `battles_per_game`.
+    """
 
     game: str
     policy: str
@@ -85,13 +96,13 @@ class Survey(Listed):
         return self.figures[name]
 
     def titled(self, kind: type) -> dict[str, Any]:
-        """The figures of one type by their titles, after any that every game has."""
+        """Return the figures whose type is `kind`, by their titles."""
         found = {"Wins by seat": self.seats, "Game length": self.length}
         found |= {self.titles[name]: figure for name, figure in self.figures.items()}
         return {title: figure for title, figure in found.items() if isinstance(figure, kind)}
 
     def lines(self) -> list[str]:
-        """As `addams stats` prints it."""
+        """Return the report that `addams stats` prints."""
         policy = self.weights or self.policy
         lines = [
             self.game,
@@ -108,7 +119,7 @@ class Survey(Listed):
         return lines
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, as JSON holds it."""
+        """Return every figure as plain data."""
         data = dataclasses.asdict(self)
         del data["titles"]
         figures = data.pop("figures")
@@ -162,7 +173,21 @@ def survey(
     progress: OnProgress | None = None,
     **options: Any,
 ) -> Survey:
-    """Play `games` games with one policy in every seat, but for the game's `setup_decisions`."""
+    """Play many games with one policy in every seat, and sum up how they went.
+
+    In Family Reunion, the family members are given out at random.
+
+    Args:
+        game: The name of a game, or a `Game`.
+        policy: A policy or its name.
+        games: How many games to play, up to 100 million.
+        seed: It decides the deals and the policy's random choices.
+        progress: A function to call with the games played so far and their total.
+        **options: The game's own options.
+
+    Returns:
+        A `Survey`.
+    """
     described = addams_env.game(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = int(checked_seed(seed))

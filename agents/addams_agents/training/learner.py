@@ -20,9 +20,21 @@ MAX_GRADIENT_NORM = 0.5
 
 
 class Learner:
-    """A subclass defines `learn`, and may change how to `choose`.
+    """The base class of a learning algorithm for `addams train`.
 
-    Every attribute that is a torch module or optimiser goes into the checkpoint.
+    A subclass defines `learn`, and may also define `choose`. The trainer plays the games,
+    evaluates, and saves. Every attribute that is a torch module or an optimiser is saved in the
+    checkpoint.
+
+    Attributes:
+        network: The torch module to train.
+        optimizer: An Adam optimiser of its parameters.
+        agent: It runs the network. `agent.recall(experience, rows)` gives those rows' logits and
+            values, with gradients.
+        config: The run's settings. Your own are in `config.own`.
+        rng: A NumPy `Generator`, seeded by the run.
+        progress: The share of the run that is done, from 0 to 1.
+        steps: The number of decisions that the run has learned from.
     """
 
     # A learner whose network is of another kind says how to build it, and to make a policy of it.
@@ -40,17 +52,24 @@ class Learner:
         )
 
     def choose(self, decisions: Decisions) -> ndarray:
-        """Samples from the network, and notes each `value` and each action's `log_chance`."""
+        """Return a legal action for each row of `decisions`.
+
+        By default it samples from the network. It notes each `value`, and each action's
+        log-probability as `log_chance`.
+        """
         scores, decisions.notes["value"] = self.look(decisions)
         actions, decisions.notes["log_chance"] = draw(scores, decisions.action_mask, self.rng)
         return actions
 
     def learn(self, experience: Experience) -> Mapping[str, float]:
-        """Improve the network. Returns metrics to log."""
+        """Improve the network from one rollout's `experience`. Return metrics to log, by name."""
         raise NotImplementedError
 
     def look(self, decisions: Decisions) -> tuple[ndarray, ndarray]:
-        """The network's scores and values. This moves any memory on, so call it once a choice."""
+        """Return the logits (rows x actions) and the values (rows) for `decisions`.
+
+        This also advances any memory, so call it only once for each set of decisions.
+        """
         memory = []
         if self.agent.memory_size:
             self._memory[decisions.slot[decisions.is_first]] = 0
@@ -64,18 +83,18 @@ class Learner:
         return scores, values
 
     def minibatches(self, experience: Experience) -> Iterator[ndarray]:
-        """The rows of each minibatch of one epoch."""
+        """Yield the row indices of each minibatch in one epoch over `experience`."""
         in_order = bool(self.agent.memory_size)
         return experience.minibatches(self.config.learning.minibatch, self.rng, in_order=in_order)
 
     def descend(self, loss: Tensor) -> None:
-        """One step of the optimiser, at the learning rate that is due."""
+        """Take one step of the optimiser on `loss`, with clipped gradients."""
         self.optimizer.zero_grad()
         loss.backward()
         self.step_optimizer()
 
     def step_optimizer(self) -> None:
-        """As `descend`, by the gradients that the weights already have."""
+        """As `descend`, but with the gradients that the weights already have."""
         self.optimizer.param_groups[0]["lr"] = self.learning_rate
         nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
         self.optimizer.step()
@@ -86,22 +105,24 @@ class Learner:
         return self.network
 
     def between(self, first: float, final: float) -> float:
-        """A number that moves in a straight line over the run."""
+        """Return the current value of a linear schedule that goes from `first` to `final`."""
         return first + self.progress * (final - first)
 
     @property
     def learning_rate(self) -> float:
+        """The learning rate at this point of the run."""
         settings = self.config.learning
         return self.between(settings.learning_rate, settings.final_learning_rate)
 
     def state(self) -> dict[str, Tensors]:
-        """Named groups of arrays, for the checkpoint."""
+        """Return what the checkpoint stores: named groups of named NumPy arrays."""
         return {
             part: tensors_of(held) if isinstance(held, nn.Module) else _moments_of(held)
             for part, held in self._parts().items()
         }
 
     def load_state(self, saved: Mapping[str, Tensors]) -> None:
+        """Restore the learner from `saved`, which an earlier `state` returned."""
         for part, held in self._parts().items():
             if isinstance(held, nn.Module):
                 load_into(held, saved.get(part, {}))
