@@ -9,7 +9,7 @@ export ORT_DISABLE_TELEMETRY ?= 1
 export HF_HUB_DISABLE_TELEMETRY ?= 1
 
 .PHONY: test demo install lint test-slow test-bounds integrations test-install soak
-.PHONY: bench boards leaderboard exact baselines docs pictures playthroughs
+.PHONY: site bench bench-jax boards leaderboard exact baselines docs pictures playthroughs
 
 test: lint
 	$(BIN)/pytest -q -n 2 --dist worksteal
@@ -54,6 +54,9 @@ soak: $(VENV)
 bench: $(VENV) .venv-peers/installed
 	$(BIN)/python -m benchmarks.speed .venv-peers/bin/python
 
+bench-jax: $(VENV) .venv-peers/installed
+	$(BIN)/python -m benchmarks.speed .venv-peers/bin/python jax
+
 boards: $(VENV)
 	$(BIN)/python benchmarks/boards.py
 
@@ -68,7 +71,10 @@ exact: $(VENV)
 
 docs: $(VENV)
 	$(BIN)/python docs/generate.py
-	$(BIN)/python docs/reference.py
+
+site: $(VENV) .venv-site/installed
+	rm -rf build/site
+	PYTHONPATH=.venv-site $(BIN)/python -m sphinx -q -W -E -c docs/site -d build/doctrees . build/site
 
 pictures: $(VENV)
 	$(BIN)/python docs/images/draw.py
@@ -87,4 +93,10 @@ $(VENV): requirements.txt pyproject.toml
 .venv-peers/installed: benchmarks/speed/peers.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install -q -r $<
+	touch $@
+
+# Sphinx imports the project to read its docstrings, so these packages lie on top of .venv's.
+.venv-site/installed: docs/site/requirements.txt | $(VENV)
+	rm -rf .venv-site
+	$(BIN)/pip install -q --target .venv-site -c requirements.txt -r $<
 	touch $@

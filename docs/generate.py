@@ -41,6 +41,38 @@ def table_sizes(game: Game) -> Sequence[int]:
     return allowed_values(game.options_type.model_fields["players"])
 
 
+def summary(games: Games) -> str:
+    """What PettingZoo's pages open with, for the default options."""
+    name = games[0].name if len(games) == 1 else "NAME"
+    counts = table_sizes(games[0])
+
+    def column(game: Game) -> dict[str, str]:
+        layout, actions = game.observation_layout, len(game.action_names)
+        return {
+            "Agents": f"{counts[0]} to {counts[-1]}; default {game.players}",
+            "Actions": f"`Discrete({actions})`, with a mask",
+            "Observation shape": f"`({layout.size},)`",
+            "Observation values": f"0 to {layout.high.max()}",
+            "State shape": f"`({game.state_layout.size},)`",
+        }
+
+    making = {
+        "Import": "`import addams_env`",
+        "PettingZoo": f'`addams_env.env("{name}")`, or `parallel_env`',
+        "Gymnasium": f'`gymnasium.make("addams/{name}-v{games[0].version}")`',
+    }
+    playing = {
+        "Agent names": "`player_0`, `player_1` and so on",
+        "Rewards": "At the end: 1 for the winner, and -1/(players - 1) for each other player",
+    }
+    columns = [column(game) for game in games]
+    rows = [[label, *(each[label] for each in columns)] for label in columns[0]]
+    if len(games) == 1:
+        return table(["Name", f"`{name}`"], [*making.items(), *rows, *playing.items()])
+    shared = table(["In each game", "with its `NAME`"], (making | playing).items())
+    return f"{table(['`NAME`', *titles(games, '')], rows)}\n\n{shared}"
+
+
 def options(games: Games) -> str:
     declared = [game.options_type.model_fields for game in games]
     rows = []
@@ -106,10 +138,11 @@ def events(games: Games) -> str:
     for kind, name in enumerate(games[0].event_names):
         [example] = np.array([(0, kind, 0, 2, 1, EVERYONE)], EVENT)
         rows.append([kind, f"`{name}`", games[0].describe_event(example)])
-    return table(["`kind`", "name", "with `seat` 0, `value` 2 and `detail` 1"], rows)
+    return table(["`kind`", "name", "example, with `seat` 0, `value` 2 and `detail` 1"], rows)
 
 
 TABLES: dict[str, Callable[[Games], str]] = {
+    "summary": summary,
     "options": options,
     "sizes": sizes,
     "observation": lambda games: fields(games, is_secret=False),
