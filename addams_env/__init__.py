@@ -8,6 +8,7 @@ from typing import Any
 
 from addams_env.adapters.aec import AddamsAECEnv
 from addams_env.adapters.parallel import AddamsParallelEnv
+from addams_env.adapters.text_env import AddamsTextEnv
 from addams_env.catalog import game, register_game, register_presets
 from addams_env.engine.contract import agent_name
 from addams_env.errors import AddamsError, IllegalActionError
@@ -54,6 +55,7 @@ __all__ = [
     "random_policy",
     "register_game",
     "save_edition",
+    "text_env",
 ]
 __version__ = importlib.metadata.version("addams-env")
 
@@ -87,6 +89,15 @@ def parallel_env(name: str | Game, **options: Any) -> AddamsParallelEnv:
     All the agents that have a choice act in one step. The others send 0, None or nothing.
     """
     return AddamsParallelEnv(name, **options)
+
+
+def text_env(name: str | Game, **options: Any) -> AddamsTextEnv:
+    """A Gymnasium environment for one language model: a prompt out, and a reply in.
+
+    It takes the game's options, and those of `AddamsTextEnv`: `opponents`, `seat`, `on_invalid`,
+    `short`, `history`, `rules`, `render_mode` and `view`.
+    """
+    return AddamsTextEnv(name, **options)
 
 
 def batch(

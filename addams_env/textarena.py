@@ -9,16 +9,9 @@ from addams_env import catalog
 from addams_env.errors import AddamsError
 from addams_env.game import Game, agent_name
 from addams_env.runtime.table import Table
-from addams_env.support.checks import quoted, whole_number
+from addams_env.support.checks import whole_number
 from addams_env.support.extras import import_extra
-from addams_env.text.menu import Menu
-from addams_env.text.prompts import (
-    HISTORY_LINES,
-    Prompter,
-    checked_history,
-    question,
-    rules_to_tell,
-)
+from addams_env.text.prompts import HISTORY_LINES, Prompter, prompt_style
 
 if TYPE_CHECKING:
     import textarena as ta
@@ -42,14 +35,14 @@ class AddamsTextEnv(ta.Env):
         *,
         history: int | None = HISTORY_LINES,
         rules: str | None = None,
+        short: bool = False,
         error_allowance: int = 1,
         **options: Any,
     ) -> None:
         self.game = catalog.game(game, **options)
         self.error_allowance = whole_number("error_allowance", error_allowance, 0, _MOST_RETRIES)
         self._has_own_size = "players" in options
-        self._history, self._rules = checked_history(history), rules
-        rules_to_tell(self.game, rules)
+        self._style = prompt_style(self.game, history, rules, short)
         self.table = Table(self.game, events=True)
 
     def reset(self, num_players: int, seed: int | None = None) -> None:
@@ -62,9 +55,8 @@ class AddamsTextEnv(ta.Env):
             self.game = catalog.game(self.game, players=num_players)
             self.table = Table(self.game, events=True)
         self.table.reset(seed)
-        rules = rules_to_tell(self.table.game_on_board, self._rules)
         seats = range(self.game.players)
-        self._prompters = [Prompter(rules, seat, self._history) for seat in seats]
+        self._prompters = [Prompter(self._style, self.table.game_on_board, seat) for seat in seats]
         # Given a seed, TextArena would reseed the whole process's `random`.
         self.state = ta.FFAMultiPlayerState(len(seats), error_allowance=self.error_allowance)
         self.state.reset(
@@ -79,15 +71,13 @@ class AddamsTextEnv(ta.Env):
     def step(self, action: str | None) -> tuple[bool, dict[str, Any]]:
         if not self.table.is_playing or self.state.done:
             raise AddamsError("no game is in progress: call reset()")
-        if not isinstance(action, str | None):
-            raise AddamsError(f"an answer must be text, not {quoted(action)}")
-        seat, action = self.table.player, action or ""
-        self.state.add_observation(action, _Kind.PLAYER_ACTION, from_id=seat, to_id=seat)
-        if (number := self._menu.read(action)) is None:
+        seat = self.table.player
+        number = self._prompters[seat].menu.read(action)
+        self.state.add_observation(action or "", _Kind.PLAYER_ACTION, from_id=seat, to_id=seat)
+        if number is None:
             self._refuse(seat)
             return self.state.step(rotate_player=False)
-        self.table.step(self._menu.actions[number])
-        self._prompters[seat].chose(self._menu.words[number])
+        self.table.step(self._prompters[seat].choose(number))
         if not self.table.is_playing:
             self._end()
         outcome = self.state.step(rotate_player=False)
@@ -103,8 +93,8 @@ class AddamsTextEnv(ta.Env):
         """For the seat to act: what `addams_agents.text_policy` would show its model."""
         seat = self.state.current_player_id
         notice = f"{_INVALID}\n\n" * (self.state.error_count > 0)
-        ending = self.state.game_info[seat].get("reason")
-        return self._prompters[seat].prompt(ending or notice + self._question)
+        prompter, ending = self._prompters[seat], self.state.game_info[seat].get("reason")
+        return prompter.prompt(ending or notice + prompter.question)
 
     def get_board_str(self) -> str:
         """For TextArena's render wrapper: the view of the seat to act."""
@@ -115,15 +105,14 @@ class AddamsTextEnv(ta.Env):
         table, events = self.table, self.table.events
         for seat, prompter in enumerate(self._prompters):
             news = [table.game_on_board.describe_event(event, seat) for event in events]
-            prompter.witness(news)
+            prompter.witness(events)
             if news:
                 self.state.add_observation("\n".join(news), _Kind.GAME_MESSAGE, to_id=seat)
         if table.is_playing:
             seat = self.state.current_player_id = table.player
-            view = table.view(seat)
-            self._menu = Menu(self.game, view, table.observe(seat)[1])
-            self._question = question(view, self._menu)
-            self.state.add_observation(self._question, _Kind.GAME_BOARD, to_id=seat)
+            prompter = self._prompters[seat]
+            prompter.ask(table.view(seat), table.observe(seat)[1])
+            self.state.add_observation(prompter.question, _Kind.GAME_BOARD, to_id=seat)
 
     def _refuse(self, seat: int) -> None:
         self.state.game_info[seat]["invalid_answers"] += 1

@@ -8,7 +8,7 @@ from play import each_game, short
 
 import addams_env
 from addams_env.text.menu import ANSWER_FORM, Menu
-from addams_env.text.prompts import question
+from addams_env.text.prompts import Prompter, PromptStyle
 
 HAND = ("card_game_hand", "play_gomez", "play_children", "play_wild")
 PICKUP = ("card_game_pickup", "winner_first", "loser_first")
@@ -64,9 +64,12 @@ def test_an_unclear_reply_is_never_guessed_at():
     assert [reply for reply in UNCLEAR if menu.read(reply) is not None] == []
 
 
-def test_no_part_of_the_question_and_no_cut_off_reply_plays_another_move():
-    menu = menu_of(*HAND)
-    asked = question("", menu)
+@pytest.mark.parametrize("is_short", [False, True])
+def test_no_part_of_the_question_and_no_cut_off_reply_plays_another_move(is_short):
+    game = addams_env.game(HAND[0])
+    prompter = Prompter(PromptStyle(0, "", is_short), game, 0)
+    prompter.ask("", np.isin(game.action_names, HAND[1:]))
+    menu, asked = prompter.menu, prompter.question
     assert {menu.read(part) for part in (asked, *asked.splitlines())} == {None}
     reply = "<think>1? <answer>1</answer></think>[1] and [2] lose to 2 cards. <answer>3</answer>"
     read = {menu.read(reply[:end]) for end in range(len(reply))}

@@ -1,4 +1,4 @@
-"""Records as a Minari dataset, for offline learning. Needs the `minari` extra."""
+"""Records as a Minari dataset, which needs the `minari` extra, or as graded `decisions`."""
 
 import dataclasses
 import importlib.metadata

@@ -231,8 +231,13 @@ def read_records(path: PathLike) -> list[Record]:
     Raises:
         RecordError: The file is missing or damaged. The message names the line and the cause.
     """
+    return list(stream_records(path))
+
+
+def stream_records(path: PathLike) -> Iterator[Record]:
+    """As `read_records`, but a game at a time, so that a large file takes little memory."""
     try:
-        return list(map(_from_entry, read_games(path)))
+        yield from map(_from_entry, read_games(path))
     except AddamsError as error:
         raise RecordError(str(error)) from None
     except OSError as error:

@@ -130,6 +130,13 @@ class BasePolicy:
         """Return the reward that it expects after each action, as rows x actions, or None."""
         return None
 
+    def probabilities_and_values(
+        self, observations: ndarray, action_masks: ndarray
+    ) -> tuple[ndarray | None, ndarray | None]:
+        """`probabilities` and `action_values`. A search can give both for the price of one."""
+        values = self.action_values(observations, action_masks)
+        return self.probabilities(observations, action_masks), values
+
     def save(self, path: PathLike, *, replace: bool = False) -> None:
         """Write the policy to `path`, which then works as its name. `replace` overwrites."""
         raise AddamsError(f"{self.name} can't be saved: it is code, not weights")

@@ -16,14 +16,7 @@ import addams_env
 from addams_env import AddamsError, BasePolicy, Game, Turns
 from addams_env.support.checks import one_of, quoted
 from addams_env.support.files import PathLike, require_writable, writing
-from addams_env.text.menu import Menu
-from addams_env.text.prompts import (
-    HISTORY_LINES,
-    Prompter,
-    checked_history,
-    question,
-    rules_to_tell,
-)
+from addams_env.text.prompts import HISTORY_LINES, Prompter, PromptStyle, prompt_style
 
 Model = Callable[[list[str]], Sequence[str | None]]  # prompts, to an answer for each
 _TRANSCRIPT_START = re.compile(rb'\{"episode": "[0-9a-f]{32}", "seat": [0-9], "prompt": ')
@@ -37,26 +30,26 @@ def text_policy(
     on_invalid: Literal["random", "forfeit"] = "random",
     history: int | None = HISTORY_LINES,
     rules: str | None = None,
+    short: bool = False,
     transcript: PathLike | None = None,
     **options: Any,
 ) -> "TextPolicy":
     """A policy that asks `model(prompts)` for its moves, in one call for all its waiting games.
 
     A prompt holds the rules (the game's own words, unless you give `rules`), the last `history`
-    lines of what the seat has witnessed, its view and its legal moves. An unclear answer is
-    counted, and then plays at random or forfeits. `transcript` is a JSON Lines file, to
-    which every prompt and answer is added. See docs/language_models.md.
+    lines of what the seat has witnessed, its view and its legal moves. A `short` prompt leaves out
+    the rules and the history. An unclear answer is counted, and then plays at random or forfeits.
+    `transcript` is a JSON Lines file, to which every prompt and answer is added. See
+    docs/language_models.md.
     """
     if not callable(model):
         raise AddamsError(f"model must be a function of a list of prompts, not {quoted(model)}")
     described = addams_env.game(game, **options)
-    rules_to_tell(described, rules)
     return TextPolicy(
         model,
         described,
         one_of("on_invalid", on_invalid, ("random", "forfeit")) == "forfeit",
-        checked_history(history),
-        rules,
+        prompt_style(described, history, rules, short),
         None if transcript is None else _checked_transcript(transcript),
     )
 
@@ -65,8 +58,6 @@ def text_policy(
 class _Episode:
     """One seat's game."""
 
-    game: Game  # on its own board
-    seat: int
     prompter: Prompter
     name: str = field(default_factory=lambda: uuid.uuid4().hex)  # processes may share a transcript
 
@@ -78,8 +69,7 @@ class TextPolicy(BasePolicy):
     model: Model
     game: Game = field()  # with no default, unlike the base class's
     forfeits: bool
-    history: int | None
-    rules: str | None
+    style: PromptStyle
     transcript: Path | None
     answers: int = 0  # in all its games in this process
     invalid_answers: int = 0
@@ -89,18 +79,17 @@ class TextPolicy(BasePolicy):
         """The model isn't asked where there is only one legal move."""
         episodes, actions = self._follow(turns), turns.action_mask.argmax(axis=1)
         rows = np.flatnonzero(np.count_nonzero(turns.action_mask, axis=1) > 1).tolist()
-        menus, prompts, lines = [], [], []
         for row in rows:
-            view = turns.view(row)
-            menus.append(Menu(self.game, view, turns.action_mask[row]))
-            prompts.append(episodes[row].prompter.prompt(question(view, menus[-1])))
-        forfeiting = []
-        for row, menu, prompt, answer in zip(rows, menus, prompts, self._ask(prompts), strict=True):
-            meant, episode = menu.read(answer or ""), episodes[row]
+            episodes[row].prompter.ask(turns.view(row), turns.action_mask[row])
+        prompts = [episodes[row].prompter.prompt() for row in rows]
+        forfeiting, lines = [], []
+        for row, prompt, answer in zip(rows, prompts, self._ask(prompts), strict=True):
+            episode = episodes[row]
+            menu = episode.prompter.menu
+            meant = menu.read(answer)
             is_valid = meant is not None
             number = int(rng.choice(list(menu.words))) if meant is None else meant
-            actions[row] = menu.actions[number]
-            episode.prompter.chose(menu.words[number])
+            actions[row] = episode.prompter.choose(number)
             turns.count_answer(is_valid)
             self.answers += 1
             self.invalid_answers += not is_valid
@@ -109,7 +98,7 @@ class TextPolicy(BasePolicy):
                 forfeiting.append(row)
                 played = None
             said = {"prompt": prompt, "answer": answer, "is_valid": is_valid, "action": played}
-            lines.append({"episode": episode.name, "seat": episode.seat, **said})
+            lines.append({"episode": episode.name, "seat": episode.prompter.seat, **said})
         if self.transcript and lines:
             _append(self.transcript, lines)
         for row in forfeiting:
@@ -126,13 +115,13 @@ class TextPolicy(BasePolicy):
         game, episodes = turns.game, []
         for row, slot in enumerate(turns.slot.tolist()):
             if turns.is_first[row]:
-                seat = turns.seat(row)
-                rules = turns.rulebook(row) if self.rules is None else self.rules
-                prompter = Prompter(rules, seat, self.history)
-                self._episodes[slot] = _Episode(game.on_board(turns.board(row)), seat, prompter)
+                style = self.style
+                if style.rules is None:  # only these words tell of a starting position
+                    style = style._replace(rules=turns.rulebook(row))
+                prompter = Prompter(style, game.on_board(turns.board(row)), turns.seat(row))
+                self._episodes[slot] = _Episode(prompter)
             episodes.append(episode := self._episodes[slot])
-            events = turns.events(row)
-            episode.prompter.witness(episode.game.describe_event(e, episode.seat) for e in events)
+            episode.prompter.witness(turns.events(row))
         return episodes
 
     def _ask(self, prompts: list[str]) -> Sequence[str | None]:

@@ -174,6 +174,9 @@ class TreeSearch(StoredPolicy):
         """The reward to expect after each action: float32, and NaN outside the mask."""
         return self.search(observations, action_masks).values
 
+    def probabilities_and_values(self, observations: ndarray, action_masks: ndarray) -> Findings:
+        return self.search(observations, action_masks)
+
     def search(
         self, observations: ndarray, action_masks: ndarray, *, fewest_actions: int = 1
     ) -> Findings:
