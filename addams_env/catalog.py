@@ -26,7 +26,8 @@ _RESERVED_WORDS = """
     imitation init json learner learning minutes mixed model move name names network no_adjust_luck
     no_mixed nodes normalizer num_envs on_illegal on_invalid opponents options out own plot policies
     policy ppo precision progress ray recipe render_mode resume rules samples search seat seed seeds
-    self set shaping show_training size snapshots steps threads transcript unseen until_decided view
+    self set shaping short show_training size snapshots steps threads transcript unseen
+    until_decided view
 """
 RESERVED = set(_RESERVED_WORDS.split())
 REGISTERED: dict[str, type[Game]] = {}

@@ -24,7 +24,7 @@ from addams_env.offline.decisions import INVALID_REWARD, export_decisions, regre
 from addams_env.records import Record, RecordError, stream_records, write_records
 from addams_env.seating.slots import Slots
 
-FIVE = addams_env.game("card_game_hand", deck="2-1-1-1", hand_size=2, max_cycles=3)
+FIVE = addams_env.game("five")
 HAND = addams_env.game("card_game_hand", players=3, max_cycles=12)
 PICKUP = addams_env.game("card_game_pickup", max_cycles=12)
 REUNION = addams_env.game("family_reunion", players=3, max_cycles=80)
