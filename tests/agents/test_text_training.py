@@ -108,7 +108,7 @@ def test_the_environment_the_export_and_text_policy_give_the_same_prompts(game, 
 @each([FIVE, HAND, PICKUP, REUNION, BOARDS])
 def test_a_short_prompt_keeps_the_view_the_moves_and_any_rules_that_change(game):
     long, short, observations = text_env(game), text_env(game, short=True), {}
-    for seed in range(40 if game is FIVE else 2):
+    for seed in range(60 if game is FIVE else 2):
         for (whole, _), (brief, info) in zip(
             episode(long, seed), episode(short, seed), strict=True
         ):

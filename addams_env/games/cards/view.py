@@ -23,6 +23,7 @@ ACTION_WORDS = {
 class SeatView:
     pile: tuple[Card, ...]  # from the top
     hand: tuple[Card, ...]
+    known_hand: tuple[str, ...]  # those of the hand that everyone knows
     chosen: Card  # a choice not yet revealed
     played: tuple[str, ...]  # in this duel, in order
     is_out: bool
@@ -60,6 +61,8 @@ class View:
             if seat.hand:
                 chosen = f", has chosen {_letters((seat.chosen,))}" if seat.chosen else ""
                 lines.append(f"  hand: {_letters(seat.hand)}{chosen}")
+            if seat.known_hand and number == self.viewer:
+                lines.append(f"  known to all: {_letters(seat.known_hand)}")
             if seat.played:
                 lines.append(f"  played: {_letters(seat.played)}")
         if self.left_over:
@@ -100,9 +103,14 @@ def _seat_view(
     hidden = 0 if viewer is None else int(state["unseen"][seat])
     pile = (None,) * hidden + tuple(KIND_NAMES[c] for c in cards[hidden:])
     sees_hand = viewer in (None, seat)
-    counts = state["hand" if sees_hand else "known_hand"][seat]
-    known = tuple(kind for kind, n in zip(KIND_NAMES, counts, strict=True) for _ in range(n))
-    hand = known + (None,) * int(state["hand_size"][seat] - len(known))
+    known = _kinds(state["known_hand"][seat])
+    seen = _kinds(state["hand"][seat]) if sees_hand else known
+    hand = seen + (None,) * int(state["hand_size"][seat] - len(seen))
     choice = state["chosen"][seat]
     chosen = KIND_NAMES[choice] if has_hands and sees_hand and choice != NONE else None
-    return SeatView(pile, hand, chosen, played, is_out=not (pile or hand or played))
+    return SeatView(pile, hand, known, chosen, played, is_out=not (pile or hand or played))
+
+
+def _kinds(counts: np.ndarray) -> tuple[str, ...]:
+    pairs = zip(KIND_NAMES, counts.tolist(), strict=True)
+    return tuple(kind for kind, count in pairs for _ in range(count))
