@@ -61,7 +61,7 @@ def test_noise_among_equal_policies_makes_no_circle_and_rarely_a_favourite(count
         circles += bool(find_circles(matrix))
         even += np.ptp(list(find_equilibrium(matrix).values())) < 0.001
     print(f"of {count}: {circles} with a circle, {even} with an even mixture")
-    assert circles == 0 and even >= 0.9 * count
+    assert circles == 0 and even >= 0.95 * count
 
 
 @pytest.mark.parametrize("size", [2, 5, 12, 40])

@@ -15,6 +15,8 @@ import addams_env
 from addams_agents import evaluate
 from addams_agents.arena.entrants import enter
 from addams_agents.arena.plan import Plan
+from addams_agents.arena.sequential import _RISKS, _STAKES
+from addams_agents.arena.tally import _LUCK_REACH
 from addams_agents.cli import main
 from addams_agents.policies.network import Network
 from addams_env import AddamsError
@@ -247,9 +249,18 @@ def test_real_deals_are_unbiased_and_independent(players):
         for size in 10, 100:
             sums = deviations.reshape(-1, size).sum(axis=1)
             assert abs(sums.var() / (size * deviations.var()) - 1) < 3 * (2 / len(sums)) ** 0.5
-    adjusted = (wins - luck[:, 0]) / players
-    print(f"{players} players: scores less luck from {adjusted.min():.2f} to {adjusted.max():.2f}")
-    assert abs(adjusted - 0.5).max() < 1  # as the sequential test assumes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("players", [2, 4])
+def test_no_bet_of_the_sequential_test_gains_from_subtracted_luck(players):
+    """Its guarantee rests on this, which is a theorem only for scores with known limits."""
+    winners, luck = deals_between_equals(players)
+    scores = (winners == 0).mean(axis=1) - luck[:, 0] / players
+    print(f"{players} players: {np.mean(abs(scores - 0.5) > 0.5 + _LUCK_REACH):.3%} out of reach")
+    for side, reach in (1, 1 / players), (-1, 1 - 1 / players):
+        gains = side * (scores - scores.mean())[:, None] / (reach + _LUCK_REACH)
+        assert np.exp(_STAKES * gains - _RISKS * gains**2).mean(axis=0).max() <= 1 + 1e-12
 
 
 @pytest.mark.slow

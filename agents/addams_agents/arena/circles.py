@@ -25,7 +25,7 @@ def find_circles(matrix: WinMatrix) -> list[list[str]]:
     for first in range(len(names)):
         ways_back = np.where(beats[:, first], steps[first], np.inf)
         if ways_back.min() < np.inf and not any(first in circle for circle in circles):
-            circles.append(circle := [ways_back.argmin()])
+            circles.append(circle := [int(ways_back.argmin())])
             while circle[0] != first:
                 circle.insert(0, previous[first, circle[0]])
     return [[names[policy] for policy in circle] for circle in circles]
@@ -37,13 +37,15 @@ def find_equilibrium(matrix: WinMatrix) -> dict[str, float]:
     Policies with alike results count as one, and split its share. So a copy changes nothing else.
     """
     leads, doubts = _leads(matrix)
+    is_tie = abs(leads) <= doubts
     leaders = np.arange(len(leads))  # the first policy of each one's group
     for policy in range(len(leads)):
-        is_alike = (abs(leads - leads[policy]) <= np.hypot(doubts, doubts[policy])).all(axis=1)
+        is_close = abs(leads - leads[policy]) <= np.hypot(doubts, doubts[policy])
+        is_alike = (is_close | is_tie & is_tie[policy]).all(axis=1)
         leaders[policy] = leaders[is_alike & (leaders == np.arange(len(leads)))][0]
     members = np.unique(leaders)[:, None] == leaders
     split = members / members.sum(axis=1, keepdims=True)
-    payoffs = split @ np.where(abs(leads) > doubts, leads, 0) @ split.T
+    payoffs = split @ np.where(is_tie, 0, leads) @ split.T
     shares = _most_even_equilibrium(payoffs) @ split
     return dict(zip(matrix, shares.tolist(), strict=True))
 
@@ -54,7 +56,7 @@ def _leads(matrix: WinMatrix) -> tuple[np.ndarray, np.ndarray]:
     The intervals are widened to hold for all the pairs at once (Bonferroni's correction).
     """
     table = [[row.get(against, (0, 0, 0)) for against in matrix] for row in matrix.values()]
-    scores, lows, highs = np.moveaxis(table, -1, 0)
+    scores, lows, highs = np.array(table).transpose(2, 0, 1)
     leads, doubts = scores - scores.T, (scores - lows) + (highs - scores).T
     widening = ndtri(TAIL / math.comb(len(matrix), 2)) / ndtri(TAIL)
     return leads, widening * np.where(leads > 0, doubts, doubts.T)

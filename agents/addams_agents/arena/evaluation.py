@@ -103,7 +103,7 @@ def evaluate(
     ours, theirs = (enter(default_name(p), p, described, deterministic) for p in (policy, against))
     with local_workers(threads) as workers:
         (tally,) = run([plan.match([ours, theirs])], plan.precision, workers, progress=progress)
-    played = {"policy": ours.describe(), "against": theirs.describe()}
+    played: dict[str, Any] = {"policy": ours.describe(), "against": theirs.describe()}
     settings = plan.describe() | {"until_decided": plan.until_decided}
     return Evaluation.of(tally, decision=tally.decision(), settings=settings, **played)
 

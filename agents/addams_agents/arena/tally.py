@@ -16,7 +16,9 @@ TAIL = 0.025  # the probability that an interval misses the truth on each side
 GROUPS = 100  # deal d belongs to group d % GROUPS; ratings resample the groups
 SCORE, WINS, _LUCK = 1, 2, 3  # places in a deal's terms, which start with a 1
 _MAX_LUCK_WEIGHT = 1.25
-_LUCK_REACH = 0.5  # how far outside 0 to 1 the sequential test lets a score less its luck lie
+# A score less its luck may lie outside 0 to 1, so the sequential test allows this much more. About
+# one deal in a thousand lies further still. A test checks on real deals that no bet gains by them.
+_LUCK_REACH = 0.5
 # Deals that all score alike don't prove that the next would. The squared deviations count as at
 # least this, which then gives about the margin of the rule of three.
 _MIN_SQUARED_DEVIATIONS = 1.0
@@ -104,12 +106,12 @@ class Tally:
 
     def estimate(self, who: int, measure: int = SCORE, *, plain: bool = False) -> Estimate:
         """Of the score or the win rate. A plain one has no luck subtracted."""
-        return self._interval(*self._sums(who, measure, plain), plain)
+        return self._interval(self._sums(who, measure, plain), plain)
 
     def by_board(self, who: int) -> dict[str, Estimate]:
         """Plain scores on the boards that were dealt."""
         boards = self._board_sums(who).items()
-        return {board: self._interval(*sums.tolist(), plain=True) for board, sums in boards}
+        return {board: self._interval(sums.tolist(), plain=True) for board, sums in boards}
 
     def decision(self) -> Decision:
         """Whether the first entrant's interval lies wholly above or below an even share."""
@@ -154,7 +156,8 @@ class Tally:
         self.is_finished = self.deals >= needed
         self.expected_games = max(needed, self.deals) * self.match.game.players
 
-    def _interval(self, deals: float, total: float, squares: float, plain: bool) -> Estimate:
+    def _interval(self, sums: list[float], plain: bool) -> Estimate:
+        deals, total, squares = sums
         if not self.match.until_decided:
             return _wilson(deals, total, squares)
         mean, even = total / deals, 1 / self.match.game.players
