@@ -109,9 +109,10 @@ def evaluate(
 
 
 def generalisation_gap(seen: MatchResult, unseen: MatchResult) -> Estimate:
-    """The score on boards that a policy was trained on, less that on others.
+    """How much more a policy scores on the boards that it was trained on than on others.
 
-    The interval counts the variation among the boards of both.
+    `seen` and `unseen` are results of `evaluate`, each on several boards. The 95% interval
+    includes the differences among boards.
     """
     first, second = seen.across_boards, unseen.across_boards
     if first is None or second is None:

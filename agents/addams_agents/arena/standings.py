@@ -20,22 +20,29 @@ _MOST_METHODS_SHOWN = 20
 
 @dataclass(frozen=True, repr=False)
 class Standings(Listed):
-    """What `tournament` returns. Methods come strongest first.
+    """What `tournament` returns. A method is one policy, or several training seeds of it.
 
-    A method is one policy, or several training seeds of it. Two runs compare equal if all but the
-    last two fields are.
+    Methods come strongest first. Each figure with an interval has `value`, `low` and `high`.
+
+    Attributes:
+        ratings: Each method's Elo rating. `policy_ratings` has each training seed's.
+        differences: `[a][b]` is a's rating less b's.
+        win_matrix: `[a][b]` is a's score against copies of b. `matches[a][b]` has the details.
+        equilibrium: Each method's share in a mixture that no method is shown to beat.
+        circles: Lists of methods, in which each beats the next and the last beats the first.
+        mixed: Each policy's result in the games with a mix of policies, if there were any.
     """
 
     settings: dict[str, Any]
     policies: dict[str, dict[str, Any]]  # by name: method, source, weights file, digest and mode
-    ratings: dict[str, Estimate]  # by method
-    differences: dict[str, dict[str, Estimate]]  # [a][b]: a's rating less b's
-    win_matrix: dict[str, dict[str, Estimate]]  # [a][b]: a's score against copies of b
-    equilibrium: dict[str, float]  # each method's share in a mixture that no method beats
-    circles: list[list[str]]  # in each, a method beats the next, and the last beats the first
-    policy_ratings: dict[str, Estimate]  # each training seed on its own
-    matches: dict[str, dict[str, MatchResult]]  # [policy][against]
-    mixed: dict[str, MatchResult]  # by policy, if mixed tables were played
+    ratings: dict[str, Estimate]
+    differences: dict[str, dict[str, Estimate]]
+    win_matrix: dict[str, dict[str, Estimate]]
+    equilibrium: dict[str, float]
+    circles: list[list[str]]
+    policy_ratings: dict[str, Estimate]
+    matches: dict[str, dict[str, MatchResult]]  # by policy, and not by method
+    mixed: dict[str, MatchResult]
     lengths: dict[int, int]  # games, by their number of decisions
     truncated: int  # games, in all matches together
     seconds_per_decision: dict[str, float | None] = field(compare=False)
@@ -106,7 +113,7 @@ class Standings(Listed):
         header = ["policy", "rating", "lead over the next", "equilibrium", "time a decision"]
         note = (
             "Elo points, with 95% intervals. A lead may be noise if its interval includes 0. "
-            f"The equilibrium is a mixture that no policy here beats. {circles_line(self.circles)}"
+            f"The equilibrium is a mixture that none is shown to beat. {circles_line(self.circles)}"
         )
         return Listing("Ratings", note, header, rows)
 

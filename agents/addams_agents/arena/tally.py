@@ -16,7 +16,7 @@ TAIL = 0.025  # the probability that an interval misses the truth on each side
 GROUPS = 100  # deal d belongs to group d % GROUPS; ratings resample the groups
 SCORE, WINS, _LUCK = 1, 2, 3  # places in a deal's terms, which start with a 1
 _MAX_LUCK_WEIGHT = 1.25
-# A score less its luck may lie outside 0 to 1, so the sequential test allows this much more. About
+# A score less its luck may lie outside 0 to 1, so the sequential test allows this much more. Under
 # one deal in a thousand lies further still. A test checks on real deals that no bet gains by them.
 _LUCK_REACH = 0.5
 # Deals that all score alike don't prove that the next would. The squared deviations count as at

@@ -58,7 +58,8 @@ def tournament(
         mixed: Also play games with a mix of the policies. This needs more than two players.
         ray: The address of a Ray cluster to play on.
 
-    The other arguments are those of `evaluate`, and apply to each match.
+    `games`, `precision`, `seed`, `adjust_luck`, `deterministic`, `chunk_games`, `threads` and
+    `progress` are as in `evaluate`, and apply to each match.
     """
     described = addams_env.game(game, **options)
     if out is not None:
