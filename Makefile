@@ -75,6 +75,7 @@ docs: $(VENV)
 site: $(VENV) .venv-site/installed
 	rm -rf build/site
 	PYTHONPATH=.venv-site $(BIN)/python -m sphinx -q -W -E -c docs/site -d build/doctrees . build/site
+	$(BIN)/pytest -q tests/check_site.py
 
 pictures: $(VENV)
 	$(BIN)/python docs/images/draw.py

@@ -46,31 +46,29 @@ def summary(games: Games) -> str:
     name = games[0].name if len(games) == 1 else "NAME"
     counts = table_sizes(games[0])
 
-    def column(game: Game) -> dict[str, str]:
-        layout, actions = game.observation_layout, len(game.action_names)
+    def spaces(game: Game) -> dict[str, str]:
+        layout = game.observation_layout
         return {
-            "Agents": f"{counts[0]} to {counts[-1]}; default {game.players}",
-            "Actions": f"`Discrete({actions})`, with a mask",
+            "Actions": f"`Discrete({len(game.action_names)})`",
             "Observation shape": f"`({layout.size},)`",
             "Observation values": f"0 to {layout.high.max()}",
             "State shape": f"`({game.state_layout.size},)`",
         }
 
-    making = {
-        "Import": "`import addams_env`",
+    shared = {
         "PettingZoo": f'`addams_env.env("{name}")`, or `parallel_env`',
         "Gymnasium": f'`gymnasium.make("addams/{name}-v{games[0].version}")`',
-    }
-    playing = {
-        "Agent names": "`player_0`, `player_1` and so on",
+        "Agents": f"`player_0`, `player_1`, ...: {counts[0]} to {counts[-1]} of them, "
+        f"and {games[0].players} by default",
+        "Action masks": "Yes",
+        **(spaces(games[0]) if len(games) == 1 else {}),
         "Rewards": "At the end: 1 for the winner, and -1/(players - 1) for each other player",
     }
-    columns = [column(game) for game in games]
-    rows = [[label, *(each[label] for each in columns)] for label in columns[0]]
-    if len(games) == 1:
-        return table(["Name", f"`{name}`"], [*making.items(), *rows, *playing.items()])
-    shared = table(["In each game", "with its `NAME`"], (making | playing).items())
-    return f"{table(['`NAME`', *titles(games, '')], rows)}\n\n{shared}"
+    text = table(["Import", "`import addams_env`"], shared.items())
+    if len(games) > 1:
+        rows = ([f"`{game.name}`", *spaces(game).values()] for game in games)
+        text += "\n\n" + table(["`NAME`", *spaces(games[0])], rows)
+    return text
 
 
 def options(games: Games) -> str:

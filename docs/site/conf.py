@@ -1,13 +1,14 @@
 """Sphinx's settings for `make site`. The pages are the repository's own Markdown files."""
 
-import importlib.metadata
 import sys
+import tomllib
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parent))
+HERE = Path(__file__).parent
+sys.path.append(str(HERE))
 
 project = "addams-env"
-release = importlib.metadata.version(project)
+release = tomllib.loads((HERE.parents[1] / "pyproject.toml").read_text())["project"]["version"]
 extensions = [
     "myst_parser",
     "sphinx.ext.autodoc",
