@@ -19,7 +19,7 @@ _NEVER = 1e-12  # a plan that gives a choice less than this doesn't reach it
 
 def equilibrium(tree: Tree) -> ndarray:
     """Choices x actions. Where a seat's own play never leads, every legal action is as likely."""
-    require_memory(tree.game, np.count_nonzero(tree.masks) * _SEQUENCE_BYTES)
+    require_memory(tree.game, int(tree.masks.sum()) * _SEQUENCE_BYTES)
     first, ours = _plan_rules(tree, 0)
     second, theirs = _plan_rules(tree, 1)
     sequences = _SEATS + tree.masks.size

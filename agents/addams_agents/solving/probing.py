@@ -83,7 +83,8 @@ def _count_with_memory(tree: Tree, seated: Seated, pieces: Iterator[ndarray]) ->
     dropped. If all do, the policy never comes to this choice.
     """
     counts, slots = np.zeros(tree.masks.shape), Slots(_ROWS_AT_ONCE, tree.game.players, 0)
-    upcoming, paths = map(_path_to, tree.nodes()), {}
+    upcoming = map(_path_to, tree.nodes())
+    paths: dict[int, list[tuple[Node, int]]] = {}
     for goals in pieces:  # a choice for each copy
         paths = {goal: paths.get(goal) or next(upcoming) for goal in np.unique(goals)}
         copies, depth = np.arange(len(goals)), 0
