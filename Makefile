@@ -9,7 +9,7 @@ export ORT_DISABLE_TELEMETRY ?= 1
 export HF_HUB_DISABLE_TELEMETRY ?= 1
 
 .PHONY: test demo install lint test-slow test-bounds integrations test-install soak
-.PHONY: site bench bench-jax boards leaderboard exact baselines docs pictures playthroughs
+.PHONY: site bench bench-jax boards leaderboard exact references docs pictures playthroughs
 
 test: lint
 	$(BIN)/pytest -q -n 2 --dist worksteal
@@ -63,8 +63,8 @@ boards: $(VENV)
 leaderboard: $(VENV)
 	$(BIN)/python benchmarks/leaderboard.py
 
-baselines: $(VENV)
-	$(BIN)/python benchmarks/baselines.py
+references: $(VENV)
+	$(BIN)/python benchmarks/references.py $(ARGS)
 
 exact: $(VENV)
 	$(BIN)/python benchmarks/exact.py

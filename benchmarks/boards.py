@@ -25,7 +25,7 @@ FEWEST_DECISIONS = 2  # a seat and game, besides that of its mover
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 RECIPE = CONFIGS / "champions" / "family_reunion-2p-general.toml"
-SPECIALIST = CONFIGS / "baselines" / "ppo-clues.toml"
+SPECIALIST = CONFIGS / "ppo-clues.toml"
 RUNS = Path("runs", "boards")
 STEPS = 2_500_000
 INPUTS = "clues-v1", "clues-v2"

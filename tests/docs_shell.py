@@ -39,6 +39,12 @@ def cut_down(words):
 def addams(*words):
     from addams_agents.cli import main
 
+    if "benchmark" in words:
+        from addams_agents.games.suite import SUITE
+
+        five = SUITE["five"]._replace(steps=int(SMALL["--steps"]))
+        with mock.patch.dict(SUITE, {"five": five}, clear=True):
+            main(cut_down(words))
     if "--window" not in words:
         main(cut_down(words))
     import pygame

@@ -36,7 +36,7 @@ LAYERS = {
         "arena sb3 recording",
         "solving stats",
         "training",
-        "attacks",
+        "attacks benchmark",
         "__init__",
         "cli",
     ],

@@ -16,6 +16,7 @@ COMMANDS = {
     "train": "card_game_hand --out out",
     "exploit": "card_game_hand random --out out",
     "sweep": "card_game_hand --seeds 1 --out out",
+    "benchmark": "--policy random --task five --out out",
     "evaluate": "card_game_hand random",
     "tournament": "card_game_hand random heuristic --out out",
     "play": "card_game_hand random random --out out",

@@ -9,7 +9,7 @@ PRESETS = {
     "five": Preset(_HAND, {"players": 2, "deck": "2-1-1-1", "hand_size": 2, "max_cycles": 3}),
     "seven": Preset(_HAND, {"players": 2, "deck": "2-2-2-1", "hand_size": 2, "max_cycles": 4}),
     "trio": Preset(_HAND, {"players": 3, "deck": "2-2-2-1", "hand_size": 2, "max_cycles": 3}),
-    "ten": Preset(_PICKUP, {"players": 2, "deck": "3-3-3-1", "max_cycles": 8}),
+    "eleven": Preset(_PICKUP, {"players": 2, "deck": "5-3-2-1", "max_cycles": 8}),
     "hand": Preset(_HAND, {"players": 2}),
     "pickup": Preset(_PICKUP, {"players": 2}),
     "reunion_2p": Preset(_REUNION, {"players": 2}),

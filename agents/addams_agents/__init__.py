@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from addams_agents.arena.evaluation import generalisation_gap as generalisation_gap
     from addams_agents.arena.tournament import tournament as tournament
     from addams_agents.attacks.exploit import exploit as exploit
+    from addams_agents.benchmark.running import run_benchmark as run_benchmark
     from addams_agents.games.catalog import register_knowledge as register_knowledge
     from addams_agents.policies.loader import load_policy as load_policy
     from addams_agents.policies.sb3_model import sb3_policy as sb3_policy
@@ -28,6 +29,7 @@ _HOMES = {
     "generalisation_gap": "arena.evaluation",
     "load_policy": "policies.loader",
     "register_knowledge": "games.catalog",
+    "run_benchmark": "benchmark.running",
     "sb3_policy": "policies.sb3_model",
     "solve": "solving.answers",
     "survey": "stats.survey",

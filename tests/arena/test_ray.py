@@ -15,7 +15,7 @@ import pytest
 import ray
 
 import addams_env
-from addams_agents import load_policy, tournament
+from addams_agents import load_policy, run_benchmark, tournament
 from addams_agents.training.config import load_config
 from addams_agents.training.sweep import sweep
 from addams_env import AddamsError
@@ -219,3 +219,14 @@ def test_a_local_ray_can_be_started_again():
         "        assert ray.get(ray.remote(lambda: number).remote()) == number"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_benchmark_gives_the_same_figures_and_survives_a_crash(cluster, tmp_path, monkeypatch):
+    (tmp_path / "fickle.py").write_text(
+        "import os\ndef train(game, steps, seed):\n    return os._exit(3) if seed else 'random'\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    entry = {"trainer": "fickle:train", "tasks": ["five"], "seeds": 2}
+    there = run_benchmark(tmp_path / "out", ray=cluster.address, **entry)
+    assert there.to_dict()["tasks"]["five"]["value"] == pytest.approx(2 / 3)
+    assert "five, seed 1: its process died, with exit code 3" in there.errors[0]

@@ -47,8 +47,7 @@ def test_a_sweep_rates_its_seeds_as_one_method_and_goes_on_from_finished_runs(sw
 
 @pytest.mark.parametrize("change", ["lengthened", "stretched", "seed", "rate", "opponent"])
 def test_a_run_that_departs_from_the_recipe_is_refused(change, sweep, tmp_path, monkeypatch):
-    monkeypatch.setattr("addams_agents.training.trainer.Updates", lambda run: [])
-    monkeypatch.setattr("joblib.cpu_count", lambda: 1)  # so that it stays in this process
+    monkeypatch.setattr("addams_agents.training.sweep.run_here", lambda *_: [])
     load_policy("champion-v1", "family_reunion", players=2).save(tmp_path / "rival")
     sweep("--seeds 2 --opponents rival")  # it only starts the runs
     run = Run.open(tmp_path / "out/seed-1")

@@ -58,6 +58,7 @@ def test_no_example_is_left_out():
     found = {path.stem for path in (ROOT / "examples").glob("*.py")}
     assert found == {
         *(example.split()[0] for example in EXAMPLES),
+        "benchmark_sb3",  # which tests/benchmark runs
         "openspiel_cfr",
         "openspiel_ismcts",
         "language_model",

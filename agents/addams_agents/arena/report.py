@@ -6,6 +6,7 @@ import json
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import matplotlib
@@ -47,18 +48,18 @@ def render(standings: Standings) -> str:
         truncated=f"{standings.truncated:,}",
         reused=wording.reused_line(standings.reused),
         listings=[listing for make in shown if (listing := make(standings)).rows],
-        plots={title: _draw(plot, standings, height) for title, plot in PLOTS.items()},
+        plots={title: draw(plot, standings, height) for title, plot in PLOTS.items()},
         settings=json.dumps(standings.settings, ensure_ascii=False),
     )
 
 
-def _draw(plot: Callable[[Axes, Standings], None], standings: Standings, height: float) -> str:
+def draw(plot: Callable[[Axes, Any], None], subject: Any, height: float) -> str:
     """The plot as a data URL."""
     svg = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
         figure = Figure((_WIDTH, height), layout="constrained")
-        plot(figure.subplots(), standings)
+        plot(figure.subplots(), subject)
         figure.savefig(svg, format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 

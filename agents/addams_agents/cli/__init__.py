@@ -9,6 +9,7 @@ import click
 
 from addams_agents.cli import (
     analyse,
+    benchmark,
     evaluate,
     exploit,
     export,
@@ -59,8 +60,8 @@ class _Commands(click.Group):
 def main(modules: tuple[str, ...]) -> None:
     """Train, compare and watch agents for two Addams Family games.
 
-    A GAME is card_game, card_game_pickup, card_game_hand or family_reunion. It can also be a game
-    of your own, after --load.
+    A GAME is card_game, card_game_pickup, card_game_hand or family_reunion. It can also be a task
+    of the benchmark, such as five, or a game of your own, after --load.
 
     A NAME stands for an agent, which we also call a policy. The shipped ones are random, heuristic,
     champion and search. Yours is a training run's folder, a weights or ONNX file, or
@@ -94,6 +95,7 @@ main.add_command(exploit.solve)
 main.add_command(evaluate.evaluate)
 main.add_command(tournament.tournament)
 main.add_command(sweep.sweep)
+main.add_command(benchmark.benchmark)
 main.add_command(play.play)
 main.add_command(analyse.analyse)
 main.add_command(record.record)

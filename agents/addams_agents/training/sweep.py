@@ -1,18 +1,12 @@
 """One training recipe run with several seeds, and then rated as one method."""
 
-import contextlib
 import functools
-import itertools
 import json
-import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import as_completed
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import joblib
 
 import addams_env
 from addams_agents.arena.plan import MAX_GAMES
@@ -20,17 +14,23 @@ from addams_agents.arena.runner import OnProgress
 from addams_agents.arena.tournament import MIN_DEALS, refuse_too_large, tournament
 from addams_agents.policies.loader import load_policy
 from addams_agents.training.description import read_description
-from addams_agents.training.interrupts import deferred_interrupt
+from addams_agents.training.jobs import (
+    LOG,
+    Files,
+    Needs,
+    read_files,
+    run_here,
+    run_on_ray,
+    write_folder,
+)
 from addams_agents.training.run import OPPONENTS, Run, keep_opponents, keep_start, refuse_used
 from addams_agents.training.schema import Config
 from addams_agents.training.upgrade import stored_config
 from addams_env import AddamsError, Game
 from addams_env.engine.seeds import MAX_SEED
-from addams_env.runtime.threads import checked_threads
 from addams_env.support.checks import whole_number
 from addams_env.support.extras import import_extra
-from addams_env.support.files import PathLike, require_writable, write_file, writing
-from addams_env.support.scratch import scratch_folder
+from addams_env.support.files import PathLike, require_writable, write_file
 
 if TYPE_CHECKING:
     from addams_agents.arena.standings import Standings
@@ -38,9 +38,6 @@ if TYPE_CHECKING:
 METHOD = "trained"
 MAX_SEEDS = 1000
 _RECIPE = "sweep.json"
-_TRAINER = "addams_agents.training.trainer"
-
-Files = dict[str, bytes]  # by their paths within a folder
 
 
 def sweep(
@@ -81,12 +78,26 @@ def sweep(
     keep_start(out, config)
     folders = {Path(out, f"seed-{s}"): s for s in range(config.seed, config.seed + seeds)}
     _require_same_recipe(config, folders)
-    finishing = _train_on_ray(ray, config, folders) if ray else _train_here(config, folders)
-    for done, _ in enumerate(finishing, 1):
+    for folder, seed in folders.items():
+        if not folder.exists():
+            write_folder(folder, _files_to_start(folder, config, seed))
+    jobs, needs = dict.fromkeys(folders, functools.partial(_resume, type(game))), needs_of(config)
+    endings = run_on_ray(jobs, needs, ray, game) if ray else run_here(jobs, needs)
+    failures = []
+    for done, (folder, cause) in enumerate(endings, 1):
+        if cause:
+            failures.append(f"{cause} (see {folder / LOG})")
         if progress:
             progress(done, seeds)
+    if failures:
+        raise AddamsError(min(failures))
     policies: dict[str, Any] = {METHOD: list(folders), **{n: kept.get(n, n) for n in rivals}}
     return tournament(game, policies, out=results_folder(out, seeds), games=games, ray=ray)
+
+
+def needs_of(config: Config) -> Needs:
+    names = [*config.roles, config.learner, config.network.architecture, config.shaping or ""]
+    return Needs(names, config.threads or 1, int(config.device.startswith("cuda")))
 
 
 def results_folder(out: PathLike, seeds: int) -> Path:
@@ -120,7 +131,7 @@ def _require_same_recipe(config: Config, folders: Mapping[Path, int]) -> None:
         )
         if described.earlier:
             changed.append("its length was changed")
-        if _read_files(folder.parent / OPPONENTS).items() - _read_files(folder / OPPONENTS).items():
+        if read_files(folder.parent / OPPONENTS).items() - read_files(folder / OPPONENTS).items():
             changed.append("its opponents' files")
         if changed:
             raise AddamsError(
@@ -145,76 +156,10 @@ def _files_to_start(folder: Path, config: Config, seed: int) -> Files:
     """A new run, with the sweep's copies of its opponents."""
     with tempfile.TemporaryDirectory() as scratch:
         Run.create(scratch, config.model_copy(update={"seed": seed}))
-        kept = {f"{OPPONENTS}/{n}": c for n, c in _read_files(folder.parent / OPPONENTS).items()}
-        return _read_files(Path(scratch)) | kept
+        kept = {f"{OPPONENTS}/{n}": c for n, c in read_files(folder.parent / OPPONENTS).items()}
+        return read_files(Path(scratch)) | kept
 
 
-def _train_here(config: Config, folders: Mapping[Path, int]) -> Iterator[None]:
-    """Side by side, in a process each. Several cores speed one run up less than that."""
-    for folder, seed in folders.items():
-        if not folder.exists():
-            _write_files(folder, _files_to_start(folder, config, seed))
-    processes = min(checked_threads(None) // (config.threads or 1), len(folders))
-    side_by_side = joblib.Parallel(
-        max(processes, 1), return_as="generator_unordered", pre_dispatch="n_jobs", batch_size=1
-    )
-    job = functools.partial(joblib.delayed(_resume), type(config.build_game()), os.getpid())
-    # joblib kills its workers at any error, so Ctrl-C must not become one until they have saved.
-    with deferred_interrupt() as interrupt:
-        waiting = itertools.takewhile(lambda _: not interrupt.is_set(), folders)
-        for is_finished in side_by_side(job(folder.absolute()) for folder in waiting):
-            if is_finished:
-                yield
-            else:
-                interrupt.set()
-    if interrupt.is_set():
-        raise KeyboardInterrupt
-
-
-def _resume(kind: type[Game], sweeper: int, folder: Path) -> bool:
-    """Whether the run has finished. It stops at Ctrl-C, or once the process `sweeper` has gone."""
+def _resume(kind: type[Game], folder: Path) -> None:
     addams_env.register_game(kind)  # a new process knows only the shipped games
-    with contextlib.suppress(KeyboardInterrupt):
-        going = import_extra(_TRAINER, "train").Updates(Run.open(folder))
-        return all(sweeper in (os.getpid(), os.getppid()) for _ in going)
-    return False
-
-
-def _train_on_ray(address: str, config: Config, folders: Mapping[Path, int]) -> Iterator[None]:
-    """A run that was begun in its folder goes on there."""
-    begun = {folder: seed for folder, seed in folders.items() if folder.exists()}
-    cluster = import_extra("addams_agents.arena.cluster", "ray")
-    names = [*config.roles, config.learner, config.network.architecture, config.shaping or ""]
-    gpus = int(config.device.startswith("cuda"))
-    with cluster.connect(address, config.build_game(), names, config.threads or 1, gpus) as submit:
-        training = {
-            submit(_train_elsewhere, _files_to_start(folder, config, seed)): folder
-            for folder, seed in folders.items()
-            if folder not in begun
-        }
-        yield from _train_here(config, begun)
-        for future in as_completed(training):
-            _write_files(training.pop(future), future.result())
-            yield
-
-
-def _train_elsewhere(files: Files) -> Files:
-    """A worker needn't share a disk with us."""
-    with tempfile.TemporaryDirectory() as scratch:
-        _write_files(folder := Path(scratch, "run"), files)
-        import_extra(_TRAINER, "train").resume(folder)
-        return _read_files(folder)
-
-
-def _read_files(folder: Path) -> Files:
-    paths = (path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-
-
-def _write_files(folder: Path, files: Files) -> None:
-    """The folder appears whole, or not at all."""
-    partial = scratch_folder(folder.parent)
-    with writing(folder), partial as scratch:
-        for name, content in files.items():
-            write_file(Path(scratch, "run", name), content)
-        Path(scratch, "run").rename(folder)
+    import_extra("addams_agents.training.trainer", "train").resume(folder)

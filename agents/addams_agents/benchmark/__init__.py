@@ -1,0 +1,1 @@
+"""`addams benchmark`: the standard experiment. Start reading at `running`."""
