@@ -17,7 +17,8 @@ from addams_env.games.cards.state import CARDS, KINDS
 
 _ONE = 50  # as clues are stored: int8, in fiftieths
 _FOR_EACH_KNOWN_CARD, _FOR_EACH_CARD = 10, 3
-_TOP_PLACES, _MET_PLACES, _TABLE_PAIRS = 6, 4, 2
+_FOR_EACH_TAKEN_CARD, _MAX_TAKEN = 25, 5  # their product fits in int8
+_TOP_PLACES, _MET_PLACES, _LAST_PLACES, _TABLE_PAIRS = 6, 4, 1, 2
 _SIZE_STEPS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 30, 35])
 _FOR_EACH_DUELLIST = (_TOP_PLACES + _MET_PLACES + _TABLE_PAIRS) * KINDS + len(_SIZE_STEPS)
 
@@ -57,9 +58,9 @@ class Aligned:
             *(at["left_over"], at["pile_size"] - at["left_over"], at["pile_size"], at["pile"]),
             fields["pile"].encoding == "names",
         )
-        self.summary_size = (
-            int(is_plain.sum()) + 2 * _FOR_EACH_DUELLIST + game.players * (KINDS + 1)
-        )
+        pairings = 2 * KINDS * (KINDS + _LAST_PLACES) if "table_order" in fields else 0
+        counts = game.players * (KINDS + 1)
+        self.summary_size = int(is_plain.sum()) + 2 * _FOR_EACH_DUELLIST + pairings + counts
 
     def features(self, observations: ndarray, masks: ndarray) -> ndarray:
         if not (is_inside := self._layout.contains(observations)).all():
@@ -81,6 +82,10 @@ def _align(columns: _Columns, observations: ndarray, rows: ndarray) -> None:
         )
         at = _put_duellist(columns, seen, 0, rival, 0 if is_first else 1, out, at)
         at = _put_duellist(columns, seen, rival, 0, 1 if is_first else 0, out, at)
+        if columns.table_order != NONE:  # otherwise cards are shuffled as they go under
+            at = _put_level_cards(columns, seen, rival, out, at)
+            at = _put_last_cards(columns, seen, rival, out, at)
+            at = _put_table_orders(columns, seen, rival, 0 if is_first else 1, out, at)
         for seat in range(columns.players):
             size = _pile_size(columns, seen, seat)
             for place in range(size):
@@ -114,6 +119,47 @@ def _put_duellist(
     for step in range(len(_SIZE_STEPS)):
         out[at + step] = _ONE * (size >= _SIZE_STEPS[step])
     return at + len(_SIZE_STEPS)
+
+
+@inlined
+def _put_level_cards(columns: _Columns, seen: ndarray, rival: int, out: ndarray, at: int) -> int:
+    """How often each kind in the viewer's pile lies as deep as each kind in the rival's."""
+    for place in range(min(_pile_size(columns, seen, 0), _pile_size(columns, seen, rival))):
+        own = _card(columns, seen, columns.pile, place)
+        other = _card(columns, seen, columns.pile, rival * CARDS + place)
+        if own != NONE and other != NONE:
+            out[at + own * KINDS + other] += _FOR_EACH_KNOWN_CARD
+    return at + KINDS * KINDS
+
+
+@inlined
+def _put_last_cards(columns: _Columns, seen: ndarray, rival: int, out: ndarray, at: int) -> int:
+    """The last cards of the viewer's pile, and those that lie as deep in the rival's."""
+    size = _pile_size(columns, seen, 0)
+    for place in range(size - _LAST_PLACES, size):
+        for seat in (np.int64(0), rival):
+            kind = _card(columns, seen, columns.pile, seat * CARDS + place) if place >= 0 else NONE
+            at = _put_card(out, at, kind)
+    return at
+
+
+@inlined
+def _put_table_orders(
+    columns: _Columns, seen: ndarray, rival: int, side: int, out: ndarray, at: int
+) -> int:
+    """The same counts for the table under the viewer's pile: its own cards first, less theirs."""
+    size, pairs = _pile_size(columns, seen, 0), 0
+    while 2 * pairs + 1 < CARDS and _card(columns, seen, columns.table_order, 2 * pairs) != NONE:
+        pairs += 1
+    for index in range(min(2 * pairs, _MAX_TAKEN, CARDS - size)):
+        met = _card(columns, seen, columns.pile, rival * CARDS + size + index)
+        place = 2 * (index % pairs) + (side if index < pairs else 1 - side)
+        card = _card(columns, seen, columns.table_order, place)
+        partner = _card(columns, seen, columns.table_order, place ^ 1)
+        if met != NONE and card != NONE and partner != NONE:
+            out[at + card * KINDS + met] += _FOR_EACH_TAKEN_CARD
+            out[at + partner * KINDS + met] -= _FOR_EACH_TAKEN_CARD
+    return at + KINDS * KINDS
 
 
 @inlined

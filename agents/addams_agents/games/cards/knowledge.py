@@ -65,7 +65,7 @@ class PickupKnowledge(CardKnowledge):
     training: ClassVar[dict[str, Any]] = {
         "network": {"architecture": "aligned", "layers": [64, 32]},
         # A choice pays off when its cards come round again, so a rollout must be that long.
-        "learning": {"games": 512, "rollout": 64, "gae_lambda": 0.95},
+        "learning": {"games": 1024, "rollout": 32, "learning_rate": 0.003, "gae_lambda": 0.9},
         "ppo": {"entropy": 0.02, "final_entropy": 0.0, "pull": 0.02},
     }
     clue_training: ClassVar[dict[str, Any]] = {
