@@ -23,6 +23,7 @@ from addams_agents.training.trainer import load_learner, resume, train, updates
 from addams_env import AddamsError
 
 OLD_RECIPES = Path(__file__).parents[1] / "data" / "recipes-v1"
+KINDS = np.arange(4)
 FIVE = {"deck": "2-1-1-1", "hand_size": 2, "max_cycles": 3}
 TINY = {
     "steps": 4096,
@@ -183,12 +184,12 @@ def test_the_aligned_inputs_are_what_the_layout_reads(game):
     compact = addams_env.game(game, observation="compact")
     inputs = Aligned(game).features(*step[:2])
     assert np.array_equal(inputs, Aligned(compact).features(*positions(compact, steps=30)[1][:2]))
-    own_start = inputs.shape[1] - 2 * 62 - 5 * game.players
+    own_start = inputs.shape[1] - 2 * 62 - 40 - 5 * game.players
     piles, sizes, table, first, second = (
         layout.read(step.observation, name)
         for name in ("pile", "pile_size", "table_order", "first", "second")
     )
-    met = 0
+    met = differ = 0
     for row, given in enumerate(inputs):
         is_first = first[row] == 0
         rival, depth = (second if is_first else first)[row], sizes[row, 0]
@@ -199,7 +200,26 @@ def test_the_aligned_inputs_are_what_the_layout_reads(game):
         if game.players == 2:
             assert cards[10:] == table[row, 1 - is_first :: 2][:2].tolist()
         met += cards[6] != -1
-    assert met > 5
+
+        level, last, orders = np.split(given[own_start + 2 * 62 :][:40], [16, 24])
+        own, other = piles[row, 0], piles[row, rival]
+        assert np.array_equal(level, 10 * pairings(own, other))
+        if depth:
+            assert np.array_equal(last / 50, ([[own[depth - 1]], [other[depth - 1]]] == KINDS).flat)
+        played = table[row][table[row] >= 0]
+        yours, theirs = played[1 - is_first :: 2], played[int(is_first) :: 2]
+        first_yours, first_theirs = (
+            pairings(np.concatenate(order), other[depth:][:5])
+            for order in ((yours, theirs), (theirs, yours))
+        )
+        assert np.array_equal(orders, 25 * (first_yours - first_theirs))
+        differ += orders.any()
+    assert met > 5 and differ > 2
+
+
+def pairings(own, other):
+    known = [(a, b) for a, b in zip(own, other, strict=False) if min(a, b) >= 0]
+    return np.array([known.count((a, b)) for a in KINDS for b in KINDS])
 
 
 @pytest.mark.parametrize("game", addams_env.GAMES[1:])

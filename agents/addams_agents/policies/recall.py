@@ -28,7 +28,7 @@ def recall_events(recalls: ndarray, owners: ndarray, events: ndarray) -> None:
 
 
 def recall_observations(recalls: ndarray, owners: ndarray, observations: ndarray) -> None:
-    compiled(_absorb)(recalls, owners, np.require(observations, np.int8, "CW"))
+    compiled(_absorb)(recalls, owners, np.require(observations, np.int8, ["C", "W"]))
 
 
 def recall_actions(recalls: ndarray, owners: ndarray, actions: ndarray) -> None:

@@ -41,7 +41,7 @@ class Agent:
         self.reader: Any = (
             input_reader(self.game, config.network.kind, self.threads) if is_read else None
         )
-        self.network = build(self.game, config.network, self.reader).to(self.device)
+        self.network: Any = build(self.game, config.network, self.reader).to(self.device)
         self.memory_size: int = getattr(self.network, "memory_size", 0)
         self.precision = precision_for(config, self.network)
         self._skips_zeros = can_skip_zeros(config, self.network)
@@ -74,17 +74,16 @@ class Agent:
     def predict(self, inputs: Any, masks: Any, *memory: Any, network: Any = None) -> list[ndarray]:
         """As `run`, but quicker: it gives NumPy arrays, and so no gradients."""
         network = self.network if network is None else network
-        if self._skips_zeros:
-            layers = SparseLayers(network)
-            parts = self.share.map(lambda rows: layers.forward(inputs[rows])[:2], len(inputs))
-        else:
+        layers = SparseLayers(network) if self._skips_zeros else None
 
-            @torch.inference_mode()
-            def on(rows: slice) -> list[ndarray]:
+        def on(rows: slice) -> Sequence[ndarray]:
+            if layers:
+                return layers.forward(inputs[rows])[:2]
+            with torch.inference_mode():
                 given = (each[rows] for each in (inputs, masks, *memory))
                 return [output.cpu().numpy() for output in self.run(*given, network=network)]
 
-            parts = self.share.map(on, len(inputs))
+        parts = self.share.map(on, len(inputs))
         return list(map(np.concatenate, zip(*parts, strict=True)))
 
     def backward(self, experience: Experience, rows: ndarray, by_outputs: ByOutputs) -> None:

@@ -152,10 +152,12 @@ class FieldLayers(nn.Module):
         self, context: Tensor, things: list[list[Tensor]], scores: Tensor, values: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The actions' scores and the position's value, with what the things add to them."""
-        context, matches = context.T.contiguous(), []
+        context = context.T.contiguous()
+        matches = []
         for group, described in zip(self._groups, things, strict=True):
             match, worth = group.judge(context, *described)
-            matches, values = [*matches, match], values + worth
+            matches.append(match)
+            values = values + worth
         if matches:
             scores = scores + torch.cat(matches).T @ self.actions
         return scores, values

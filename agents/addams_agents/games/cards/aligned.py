@@ -18,7 +18,7 @@ from addams_env.games.cards.state import CARDS, KINDS
 _ONE = 50  # as clues are stored: int8, in fiftieths
 _FOR_EACH_KNOWN_CARD, _FOR_EACH_CARD = 10, 3
 _FOR_EACH_TAKEN_CARD, _MAX_TAKEN = 25, 5  # their product fits in int8
-_TOP_PLACES, _MET_PLACES, _LAST_PLACES, _TABLE_PAIRS = 6, 4, 1, 2
+_TOP_PLACES, _MET_PLACES, _TABLE_PAIRS = 6, 4, 2
 _SIZE_STEPS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 30, 35])
 _FOR_EACH_DUELLIST = (_TOP_PLACES + _MET_PLACES + _TABLE_PAIRS) * KINDS + len(_SIZE_STEPS)
 
@@ -58,9 +58,9 @@ class Aligned:
             *(at["left_over"], at["pile_size"] - at["left_over"], at["pile_size"], at["pile"]),
             fields["pile"].encoding == "names",
         )
-        pairings = 2 * KINDS * (KINDS + _LAST_PLACES) if "table_order" in fields else 0
+        ordered = 2 * KINDS * KINDS + 2 * KINDS if "table_order" in fields else 0
         counts = game.players * (KINDS + 1)
-        self.summary_size = int(is_plain.sum()) + 2 * _FOR_EACH_DUELLIST + pairings + counts
+        self.summary_size = int(is_plain.sum()) + 2 * _FOR_EACH_DUELLIST + ordered + counts
 
     def features(self, observations: ndarray, masks: ndarray) -> ndarray:
         if not (is_inside := self._layout.contains(observations)).all():
@@ -134,13 +134,11 @@ def _put_level_cards(columns: _Columns, seen: ndarray, rival: int, out: ndarray,
 
 @inlined
 def _put_last_cards(columns: _Columns, seen: ndarray, rival: int, out: ndarray, at: int) -> int:
-    """The last cards of the viewer's pile, and those that lie as deep in the rival's."""
-    size = _pile_size(columns, seen, 0)
-    for place in range(size - _LAST_PLACES, size):
-        for seat in (np.int64(0), rival):
-            kind = _card(columns, seen, columns.pile, seat * CARDS + place) if place >= 0 else NONE
-            at = _put_card(out, at, kind)
-    return at
+    """The last card of the viewer's pile, and the one that lies as deep in the rival's."""
+    if (place := _pile_size(columns, seen, 0) - 1) >= 0:
+        _put_card(out, at, _card(columns, seen, columns.pile, place))
+        _put_card(out, at + KINDS, _card(columns, seen, columns.pile, rival * CARDS + place))
+    return at + 2 * KINDS
 
 
 @inlined
