@@ -135,7 +135,8 @@ def _put_level_cards(columns: _Columns, seen: ndarray, rival: int, out: ndarray,
 @inlined
 def _put_last_cards(columns: _Columns, seen: ndarray, rival: int, out: ndarray, at: int) -> int:
     """The last card of the viewer's pile, and the one that lies as deep in the rival's."""
-    if (place := _pile_size(columns, seen, 0) - 1) >= 0:
+    place = _pile_size(columns, seen, 0) - 1
+    if place >= 0:
         _put_card(out, at, _card(columns, seen, columns.pile, place))
         _put_card(out, at + KINDS, _card(columns, seen, columns.pile, rival * CARDS + place))
     return at + 2 * KINDS
