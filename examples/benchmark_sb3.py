@@ -7,25 +7,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from sb3_contrib import MaskablePPO
+from torch.nn import ReLU
 
 from addams_agents import sb3_policy
 from addams_agents.sb3 import AddamsVecEnv
 from addams_env import Game
 
-SETTINGS: dict[str, Any] = {
-    "n_steps": 32,
-    "batch_size": 2048,
-    "n_epochs": 1,
-    "learning_rate": 1e-3,
-    "gamma": 1.0,
-    "ent_coef": 0.05,
-    "device": "cpu",
-}
+SETTINGS: dict[str, Any] = {"n_steps": 32, "batch_size": 2048, "n_epochs": 1, "device": "cpu"}
+SETTINGS |= {"learning_rate": 1e-3, "gamma": 1.0, "ent_coef": 0.05}
+NETWORK = {"activation_fn": ReLU}
+
+
+class Draws(AddamsVecEnv):
+    """A game that reaches its time limit is a draw, so SB3 must not guess how it would go on."""
+
+    def step_wait(self) -> Any:
+        observations, rewards, dones, infos = super().step_wait()
+        for info in infos:
+            info.pop("TimeLimit.truncated", None)
+        return observations, rewards, dones, infos
 
 
 def train(game: Game, steps: int, seed: int) -> Iterator[tuple[int, MaskablePPO]]:
-    envs = AddamsVecEnv(game, 1024, seed=seed)
-    model = MaskablePPO("MlpPolicy", envs, seed=seed, **SETTINGS)
+    envs = Draws(game, 1024, seed=seed)
+    model = MaskablePPO("MlpPolicy", envs, seed=seed, policy_kwargs=NETWORK, **SETTINGS)
     envs.set_opponents(sb3_policy(model, game))  # self-play, by the model's newest weights
     while model.num_timesteps < steps:
         model.learn(1, reset_num_timesteps=False)  # one rollout, and one update
