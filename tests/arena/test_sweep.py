@@ -65,6 +65,7 @@ def test_a_run_that_departs_from_the_recipe_is_refused(change, sweep, tmp_path, 
     assert not (tmp_path / "out/seed-2").exists()
 
 
+@pytest.mark.slow
 def test_every_seed_meets_the_opponent_that_the_first_met(sweep, tmp_path):
     load_policy("champion-v1", "family_reunion", players=2).save(tmp_path / "rival")
     weights = (tmp_path / "rival").read_bytes()

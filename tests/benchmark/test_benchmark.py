@@ -148,7 +148,7 @@ def test_the_trainer_never_gets_the_test_boards():
     assert outcome.value == evaluate(unseen, "random", games=40, seed=10**9 + 3).score
 
 
-def test_the_suite_stays_as_it_is_and_its_anchors_are_the_shipped_policies():
+def test_the_anchors_are_the_results_of_the_shipped_policies():
     assert list(SUITE) == list(catalog.PRESETS)
     shipped = {record.name: record for record in references()}
     for name, task in SUITE.items():

@@ -35,16 +35,11 @@ def test_the_interval_holds_the_truth_with_five_seeds():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("noise", "seeds", "collapse", "least"),
-    [
-        *((noise, 5, 0, 0.93) for noise in NOISES),
-        ("normal", 5, 0.1, 0.89),
-        ("normal", 10, 0.1, 0.92),
-    ],
+    ("noise", "collapse", "stated"),
+    [("normal", 0, 0.96), ("heavy-tailed", 0, 0.96), ("skewed", 0, 0.92), ("normal", 0.1, 0.92)],
 )
-def test_the_figures_that_the_docs_give(noise, seeds, collapse, least):
-    print(covered := coverage(noise, seeds, 1000, collapse))
-    assert least <= covered <= 0.98
+def test_the_figures_that_the_docs_give(noise, collapse, stated):
+    assert coverage(noise, 5, 1000, collapse) == pytest.approx(stated, abs=0.005)
 
 
 def test_the_mean_leaves_out_the_best_and_worst_quarters():

@@ -1,6 +1,7 @@
 """The files that a benchmark leaves: a page, JSON, and a table in Markdown and in LaTeX."""
 
 import functools
+import itertools
 import json
 import re
 from pathlib import Path
@@ -60,11 +61,12 @@ def _latex(table: Listing, notes: list[str]) -> str:
     caption = " ".join([f"{table.title}.", table.note, *notes]).translate(signs)
     return "\n".join(
         [
-            r"\begin{table}\centering\scriptsize",
+            r"\begin{table}\centering\small",
             rf"\caption{{{caption}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% needs graphicx",
             rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
             *(r"\hline", header, r"\hline", *rows, r"\hline"),
-            r"\end{tabular}",
+            r"\end{tabular}}",
             r"\end{table}",
         ]
     )
@@ -72,7 +74,7 @@ def _latex(table: Listing, notes: list[str]) -> str:
 
 def _page(results: Results) -> str:
     records = [results.record, *results.references]
-    coloured = list(zip(records, _COLOURS, strict=False))
+    coloured = list(zip(records, itertools.cycle(_COLOURS)))
     plots = {
         task: draw(functools.partial(_plot, coloured=coloured), SUITE[task], _PLOT_HEIGHT)
         for task in results.tasks

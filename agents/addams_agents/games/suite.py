@@ -41,13 +41,11 @@ class Task(NamedTuple):
 
 _TASKS = (
     Task("five", "Can it find a mixed equilibrium in a tiny game?", 8 * _MILLION, zero=0.6667),
-    Task(
-        "seven", "Does that hold with 70 times as many information sets?", 8 * _MILLION, zero=0.6256
-    ),
-    Task("trio", "Does it near an equilibrium with three players?", 8 * _MILLION, zero=0.1505),
+    Task("seven", "Can it find one in a game 70 times as large?", 8 * _MILLION, zero=0.6256),
+    Task("trio", "Does it come near an equilibrium with three players?", 8 * _MILLION, zero=0.1505),
     Task(
         "eleven",
-        "Does it near one among too many observations to memorise?",
+        "Can it find an equilibrium among 210,650 observations?",
         12 * _MILLION,
         zero=0.2363,
     ),
@@ -80,7 +78,7 @@ _TASKS = (
     ),
     Task(
         "reunion_4p",
-        "Can it do so at a table of four?",
+        "Can it find a small edge at a table of four?",
         10 * _MILLION,
         zero=0.16,
         one=0.35,
