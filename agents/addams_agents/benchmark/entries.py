@@ -131,7 +131,7 @@ class Recipe(Entry):
 
 def _describe(configs: list[Config]) -> str:
     """It names any hand-made knowledge, since a result can't be read without that."""
-    used = {
+    used: dict[str, list[str]] = {
         "learner": [c.learner for c in configs],
         "network": [c.network.architecture for c in configs],
         "inputs": [c.network.inputs for c in configs],
