@@ -51,6 +51,16 @@ def test_copies_split_one_share():
     assert found == {"rock": 0.5, "rock too": 0.5, "weak": 0}
 
 
+def test_a_policy_that_is_shown_to_lose_and_beats_nobody_gets_no_share():
+    """Both are close to the first, but the second is shown to beat the third."""
+    scores = 0.5 + np.array([[0, 0, 0.015], [0, 0, 0.03], [-0.015, -0.03, 0]])
+    matrix = {
+        a: {b: Estimate(*(scores[a, b] + [0, -0.02, 0.02])) for b in range(3) if b != a}
+        for a in range(3)
+    }
+    assert find_equilibrium(matrix) == {0: 0.5, 1: 0.5, 2: 0}
+
+
 @pytest.mark.parametrize("count", [20, pytest.param(1000, marks=pytest.mark.slow)])
 def test_noise_among_equal_policies_makes_no_circle_and_rarely_a_favourite(count):
     play, circles, even = independent_games(0.5, 2, np.random.default_rng(0)), 0, 0

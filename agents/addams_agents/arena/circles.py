@@ -34,19 +34,20 @@ def find_circles(matrix: WinMatrix) -> list[list[str]]:
 def find_equilibrium(matrix: WinMatrix) -> dict[str, float]:
     """The most even mixture that no policy beats (Nash averaging, arXiv 1806.02643).
 
-    Policies with alike results count as one, and split its share. So a copy changes nothing else.
+    Policies count as one, and split its share, if they beat and lose to the same others by alike
+    leads. So a copy changes nothing else.
     """
     leads, doubts = _leads(matrix)
-    is_tie = abs(leads) <= doubts
+    shown = np.where(abs(leads) > doubts, leads, 0)
+    signs = np.sign(shown)
     leaders = np.arange(len(leads))  # the first policy of each one's group
     for policy in range(len(leads)):
         is_close = abs(leads - leads[policy]) <= np.hypot(doubts, doubts[policy])
-        is_alike = (is_close | is_tie & is_tie[policy]).all(axis=1)
+        is_alike = ((signs == signs[policy]) & (is_close | (signs == 0))).all(axis=1)
         leaders[policy] = leaders[is_alike & (leaders == np.arange(len(leads)))][0]
     members = np.unique(leaders)[:, None] == leaders
     split = members / members.sum(axis=1, keepdims=True)
-    payoffs = split @ np.where(is_tie, 0, leads) @ split.T
-    shares = _most_even_equilibrium(payoffs) @ split
+    shares = _most_even_equilibrium(split @ shown @ split.T) @ split
     return dict(zip(matrix, shares.tolist(), strict=True))
 
 
