@@ -19,7 +19,7 @@ from addams_agents.training.hardware import (
     thread_count,
 )
 from addams_agents.training.schema import ARCHITECTURES, Config, NetworkConfig
-from addams_agents.training.sharing import RowSharer
+from addams_agents.training.sharing import RowSharer, gradients, learned_weights, summed
 from addams_agents.training.sparse_layers import SparseLayers
 from addams_env import Game
 
@@ -49,7 +49,7 @@ class Agent:
         is_ours = config.network.architecture in ARCHITECTURES
         self.torch_threads = 1 if is_ours else self.threads
         can_share = is_ours and self.device.type == "cpu" and not self.memory_size
-        self.share = RowSharer(list(self.network.parameters()), self.threads if can_share else 1)
+        self.share = RowSharer(self.network, self.threads if can_share else 1)
 
     def load_policy(self, name: str) -> Any:
         """A policy that the recipe names. Of a file, this is the run's own copy."""
@@ -98,19 +98,19 @@ class Agent:
                 scores, values, seen = layers.forward(experience.inputs.take(rows[part], 0))
                 return layers.backward(seen, *by_outputs(part, scores, values))
 
-            return layers.set_gradients(self.share.map(by_hand, len(rows)))
+            return layers.set_gradients(summed(self.share.map(by_hand, len(rows))))
 
-        def by_torch(part: slice) -> tuple[Tensor, ...]:
+        def by_torch(part: slice) -> Sequence[Tensor]:
             outputs = self.recall(experience, rows[part])
             scores, values = (np.ascontiguousarray(each.detach().cpu()) for each in outputs)
             given = list(map(self.tensor, by_outputs(part, scores, values)))
-            return torch.autograd.grad(outputs, learned, given, materialize_grads=True)
+            return gradients(outputs, given, learned)
 
-        learned = [weights for weights in self.network.parameters() if weights.requires_grad]
-        for weights, first, *rest in zip(
-            learned, *self.share.map(by_torch, len(rows)), strict=True
-        ):
-            weights.grad = sum(rest, first).contiguous()
+        self.network.zero_grad()  # or weights that were frozen meanwhile would keep their last
+        learned = learned_weights(self.network)
+        found = summed(self.share.map(by_torch, len(rows)))
+        for weights, gradient in zip(learned, found, strict=True):
+            weights.grad = gradient.contiguous()
 
     def recall(self, experience: Experience, rows: ndarray) -> list[Tensor]:
         """Scores and values for rows of experience, to learn from.

@@ -5,6 +5,7 @@ import contextlib
 import torch
 from torch import nn
 
+from addams_agents.training.catalog import LEARNERS
 from addams_agents.training.networks import STRUCTURES
 from addams_agents.training.schema import Config
 from addams_env import AddamsError
@@ -31,9 +32,13 @@ def thread_count(config: Config) -> int:
 
 
 def can_skip_zeros(config: Config, network: nn.Module) -> bool:
-    """Whether `SparseLayers` can run it, and is quicker than torch."""
+    """Whether `SparseLayers` can run it, and is quicker than torch.
+
+    It never calls the network, so it would miss what a user's learner freezes, hooks or replaces.
+    """
     settings, weights = config.network, sum(each.numel() for each in network.parameters())
-    is_fitting = settings.is_plain and settings.inputs == "observation"
+    is_ours = config.learner in LEARNERS
+    is_fitting = is_ours and settings.is_plain and settings.inputs == "observation"
     is_on_cpu = torch.device(config.device).type == "cpu" and config.precision != "bfloat16"
     return is_fitting and is_on_cpu and weights <= _MAX_WEIGHTS_FOR_SKIPPING
 

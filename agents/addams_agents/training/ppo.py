@@ -5,7 +5,7 @@ round in circles where choices are secret. The magnet damps that, and is what a 
 """
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -83,8 +83,7 @@ class _Model(MaskablePPO):
         pull = ppo.pull * _ROWS_FOR_EACH_PULLED
         weights = Weights(*map(float, (ppo.clip_range, self.vf_coef, self.ent_coef, pull)))
         columns = seen.action_mask, seen.action, seen.notes["log_chance"], advantages, returns
-        for _ in range(self.n_epochs):
-            batches = np.array(list(learner.minibatches(seen)))  # minibatches x rows
+        for batches in self._groups_of_minibatches():
             targets = Targets(*(column.take(batches, 0) for column in columns))
             targets.advantages[:] -= targets.advantages.mean(1, keepdims=True)
             targets.advantages[:] /= targets.advantages.std(1, ddof=1, keepdims=True) + _TINY
@@ -100,17 +99,22 @@ class _Model(MaskablePPO):
         for name, value in (means | rates | others).items():
             self.logger.record(name, value)
 
+    def _groups_of_minibatches(self) -> Iterator[ndarray]:
+        """Each is minibatches x rows: enough to give the magnet one minibatch's worth of rows."""
+        for _ in range(self.n_epochs):
+            batches = np.array(list(self._learner.minibatches(self.experience)))
+            yield from np.array_split(batches, -(-len(batches) // _ROWS_FOR_EACH_PULLED))
+
     def _magnet(self, batches: ndarray) -> ndarray:
         """Its scores for the first rows of each minibatch: minibatches x those rows x actions."""
         learner, seen = self._learner, self.experience
         if learner.magnet is None:
             return np.empty((len(batches), 0, seen.action_mask.shape[1]), np.float32)
-        pulled, scores = batches[:, : -(-batches.shape[1] // _ROWS_FOR_EACH_PULLED)], []
-        for rows in np.array_split(pulled.ravel(), -(-len(batches) // _ROWS_FOR_EACH_PULLED)):
-            given = [seen.inputs.take(rows, 0), seen.action_mask.take(rows, 0)]
-            given += [seen.notes["memory"][rows]] if learner.agent.memory_size else []
-            scores.append(learner.agent.predict(*given, network=learner.magnet)[0])
-        return np.concatenate(scores).reshape(*pulled.shape, -1)
+        rows = batches[:, : -(-batches.shape[1] // _ROWS_FOR_EACH_PULLED)].ravel()
+        given = [seen.inputs.take(rows, 0), seen.action_mask.take(rows, 0)]
+        given += [seen.notes["memory"][rows]] if learner.agent.memory_size else []
+        scores = learner.agent.predict(*given, network=learner.magnet)[0]
+        return scores.reshape(len(batches), -1, scores.shape[1])
 
     def _descend(
         self, rows: ndarray, magnet: ndarray, targets: Targets, weights: Weights

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from addams_env.runtime.threads import MIN_STEPS_PER_THREAD, share
 
@@ -21,15 +21,16 @@ OnRows = Callable[[slice], Sequence[Tensor]]  # some rows, to tensors with a row
 class RowSharer:
     """Runs a function on all its rows, on several threads where that pays."""
 
-    def __init__(self, weights: Sequence[Tensor], threads: int) -> None:
-        """Gradients reach only these weights."""
-        self._weights, self._threads, self._is_busy = weights, threads, False
+    def __init__(self, network: nn.Module, threads: int) -> None:
+        """Gradients reach only this network."""
+        self._network, self._threads, self._is_busy = network, threads, False
 
     def __call__(self, function: OnRows, rows: int) -> list[Tensor]:
         with self._parts(rows) as slices:
             if len(slices) == 1:
                 return list(function(slices[0]))
-            return list(_InParts.apply(function, slices, torch.is_grad_enabled(), *self._weights))
+            weights = learned_weights(self._network)
+            return list(_InParts.apply(function, slices, torch.is_grad_enabled(), *weights))
 
     def map(self, function: Callable[[slice], Result], rows: int) -> list[Result]:
         """The function's result for each part of the rows. No part waits for another."""
@@ -49,6 +50,25 @@ class RowSharer:
             self._is_busy = False
 
 
+def learned_weights(network: nn.Module) -> list[Tensor]:
+    """As they are now: a learner may freeze or replace some at any time."""
+    return [weights for weights in network.parameters() if weights.requires_grad]
+
+
+def gradients(
+    outputs: Sequence[Tensor], by_outputs: Sequence[Tensor], weights: Sequence[Tensor]
+) -> Sequence[Tensor]:
+    """From a loss's gradients by the outputs, to those by the weights. An output may be fixed."""
+    pairs = (pair for pair in zip(outputs, by_outputs, strict=True) if pair[0].requires_grad)
+    moving, by_moving = zip(*pairs, strict=True)
+    return torch.autograd.grad(moving, weights, by_moving, materialize_grads=True)
+
+
+def summed(parts: Sequence[Sequence[Any]]) -> list[Any]:
+    """Each part of the rows has a gradient for each weight."""
+    return [sum(rest, first) for first, *rest in zip(*parts, strict=True)]
+
+
 class _InParts(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -62,13 +82,12 @@ class _InParts(torch.autograd.Function):
         return tuple(map(torch.cat, zip(*ctx.outputs, strict=True)))
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> Any:
+    def backward(ctx: Any, *by_outputs: Tensor) -> Any:
         def run(part: int) -> Sequence[Tensor]:
-            own = [gradient[ctx.slices[part]] for gradient in gradients]
-            return torch.autograd.grad(ctx.outputs[part], ctx.weights, own, materialize_grads=True)
+            own = [gradient[ctx.slices[part]] for gradient in by_outputs]
+            return gradients(ctx.outputs[part], own, ctx.weights)
 
-        found = _side_by_side(run, len(ctx.slices))
-        return None, None, None, *(sum(rest, first) for first, *rest in zip(*found, strict=True))
+        return None, None, None, *summed(_side_by_side(run, len(ctx.slices)))
 
 
 def _side_by_side(run: Callable[[int], Any], parts: int) -> list[Any]:

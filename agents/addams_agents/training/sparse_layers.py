@@ -3,8 +3,6 @@
 torch takes about twice as long, and its many calls keep a second thread waiting for the GIL.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from numpy import ndarray
@@ -52,9 +50,9 @@ class SparseLayers:
         by_weight = np.multiply(product(seen[0].T, gradient).T, self._unit, order="C")
         return [by_weight, by_bias, *reversed(found)]
 
-    def set_gradients(self, parts: Sequence[list[ndarray]]) -> None:
-        """Give the network the sum of what `backward` returned for each part of the rows."""
-        *trunk, weight, bias = (sum(rest, first) for first, *rest in zip(*parts, strict=True))
+    def set_gradients(self, found: list[ndarray]) -> None:
+        """Give the network what `backward` returned."""
+        *trunk, weight, bias = found
         gradients = *trunk, weight[:-1], bias[:-1], weight[-1:], bias[-1:]
         for tensor, gradient in zip(self._parameters, gradients, strict=True):
             tensor.grad = torch.from_numpy(np.ascontiguousarray(gradient))
