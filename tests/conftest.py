@@ -20,4 +20,4 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture
 def no_plots(monkeypatch):
     """Drawing takes most of a short tournament's time."""
-    monkeypatch.setattr("addams_agents.arena.report._draw", lambda *arguments: "")
+    monkeypatch.setattr("addams_agents.arena.report.draw", lambda *arguments: "")
