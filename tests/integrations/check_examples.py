@@ -4,10 +4,12 @@ An example that uses masks ends with an error if it makes an illegal move.
 """
 
 import functools
+import http.server
 import json
 import os
 import re
 import resource
+import threading
 from pathlib import Path
 
 import pytest
@@ -24,6 +26,7 @@ FRAMEWORKS = {
     "openspiel": ("open-spiel==2.0.2",),
     "deep_cfr": (TORCH, "open-spiel==2.0.2", "dm-tree==0.1.10"),
     "language": (TORCH, "transformers==5.27.1", "textarena==0.7.4"),
+    "grpo": (TORCH, "transformers==5.27.1", "trl==1.21.0", "datasets==5.2.0", "verifiers==0.4.0"),
     "jax": (f"{ROOT}[jax]", "optax==0.2.9", "mctx==0.0.71", "pgx==2.6.0"),
     "minari": ("minari[create,hdf5]==0.6.0", "pillow"),
 }
@@ -46,6 +49,8 @@ EXAMPLES = {
     "jax_ppo": "jax",
     "jax_mctx": "jax",
 }
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LOCAL_ONLY = Path(__file__).with_name("local_only.py")
 CLEARLY_ABOVE_RANDOM = 0.7  # for the low end of the 95% interval; random play wins 0.5
 
 
@@ -62,6 +67,8 @@ def test_no_example_is_left_out():
         "openspiel_cfr",
         "openspiel_ismcts",
         "language_model",
+        "trl_grpo",
+        "verifiers_games",
     }
 
 
@@ -78,6 +85,75 @@ def test_a_real_language_model_plays_through_text_policy_and_textarena(tmp_path,
     assert any(line["answer"].strip() for line in lines)
     ended = re.findall(r"^addams/(\w+)-v\d+: .*(?:wins|forfeits|in time)\.$", output, re.MULTILINE)
     assert tuple(ended) == addams_env.GAMES
+
+
+def run_offline(example, folder):
+    """After the model's download, the example may ask for no other host."""
+    python = python_with("grpo")
+    files = ["*.json", "*.txt", "model.safetensors"]
+    download = (
+        f"import huggingface_hub as hub; hub.snapshot_download({MODEL!r}, allow_patterns={files})"
+    )
+    run(python, "-c", download, cwd=folder, HF_HUB_DISABLE_TELEMETRY="1")
+    return run(python, LOCAL_ONLY, ROOT / "examples" / example, cwd=folder, HF_HUB_OFFLINE="1")
+
+
+def test_trl_trains_a_real_model_on_graded_decisions(tmp_path, capsys):
+    """A few steps teach it the form of a reply, and no skill."""
+    output = run_offline("trl_grpo.py", tmp_path)
+    with capsys.disabled():
+        print(f"\n{output}")
+    before, warmed_up, after = map(int, re.findall(r": (\d+) invalid answers of", output))
+    assert before > warmed_up == after == 0
+    assert -2 <= float(re.search(r"'rewards/regret_reward/mean': '(.*?)'", output)[1]) <= 0
+    assert float(re.search(r"'grad_norm': '(.*?)'", output)[1]) > 0
+
+
+def test_a_real_model_plays_through_verifiers(tmp_path, capsys):
+    output = run_offline("verifiers_games.py", tmp_path)
+    with capsys.disabled():
+        print(f"\n{output}")
+    counts = re.findall(r"^(\w+), seed .* (\d+) invalid answers of (\d+)$", output, re.MULTILINE)
+    understood = {game for game, invalid, answers in counts if int(invalid) < int(answers)}
+    assert understood == {"five", "card_game_pickup", "family_reunion"}
+
+
+def test_verifiers_own_command_gets_the_rewards_of_text_env(tmp_path):
+    class AlwaysTwo(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            reply = {"role": "assistant", "content": "2"}
+            choice = {"index": 0, "message": reply, "finish_reason": "stop"}
+            about = {"id": "", "object": "chat.completion", "created": 0, "model": "two"}
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({**about, "choices": [choice]}).encode())
+
+    python, examples = python_with("grpo"), ROOT / "examples"
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), AlwaysTwo) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/v1"
+        arguments = (
+            f"verifiers_games --env.game five --model two --client.base-url {url} "
+            "--client.api-key-var NO_KEY -n 12 --no-push --no-rich"
+        )
+        command = python, LOCAL_ONLY, python.with_name("vf-eval"), *arguments.split()
+        run("env", f"PYTHONPATH={examples}", *command, cwd=tmp_path, HOME=str(tmp_path))
+        server.shutdown()
+    (results,) = tmp_path.glob("outputs/*/traces.jsonl")
+    episodes, env = (
+        list(map(json.loads, results.read_text().splitlines())),
+        addams_env.text_env("five"),
+    )
+    assert len(episodes) == 12
+    for episode in episodes:
+        prompt, _ = env.reset(seed=episode["task"]["data"]["seed"])
+        for trace in episode["traces"]:
+            assert trace["task"]["data"]["prompt"] == prompt
+            prompt, reward, terminated, truncated, _ = env.step("2")
+        assert terminated or truncated
+        assert {trace["rewards"]["result"]["score"] for trace in episode["traces"]} == {reward}
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
