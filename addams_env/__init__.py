@@ -92,10 +92,24 @@ def parallel_env(name: str | Game, **options: Any) -> AddamsParallelEnv:
 
 
 def text_env(name: str | Game, **options: Any) -> AddamsTextEnv:
-    """A Gymnasium environment for one language model: a prompt out, and a reply in.
+    """Make a Gymnasium environment for one language model: a prompt out, and a reply in.
 
-    It takes the game's options, and those of `AddamsTextEnv`: `opponents`, `seat`, `on_invalid`,
-    `short`, `history`, `rules`, `render_mode` and `view`.
+    Args:
+        name: The name of a game, such as `"five"`, or a `Game`.
+        **options: The game's own options, such as `players`, and any of those below.
+
+    Keyword Args:
+        opponents: A policy for the other seats, or a list to draw from. By default they play at
+            random.
+        seat: The model's seat. By default it is drawn for each game.
+        on_invalid: What an invalid reply does. `"forfeit"`, the default, ends the episode with a
+            reward of -1. With `"random"`, a random legal move is played instead.
+        history: How many lines of past events a prompt has: 40 by default, or None for all.
+        rules: Your own words for the rules.
+        short: Whether to leave the rules and the history out of a prompt, and ask for a bare
+            number. The rules stay if you give them, or if they differ between the game's boards.
+        render_mode: As for `env`.
+        view: As for `env`.
     """
     return AddamsTextEnv(name, **options)
 

@@ -105,7 +105,7 @@ class AddamsTextEnv(ta.Env):
         table, events = self.table, self.table.events
         for seat, prompter in enumerate(self._prompters):
             news = [table.game_on_board.describe_event(event, seat) for event in events]
-            prompter.witness(events)
+            prompter.note(news)
             if news:
                 self.state.add_observation("\n".join(news), _Kind.GAME_MESSAGE, to_id=seat)
         if table.is_playing:

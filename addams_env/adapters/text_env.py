@@ -34,14 +34,13 @@ class AnyText(gymnasium.Space[str]):
 
 
 class AddamsTextEnv(AddamsEnv):
-    """One seat is played in words, and `opponents` play the others. See docs/language_models.md.
+    """One seat is played in words. `addams_env.text_env` makes it, and lists its options.
 
-    The prompts are those of `addams_agents.text_policy`, as are `history`, `rules` and `short`.
-    A move that is the only legal one plays itself. An invalid reply ends the episode with a reward
-    of -1, or with `on_invalid="random"` plays a random legal move.
+    A move that is the only legal one plays itself. A game that ends before the model has a choice
+    is one step, which accepts any reply.
 
-    `info` has `action_mask`, `seat`, the `observation` that other policies take, and after a step
-    `is_valid`. A game that ends before the model has a choice is one step, which takes any reply.
+    `info` has `action_mask`, `seat`, and the `observation` that other policies take. After a step,
+    `is_valid` says whether the reply was understood.
     """
 
     def __init__(

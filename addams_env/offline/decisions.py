@@ -54,8 +54,17 @@ def export_decisions(
     `moves`: each legal move's `number`, `name` and `reply`, with the teacher's `probability` and
     `value`. It also has the game's `seed`, as text, and the `seat`.
 
-    The teacher is a policy with `action_values`, and is shown only the seat's observation. About a
-    fifth of the deals are for testing. Returns the number of lines of each split that has any.
+    Args:
+        records: Games with the same options. `stream_records` reads a file in little memory.
+        folder: It must not exist. About a fifth of the deals go to its test file.
+        teacher: A policy with `probabilities` and `action_values`. It is shown only the seat's
+            observation.
+        history: As for `addams_env.text_env`.
+        rules: As for `addams_env.text_env`.
+        short: As for `addams_env.text_env`.
+
+    Returns:
+        The number of lines under `"train"` and `"test"`. A split with none has no key or file.
     """
     if not is_policy(teacher):
         advice = "addams_agents.load_policy turns a name into a policy"
@@ -96,8 +105,11 @@ def regret_reward(
     """Minus each reply's regret, which is how far its value lies below the best move's.
 
     So a legal reply gets from -2 to 0, and an invalid one gets `INVALID_REWARD`, which is -3.
-    A completion is a text or a list of chat messages, and `moves` is that column of
-    `export_decisions`. TRL's `GRPOTrainer` takes this function as it is.
+    TRL's `GRPOTrainer` takes this function as it is.
+
+    Args:
+        completions: Each is a text, or a list of chat messages that ends with the reply.
+        moves: For each, the `moves` that `export_decisions` wrote beside its prompt.
     """
     rewards = []
     for completion, legal in zip(completions, moves, strict=True):
@@ -142,7 +154,7 @@ def _graded(decisions: list[_Decision], teacher: BasePolicy) -> Iterator[str]:
     probabilities, values = teacher.probabilities_and_values(observations, masks.copy())
     if probabilities is None or values is None:
         raise AddamsError(
-            "the teacher must give each action a probability and a value, as search-v2 does"
+            "the teacher must give each action a probability and a value, as champion does"
         )
     probabilities = checked_probabilities(probabilities, masks)
     if np.shape(values) != masks.shape or not (abs(values[masks != 0]) <= _LARGEST_VALUE).all():

@@ -57,8 +57,12 @@ class Prompter:
 
     def witness(self, events: np.ndarray) -> None:
         kept = events[::-1][: self._lines.maxlen]  # putting events into words is slow
-        self._lines.extend(self._game.describe_event(event, self.seat) for event in kept[::-1])
-        self._line_count += len(events)
+        self.note([self._game.describe_event(event, self.seat) for event in kept[::-1]])
+        self._line_count += len(events) - len(kept)
+
+    def note(self, lines: list[str]) -> None:
+        self._lines.extend(lines)
+        self._line_count += len(lines)
 
     def ask(self, view: Any, action_mask: np.ndarray) -> None:
         self.menu = Menu(self._game, view, action_mask)
@@ -77,6 +81,5 @@ class Prompter:
 
     def choose(self, number: int) -> int:
         """Remember the seat's choice from the menu, and return its action."""
-        self._lines.append(f"You choose: {self.menu.words[number]}.")
-        self._line_count += 1
+        self.note([f"You choose: {self.menu.words[number]}."])
         return self.menu.actions[number]

@@ -34,13 +34,20 @@ def text_policy(
     transcript: PathLike | None = None,
     **options: Any,
 ) -> "TextPolicy":
-    """A policy that asks `model(prompts)` for its moves, in one call for all its waiting games.
+    """Turn a language model into a policy. It isn't asked where only one move is legal.
 
-    A prompt holds the rules (the game's own words, unless you give `rules`), the last `history`
-    lines of what the seat has witnessed, its view and its legal moves. A `short` prompt leaves out
-    the rules and the history. An unclear answer is counted, and then plays at random or forfeits.
-    `transcript` is a JSON Lines file, to which every prompt and answer is added. See
-    docs/language_models.md.
+    Args:
+        model: A function from a list of prompts to a list of replies. One call has a prompt for
+            each game that is waiting.
+        game: A game or its name.
+        on_invalid: An invalid reply is counted. Then `"random"` plays a random legal move, and
+            `"forfeit"` loses the game, which works only in `evaluate` and `tournament`.
+        history: As for `addams_env.text_env`.
+        rules: As for `addams_env.text_env`.
+        short: As for `addams_env.text_env`.
+        transcript: A JSON Lines file, which gains a line for each reply. It has the keys `episode`,
+            `seat`, `prompt`, `answer`, `is_valid` and `action`.
+        **options: The game's options, such as `players`.
     """
     if not callable(model):
         raise AddamsError(f"model must be a function of a list of prompts, not {quoted(model)}")
