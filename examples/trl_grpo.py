@@ -95,8 +95,8 @@ def graded_decisions() -> tuple[Any, Any]:
 
 def warm_up(model: Any, tokenizer: Any, train: Any, steps: int) -> None:
     """Learn the teacher's replies. TRL's `SFTTrainer` does too, but on a CPU scores every token."""
-    texts = [row["prompt"] + row["completion"] + tokenizer.eos_token for row in train]
-    loader = torch.utils.data.DataLoader(texts, WARM_UP_BATCH, shuffle=True)
+    texts: Any = [row["prompt"] + row["completion"] + tokenizer.eos_token for row in train]
+    loader: Any = torch.utils.data.DataLoader(texts, WARM_UP_BATCH, shuffle=True)
     epochs = itertools.chain.from_iterable(itertools.repeat(loader))
     weights = [each for each in model.train().parameters() if each.requires_grad]
     optimizer = torch.optim.AdamW(weights, lr=2e-4, fused=True)
@@ -140,7 +140,8 @@ def main() -> None:
     parser.add_argument("--long", action="store_true")
     budget = LONG if parser.parse_args().long else QUICK
     transformers.set_seed(0)
-    torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # twice as fast, on a CPU that has it
+    # Twice as fast, on a CPU that has bfloat16.
+    torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # type: ignore[attr-defined]
 
     train, test = graded_decisions()
     test = test.take(budget.test_decisions)

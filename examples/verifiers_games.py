@@ -59,7 +59,7 @@ class OneReply(vf.Harness[vf.HarnessConfig]):
         data: Any,
     ) -> vf.ProgramResult:
         async with openai.AsyncOpenAI(base_url=endpoint, api_key=secret) as client:
-            message = {"role": "user", "content": data.prompt}
+            message: Any = {"role": "user", "content": data.prompt}
             await client.chat.completions.create(model=ctx.model, messages=[message])
         return vf.ProgramResult(exit_code=0, stdout="", stderr="")
 

@@ -235,7 +235,7 @@ def read_records(path: PathLike) -> list[Record]:
 
 
 def stream_records(path: PathLike) -> Iterator[Record]:
-    """As `read_records`, but a game at a time, so that a large file takes little memory."""
+    """Yield the games at `path` one at a time. It takes less memory than `read_records`."""
     try:
         yield from map(_from_entry, read_games(path))
     except AddamsError as error:

@@ -183,7 +183,9 @@ def test_a_bad_setting_is_named(settings):
         text_env(FIVE, **settings)
 
 
-@each([HAND, PICKUP, REUNION])
+@pytest.mark.parametrize(
+    "game", [HAND, REUNION, pytest.param(PICKUP, marks=pytest.mark.slow)], ids=lambda g: g.name
+)
 def test_no_prompt_value_or_label_changes_when_every_hidden_card_does(game, tmp_path):
     teacher, rng, differing = load_policy("champion", game), np.random.default_rng(0), 0
 
