@@ -1,6 +1,6 @@
 """Teach a small language model the five-card game: first a teacher's replies, then TRL's GRPO.
 
-By default it takes only a few steps, to show that everything works. `--long` trains for about 20
+By default it takes only a few steps, to show that everything works. `--long` trains for about 15
 minutes of one core. The first run downloads the model. It writes into a new folder, `five-model`.
 """
 
@@ -164,7 +164,7 @@ def main() -> None:
 
     policy = addams_agents.text_policy(player, GAME, short=True)
     print(addams_agents.evaluate(GAME, policy, "random", games=budget.test_games), flush=True)
-    if budget is LONG:
+    if budget is LONG:  # a prompt always gets the same reply, so one sample makes this exact
         print(addams_agents.exploit_exactly(GAME, policy, samples=1))
 
 
