@@ -137,7 +137,8 @@ class Prompted(ta.ObservationWrapper):
 
 def register_games() -> None:
     """Call it again for games that were registered after this module was imported."""
-    for name, kind in catalog.REGISTERED.items():
+    for name in catalog.REGISTERED | catalog.PRESETS:
+        kind = catalog.game_class(catalog.spelled_out(name).game)
         env_id = f"addams/{name}-v{kind.version}"
         if env_id not in ta.envs.registration.ENV_REGISTRY:
             entry = f"{__name__}:AddamsTextEnv"

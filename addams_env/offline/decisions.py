@@ -154,7 +154,8 @@ def _graded(decisions: list[_Decision], teacher: BasePolicy) -> Iterator[str]:
     probabilities, values = teacher.probabilities_and_values(observations, masks.copy())
     if probabilities is None or values is None:
         raise AddamsError(
-            "the teacher must give each action a probability and a value, as champion does"
+            "the teacher must give each action a probability and a value. "
+            "champion-v2 does, and so does general-v2 on other boards"
         )
     probabilities = checked_probabilities(probabilities, masks)
     if np.shape(values) != masks.shape or not (abs(values[masks != 0]) <= _LARGEST_VALUE).all():

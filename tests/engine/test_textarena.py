@@ -120,3 +120,7 @@ def test_mistakes_are_named():
         ta.make("addams/card_game-v0", players=3).reset(num_players=2)
     with pytest.raises(AddamsError, match="must be text"):
         started(addams_env.game("card_game")).step(1)
+
+
+def test_a_task_of_the_benchmark_has_an_id():
+    assert ta.make("addams/five-v0-raw").game == addams_env.game("five")
