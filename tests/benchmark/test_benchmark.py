@@ -10,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 
+import filelock
 import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
@@ -23,6 +24,7 @@ from addams_agents.benchmark.results import Results
 from addams_agents.cli import main
 from addams_agents.games.suite import SUITE
 from addams_env import AddamsError, catalog
+from addams_env.runtime.threads import checked_threads
 
 ROOT, FIVE = Path(__file__).parents[2], SUITE["five"]
 OWN = "--trainer benchmark_trainers:train"
@@ -98,6 +100,41 @@ def test_a_mistake_is_found_before_anything_runs(benchmark, words, cause):
 
 def test_a_folder_that_holds_other_things_is_left_alone(benchmark):
     assert "already exists" in benchmark(f"{OWN} --out .").stderr
+    Path("entry.txt").write_text("my notes")
+    assert "already exists" in benchmark(f"{OWN} --out .").stderr
+    assert Path("entry.txt").read_text() == "my notes"
+
+
+def test_a_second_benchmark_leaves_the_folder_of_a_running_one_alone(benchmark):
+    (log := Path("out/five/seed-0/log.txt")).parent.mkdir(parents=True)
+    log.write_text("at work")
+    Path("out/entry.txt").write_text(claim := "--policy heuristic on suite v1")
+    with filelock.FileLock("out/.lock"):
+        assert "another benchmark is running" in benchmark(f"{OWN} --task five --out out").stderr
+    assert (log.read_text(), Path("out/entry.txt").read_text()) == ("at work", claim)
+
+
+@pytest.mark.slow
+def test_a_trainer_that_is_edited_meanwhile_gives_no_result(benchmark):
+    Path("edited.py").write_text(
+        "def train(game, steps, seed):\n"
+        "    with open(__file__, 'a') as own: own.write('# edited')\n"
+        "    return 'random'\n"
+    )
+    failed = benchmark("--trainer edited:train --task five --seeds 2 --threads 1 --out out")
+    assert "seed 1: edited:train was changed while" in failed.stderr
+    assert "(1 of 2 seeds)" in failed.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(checked_threads(None) < 2, reason="two runs must work at once")
+def test_an_error_here_stops_the_runs_and_a_stopped_run_never_counts(benchmark, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path, Path("no text")])
+    settings = {"trainer": "benchmark_trainers:patient", "tasks": ["five"], "seeds": 2}
+    with pytest.raises(ZeroDivisionError):
+        run_benchmark("out", progress=lambda *_: 1 / 0, **settings)
+    assert "KeyboardInterrupt" in Path("out/five/seed-1/log.txt").read_text()
+    assert list(Path("out").glob("*/*/result.json")) == [Path("out/five/seed-0/result.json")]
 
 
 def test_a_trainer_may_return_a_policy_a_name_a_path_or_a_function(tmp_path):
@@ -178,7 +215,7 @@ def test_a_summary_never_leaves_a_run_out():
 
 
 def test_a_users_text_stays_text_and_the_page_needs_no_other_file(tmp_path):
-    name = r"<script>a|b</script> $x^2$ _50%_ \input & [l](u)"
+    name = r"<script>a|b</script> $x^2$ _50%_ \input & [l](u) __main__:train"
     record = record_of({"five": [0.1]}, name, 2, errors={"five": {1: name}})
     report.write(tmp_path, Results(record, references()))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -46,6 +46,18 @@ class Entry:
         """All that is known to decide a run's result, besides its seed."""
         return [_digest(self.name, task.test_game())]
 
+    def code(self) -> dict[str, str]:
+        """The digests of what a run imports for itself. A script's own code is sent to it."""
+        names = filter(loader.is_imported, self.needs.names)
+        return {name: _code_digest(name) for name in names if not name.startswith("__main__:")}
+
+    def start_unchanged(self, code: dict[str, str], folder: Path) -> Trainer:
+        """A benchmark takes hours, in which its user may go on editing."""
+        for name, digest in code.items():
+            if _code_digest(name) != digest:
+                raise AddamsError(f"{name} was changed while the benchmark ran")
+        return self.start(folder)
+
     def start(self, folder: Path) -> Trainer:
         raise NotImplementedError
 
@@ -152,9 +164,11 @@ def _follow(folder: Path, game: Game, steps: int, seed: int) -> Iterator[tuple[i
 
 
 def _digest(name: str, game: Game) -> str | None:
-    """Of a policy's weights or, for module:attribute, of the module's own file."""
-    if not loader.is_imported(name):
-        return loader.name_digest(name, game)
+    return _code_digest(name) if loader.is_imported(name) else loader.name_digest(name, game)
+
+
+def _code_digest(name: str) -> str:
+    """Of the module's own file, and not of what it imports."""
     found = loader.import_named("code", name)
     file = getattr(sys.modules[name.partition(":")[0]], "__file__", None)
     return digest_of(

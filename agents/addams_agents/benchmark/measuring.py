@@ -1,7 +1,9 @@
 """One run: training on one task with one seed, and measuring its policies along the way."""
 
 import random
+import signal
 import statistics
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -31,9 +33,18 @@ Trainer = Callable[[Game, int, int], Any]  # (game, steps, seed)
 
 def run(start: Callable[[Path], Trainer], task: Task, seed: int, digest: str, folder: Path) -> None:
     """The job of one process. `start` gives the trainer that works in this folder."""
+    stopped = threading.Event()
+
+    def stop(*_: Any) -> None:
+        stopped.set()
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, stop)
     random.seed(seed)
     np.random.seed(seed)
     outcome = measure_trainer(start(folder), task, seed)
+    if stopped.is_set():  # many trainers catch Ctrl-C, and return what they have so far
+        raise KeyboardInterrupt
     outcome = outcome.model_copy(update={"cpu_seconds": time.process_time(), "digest": digest})
     write_file(folder / RESULT, outcome.model_dump_json() + "\n", replace=True)
 

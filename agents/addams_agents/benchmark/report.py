@@ -49,7 +49,7 @@ def markdown(table: Listing) -> str:
 
 def _as_text(text: str) -> str:
     """Markdown's own signs lose their meaning. An underscore within a word has none."""
-    return re.sub(r"[\\`*\[\]<>|&$~]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
 def _latex(table: Listing, notes: list[str]) -> str:

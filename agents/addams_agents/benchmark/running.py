@@ -1,10 +1,11 @@
 """Running every seed of every task, in a folder that a rerun goes on from."""
 
+import contextlib
 import functools
 import importlib.metadata
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from addams_agents.arena.runner import OnProgress
@@ -65,21 +66,21 @@ def run_benchmark(
         seeds = DEFAULT_SEEDS if policy is None else 1
     seeds, threads = whole_number("seeds", seeds, 1, MAX_SEEDS), checked_threads(threads)
     entry = entered[0][0](entered[0][1], chosen)
-    _claim(Path(out), entry)
-
     # The longest come first, so that the cores finish together.
     longest_first = sorted(chosen, key=lambda task: -task.steps)
     folders = {Path(out, t.name, f"seed-{s}"): (t, s) for s in range(seeds) for t in longest_first}
-    jobs = _prepare(entry, folders)
-    if ray and jobs:
-        endings = run_on_ray(jobs, entry.needs, ray, chosen[0].game())
-    else:
-        endings = run_here(jobs, entry.needs, threads)
     causes = {}
-    for done, (folder, cause) in enumerate(endings, len(folders) - len(jobs) + 1):
-        causes[folder] = cause or "its process ended early"
-        if progress:
-            progress(done, len(folders))
+    with _claimed(Path(out), entry):
+        jobs = _prepare(entry, folders)
+        if ray and jobs:
+            endings = run_on_ray(jobs, entry.needs, ray, chosen[0].game())
+        else:
+            endings = run_here(jobs, entry.needs, threads)
+        with contextlib.closing(endings):
+            for done, (folder, cause) in enumerate(endings, len(folders) - len(jobs) + 1):
+                causes[folder] = cause or "its process ended early"
+                if progress:
+                    progress(done, len(folders))
 
     runs: dict[str, dict[int, Outcome]] = {task.name: {} for task in chosen}
     errors: dict[str, dict[int, str]] = {}
@@ -105,16 +106,25 @@ def run_benchmark(
     return results
 
 
-def _claim(out: Path, entry: Entry) -> None:
+@contextlib.contextmanager
+def _claimed(out: Path, entry: Entry) -> Iterator[None]:
     """A folder holds the runs of one entry. Until one has finished, that can still be changed."""
+    filelock = import_extra("filelock", "arena")
     path, claim = out / _CLAIM, f"{entry.flag} {entry.name} on suite {VERSION}"
-    if not path.exists():
+    held = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+    if not (held.startswith("--") and " on suite " in held):  # a user's file may have that name
         refuse_used(out)
+        write_file(path, claim)
     require_writable(out)
-    if not any(out.glob(f"*/*/{RESULT}")):
-        write_file(path, claim, replace=True)
-    if (held := path.read_text(encoding="utf-8", errors="replace")) != claim:
-        raise AddamsError(f"{out} holds the benchmark of {held}; choose another folder")
+    try:
+        with filelock.FileLock(out / ".lock", timeout=0):
+            if not any(out.glob(f"*/*/{RESULT}")):
+                write_file(path, claim, replace=True)
+            elif held != claim:
+                raise AddamsError(f"{out} holds the benchmark of {held}; choose another folder")
+            yield
+    except filelock.Timeout:
+        raise AddamsError(f"another benchmark is running in {out}") from None
 
 
 def _prepare(entry: Entry, folders: dict[Path, tuple[Task, int]]) -> dict[Path, functools.partial]:
@@ -133,7 +143,8 @@ def _prepare(entry: Entry, folders: dict[Path, tuple[Task, int]]) -> dict[Path, 
         if folder.exists():
             shutil.rmtree(folder)
         write_folder(folder, entry.files(task, seed))
-    return {f: functools.partial(measuring.run, entry.start, *run) for f, run in waiting.items()}
+    start = functools.partial(entry.start_unchanged, entry.code())
+    return {f: functools.partial(measuring.run, start, *run) for f, run in waiting.items()}
 
 
 def _versions() -> dict[str, str]:

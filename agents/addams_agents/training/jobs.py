@@ -10,11 +10,12 @@ import threading
 import time
 import traceback
 import types
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
 
+import click
 import cloudpickle
 
 from addams_agents.training.interrupts import deferred_interrupt
@@ -30,7 +31,7 @@ _SECONDS_TO_SAVE = 30
 
 Files = dict[str, bytes]  # by their paths within a folder
 Jobs = Mapping[Path, Callable[[Path], object]]  # each function works in its folder
-Endings = Iterator[tuple[Path, str]]  # each job's folder as it ends, and why it failed, or ""
+Endings = Generator[tuple[Path, str], None, None]  # a job's folder, and why it failed or else ""
 
 
 class Needs(NamedTuple):
@@ -42,21 +43,27 @@ class Needs(NamedTuple):
 
 
 def run_here(jobs: Jobs, needs: Needs, threads: int | None = None) -> Endings:
-    """The jobs share `threads` cores. Ctrl-C is raised once those at work have saved."""
-    processes = max(checked_threads(threads) // needs.cores, 1)
-    with deferred_interrupt() as interrupt, ThreadPoolExecutor(processes) as pool:
+    """The jobs share `threads` cores. Ctrl-C is raised once those at work have saved.
+
+    A second Ctrl-C, or closing this generator, tells them to stop.
+    """
+    pool = ThreadPoolExecutor(max(checked_threads(threads) // needs.cores, 1))
+    their_end, our_end = os.pipe()
+    with os.fdopen(their_end), deferred_interrupt() as interrupt, pool:
 
         def run(job: bytes, folder: Path) -> str:
-            return "" if interrupt.is_set() else _run(job, folder, needs.cores)
+            return "" if interrupt.is_set() else _run(job, folder, needs.cores, their_end)
 
         try:
             running = {pool.submit(run, _pack(job, needs), f): f for f, job in jobs.items()}
             for future in as_completed(running):
-                if interrupt.is_set():
-                    raise KeyboardInterrupt
-                yield running[future], future.result()
+                if not interrupt.is_set():
+                    yield running[future], future.result()
+            if interrupt.is_set():
+                raise KeyboardInterrupt
         finally:
             interrupt.set()  # so that no more begin
+            os.close(our_end)
 
 
 def run_on_ray(jobs: Jobs, needs: Needs, address: str, game: Game) -> Endings:
@@ -100,19 +107,19 @@ def _run_elsewhere(job: bytes, files: Files, cores: int) -> tuple[Files, str]:
     """A worker needn't share a disk with us."""
     with tempfile.TemporaryDirectory() as scratch:
         write_folder(folder := Path(scratch, "job"), files)
-        cause = _run(job, folder, cores)
+        cause = _run(job, folder, cores, subprocess.PIPE)
         return read_files(folder), cause
 
 
-def _run(job: bytes, folder: Path, cores: int) -> str:
-    """A new interpreter, so that no job depends on what ran before it."""
-    settings = dict.fromkeys(_CORE_LIMITS, str(cores)) | {"PYTHONPATH": os.pathsep.join(sys.path)}
+def _run(job: bytes, folder: Path, cores: int, pipe: int) -> str:
+    """A new interpreter, so that no job depends on what ran before it. It stops if `pipe` ends."""
+    search_path = os.pathsep.join(map(str, sys.path))
+    env = os.environ | dict.fromkeys(_CORE_LIMITS, str(cores)) | {"PYTHONPATH": search_path}
     with tempfile.TemporaryDirectory() as scratch, (folder / LOG).open("ab") as log:
         sent, verdict = Path(scratch, "job"), Path(scratch, "verdict")
         sent.write_bytes(job)
-        command = [sys.executable, "-P", "-u", "-m", __name__, sent, folder.absolute(), verdict]
-        streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
-        with subprocess.Popen(command, env=os.environ | settings, **streams) as process:  # type: ignore[call-overload]
+        command = sys.executable, "-P", "-u", "-m", __name__, sent, folder.absolute(), verdict
+        with subprocess.Popen(command, env=env, stdin=pipe, stdout=log, stderr=log) as process:
             code = process.wait()
         if verdict.exists():
             return verdict.read_text(encoding="utf-8")
@@ -134,11 +141,11 @@ def _work(sent: Path, folder: Path, verdict: Path) -> None:
     except BaseException as error:  # the user's own code may raise anything, or exit
         traceback.print_exc()
         cause = str(error) if isinstance(error, AddamsError) else f"{type(error).__name__}: {error}"
-    verdict.write_text(" ".join(cause.split()), encoding="utf-8", errors="replace")
+    verdict.write_text(" ".join(click.unstyle(cause).split()), encoding="utf-8", errors="replace")
 
 
 def _stop_with_parent(pipe: int) -> None:
-    """The parent writes nothing, so this read returns only when the parent has gone."""
+    """The parent writes nothing, so this read returns only when it has gone or given up."""
     os.read(pipe, 1)
     _thread.interrupt_main()
     time.sleep(_SECONDS_TO_SAVE)

@@ -1,5 +1,6 @@
 """One training recipe run with several seeds, and then rated as one method."""
 
+import contextlib
 import functools
 import json
 import shutil
@@ -84,11 +85,12 @@ def sweep(
     jobs, needs = dict.fromkeys(folders, functools.partial(_resume, type(game))), needs_of(config)
     endings = run_on_ray(jobs, needs, ray, game) if ray else run_here(jobs, needs)
     failures = []
-    for done, (folder, cause) in enumerate(endings, 1):
-        if cause:
-            failures.append(f"{cause} (see {folder / LOG})")
-        if progress:
-            progress(done, seeds)
+    with contextlib.closing(endings):
+        for done, (folder, cause) in enumerate(endings, 1):
+            if cause:
+                failures.append(f"{cause} (see {folder / LOG})")
+            if progress:
+                progress(done, seeds)
     if failures:
         raise AddamsError(min(failures))
     policies: dict[str, Any] = {METHOD: list(folders), **{n: kept.get(n, n) for n in rivals}}
