@@ -87,7 +87,7 @@ def test_a_position_must_suit_its_game(tmp_path):
 
 def test_explicit_chance_and_a_table_in_play_refuse_a_position():
     started = addams_env.game(HAND, position=WILDS)
-    with pytest.raises(AddamsError, match="explicit chance starts at the deal"):
+    with pytest.raises(AddamsError, match="a game tree starts at the deal"):
         addams_env.Node(started)
     with pytest.raises(AddamsError, match="only max_cycles can change"):
         Table(addams_env.game(HAND, players=3)).game = started

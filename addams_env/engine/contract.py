@@ -26,7 +26,7 @@ CLASSES: dict[str, type] = {}  # each game's class, by the name of its rules' la
 
 
 def agent_name(seat: int) -> str:
-    """Such as `player_0`."""
+    """Return the name of the agent in `seat`, such as `player_0`."""
     return f"player_{seat}"
 
 

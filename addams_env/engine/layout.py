@@ -23,19 +23,27 @@ SEAT, SQUARE, PLACE = "seat", "square", "place"
 
 @dataclass(frozen=True)
 class Field:
-    """A block of an observation. `encoding` and `labels` describe its last axis.
+    """One named part of an observation.
 
-    In a field of `names`, each value is a label's place counted from 1, or 0 for none.
-    `axes` has a word for what each axis runs over. Fields that share a word share those things.
+    Attributes:
+        name: Its key in a `Dict` observation.
+        shape: Its shape. If that holds a zero, this game leaves the field out.
+        encoding: How its last axis is written: `"one-hot"`, `"thermometer"`, `"flags"`, `"counts"`
+            or `"names"`. With names, each value is a label's place counted from 1, or 0 for none.
+        meaning: A sentence for the docs.
+        labels: The names along its last axis, which `decode` shows.
+        high: Its largest value, up to 127. A tuple gives one for each place on the last axis.
+        axes: A word for what each axis runs over, such as `"seat"`. Axes that have the same word
+            run over the same things. Leave it empty for plain numbers.
     """
 
     name: str
-    shape: tuple[int, ...]  # a zero in it leaves the field out of this game
+    shape: tuple[int, ...]
     encoding: Literal["one-hot", "thermometer", "flags", "counts", "names"]
     meaning: str
     labels: Sequence[str] = ()
     high: int | tuple[int, ...] = 1
-    axes: tuple[str, ...] = ()  # or none, for plain numbers
+    axes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if np.max(self.high, initial=0) > MAX_VALUE:
@@ -49,7 +57,14 @@ class Field:
 
 
 class Layout(Frozen):
-    """The fields of an observation or a state, in order."""
+    """Where each field lies in a flat observation. A game has one as `observation_layout`.
+
+    Attributes:
+        size: The length of a flat observation.
+        fields: Each `Field`, by name and in order.
+        slices: Each field's slice of the flat observation, by name.
+        high: The largest value at each place.
+    """
 
     def __init__(self, fields: Iterable[Field]) -> None:
         given = list(fields)
@@ -68,18 +83,21 @@ class Layout(Frozen):
         self.freeze()
 
     def space(self) -> Box:
+        """Return the flat int8 `Box`."""
         return Box(np.zeros_like(self.high), self.high.copy(), dtype=np.int8)
 
     def contains(self, rows: np.ndarray) -> np.ndarray:
-        """Whether each int8 row lies in the space."""
+        """Return, for each of the int8 `rows`, whether it lies in the space."""
         inside = np.empty(len(rows), np.bool_)
         compiled(_mark_inside)(rows.reshape(len(rows), self.size), self.high, inside)
         return inside
 
     def read(self, rows: np.ndarray, name: str) -> np.ndarray:
-        """One field of any number of rows, as numbers.
+        """Return the field called `name` as numbers.
 
-        A thermometer becomes its level, and a one-hot or a name its index, or -1 for none.
+        `rows` is one flat observation, or an array of them. The result has the same leading axes,
+        followed by the field's shape. A thermometer's last axis becomes its level, and a one-hot's
+        becomes its index. Names become indices too. An index of -1 means none.
         """
         field = self.fields[one_of("field", name, self.fields)]
         rows = np.asarray(rows)
@@ -93,7 +111,7 @@ class Layout(Frozen):
         return block.astype(np.int64) - (field.encoding == "names")
 
     def decode(self, row: np.ndarray) -> dict[str, Any]:
-        """One row as a readable dict of names and numbers."""
+        """Return one flat observation, `row`, as a readable dict of names and numbers."""
         if np.ndim(row) != 1:
             raise AddamsError(f"decode takes one row, not shape {np.shape(row)}; see read()")
         return {name: _readable(f, self.read(row, name)) for name, f in self.fields.items()}

@@ -33,10 +33,16 @@ _INTERRUPTED = "a step or reset was interrupted: call reset() on the whole batch
 
 
 class Batch(OwnsArrays):
-    """Many games of one kind. Build one with `addams_env.batch`.
+    """Many games that step together. Make one with `addams_env.batch`, which lists the options.
 
-    Wherever a method takes `games`, it works on the games at those indices, in that order, and
-    by default on all. A call that is refused has changed nothing.
+    Most methods take `games`, a list of indices. They then work on only those games, and their
+    results have a row for each, in that order. By default they work on all the games. A call that
+    raises `AddamsError` has changed nothing.
+
+    Attributes:
+        game: The `Game` that is played.
+        action_names: The name of each action.
+        threads: The most cores that a call uses.
     """
 
     _states: np.ndarray
@@ -86,30 +92,33 @@ class Batch(OwnsArrays):
         return self._game.action_names
 
     def seeds(self, games: ArrayLike | None = None) -> np.ndarray:
-        """Each current game's seed. Any interface deals that same game when reset with it."""
+        """Return each current game's seed, from which any interface can start that same game."""
         return self._states["seed"][self._select(games)]
 
     def boards(self, games: ArrayLike | None = None) -> np.ndarray:
-        """Each current game's board, as an index into `game.boards`."""
+        """Return each current game's board, as an index into `game.boards`."""
         return self._states["board_number"][self._select(games)].astype(np.int64)
 
     def cycles(self, games: ArrayLike | None = None) -> np.ndarray:
-        """How many of its `max_cycles` each game has used."""
+        """Return how many duels or spins each game has used of its `max_cycles`."""
         return self._states["cycles"][self._select(games)]
 
     def winners(self, games: ArrayLike | None = None) -> np.ndarray:
-        """The seat that has won each current game, or -1. With autoreset, none has been won."""
+        """Return the seat that has won each game, or -1. With autoreset it is always -1."""
         rows = self._select(games)
         is_won = self._states["status"][rows] == WON
         return np.where(is_won, self._states["winner"][rows].astype(np.int64), NOBODY)
 
     def reset(self, seeds: ArrayLike | None = None, games: ArrayLike | None = None) -> Step:
-        """Deal new games: from `seeds`, one a game, or else the ones that come next."""
+        """Start new games, and return their first `Step`.
+
+        `seeds` has one seed for each game. Without it, they follow from the batch's seed.
+        """
         events = self.deal(seeds, games)
         return self._describe(self._select(games), events)
 
     def deal(self, seeds: ArrayLike | None = None, games: ArrayLike | None = None) -> Any:
-        """`reset`, but quicker, since it returns only the events or None."""
+        """As `reset` with these `seeds`, but quicker. It returns only the events, or None."""
         rows = self._all if games is None else self._select(games, distinct=True)
         if seeds is not None:
             seeds = arrays.seeds(seeds, len(rows))
@@ -132,11 +141,19 @@ class Batch(OwnsArrays):
         until: ArrayLike | None = None,
         others: Any = None,
     ) -> Step:
-        """Play one action in each game, for its seat to act.
+        """Play one action in each game, for the seat whose turn it is there.
 
-        `out` is an earlier Step to overwrite. `observe=False` leaves the observations with no
-        columns, for callers that `observe` only the games they need. With `until`, the `others`
-        then play on, as in `play_others`.
+        Args:
+            actions: One integer for each game.
+            games: The indices of the games to step. By default it steps all of them.
+            out: An earlier `Step`, whose arrays are overwritten and returned. This saves time.
+            observe: False skips the observations, so that array has no columns.
+            until: A seat, or a seat for each game. The other seats then play on in compiled code,
+                until that seat must act or the game ends.
+            others: Who plays those other seats: the `heuristic` policy, or None for random play.
+
+        Returns:
+            A `Step`.
         """
         rows = self._select(games, distinct=True)
         actions = arrays.integers("actions", actions, len(rows))
@@ -156,10 +173,10 @@ class Batch(OwnsArrays):
     def play_others(
         self, until: ArrayLike, games: ArrayLike | None = None, *, others: Any = None
     ) -> Step:
-        """Play in each game until its seat in `until` is to act, or it ends.
+        """Play the other seats until the seat `until` must act, or the game ends.
 
-        `others` may be the heuristic. By default the choices are random, and follow from each
-        game's seed. The result is as from `step(observe=False)`.
+        `until` is one seat, or a seat for each game. `others` is the `heuristic` policy, or None
+        for random moves that follow from each game's seed. Returns a `Step` with no observations.
         """
         rows = self._select(games, distinct=True)
         seats, results = self._until(until, others, rows), self._arrays.for_step(len(rows), False)
@@ -167,13 +184,13 @@ class Batch(OwnsArrays):
         return new_step((*results, events, None))
 
     def play_randomly(self, until: ArrayLike, games: ArrayLike | None = None) -> Step:
-        """`play_others`, at random."""
+        """Play random moves until the seat `until` must act. See `play_others`."""
         return self.play_others(until, games)
 
     def replace_illegal(
         self, actions: ArrayLike, games: ArrayLike | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The actions with a random legal one for each outside its mask, and which those were."""
+        """Return `actions` with a random legal one for each illegal one, and which those were."""
         rows = self._select(games, distinct=True)
         actions = arrays.indices("actions", actions, len(rows), len(self.action_names)).copy()
         replaced = np.empty(len(rows), np.bool_)
@@ -181,15 +198,21 @@ class Batch(OwnsArrays):
         return actions, replaced
 
     def current(self, games: ArrayLike | None = None) -> Step:
-        """Where the games stand, without a move and so without rewards."""
+        """Return a `Step` that shows where the games stand. Its rewards are all 0."""
         return self._describe(self._select(games))
 
     def observe(self, seats: ArrayLike | None = None, games: ArrayLike | None = None) -> Observed:
-        """What one seat, a seat for each game, or by default each seat to act knows and may do."""
+        """Return the observations (games x observation size) and the masks (games x actions).
+
+        `seats` is one seat, or a seat for each game. By default it is the seat that acts next.
+        """
         return self._observe(self._states, self._select(games), seats)
 
     def final_observation(self, seats: ArrayLike, games: ArrayLike | None = None) -> np.ndarray:
-        """What those seats saw at the end of the game that last finished in each place."""
+        """Return what `seats` saw at the end of the last finished game in each row.
+
+        `seats` is one seat, or a seat for each game. The result is games x observation size.
+        """
         rows = self._select(games)
         ended = self._finals if self._autoreset else self._states
         unfinished = rows[ended["status"][rows] == PLAYING]
@@ -198,30 +221,33 @@ class Batch(OwnsArrays):
         return self._observe(ended, rows, seats).observation
 
     def state(self, games: ArrayLike | None = None) -> np.ndarray:
-        """Everything on the table, hidden cards included, as laid out by `game.state_layout`."""
+        """Return everything, hidden cards included: int8, games x `game.state_layout.size`."""
         rows = self._select(games)
         out = np.empty((len(rows), self._game.state_layout.size), np.int8)
         self._run(loops.write_states, rows, out)
         return out
 
     def raw_states(self, games: ArrayLike | None = None) -> np.ndarray:
-        """Copies of what kernels see, of `game.state_type`. Its fields may change in a release."""
+        """Return copies of the records that the rules work on. A release may change their form."""
         return self._states.take(self._select(games))
 
     def view(self, index: int, viewer: int | None = None) -> Any:
-        """One game's table as a seat, or for None a spectator, sees it. str() gives text."""
+        """Return what the seat `viewer` sees of game `index`. None sees all. str() gives text."""
         if viewer is not None:
             viewer = whole_number("viewer", viewer, 0, self._game.players - 1)
         return self._game.view(self._states[self._select([index])[0]], viewer)
 
     def is_sound(self) -> np.ndarray:
-        """Whether each unfinished game keeps the invariants of its rules, cards conserved first."""
+        """Return whether each unfinished game passes its checks, such as no card lost."""
         sound = np.empty(len(self), np.bool_)
         self._run(loops.check, self._select(None), sound)
         return sound
 
     def clone(self, seed: int | None = None, games: ArrayLike | None = None) -> Self:
-        """An independent copy, with the same chance unless given a seed. `games` may repeat."""
+        """Return an independent copy. `games` may list a game several times.
+
+        The copy will get the same spins and shuffles, unless you give it a `seed`.
+        """
         rows = self._select(games)
         whole_number("the number of games", len(rows), 1, MAX_GAMES)
         twin = object.__new__(type(self))
@@ -234,7 +260,10 @@ class Batch(OwnsArrays):
         return twin
 
     def restore(self, snapshot: "Batch", games: ArrayLike | None = None) -> None:
-        """Take the positions and chance of a clone, which stays usable: one game for each row."""
+        """Copy in the games of `snapshot`, which is a clone with one game for each row to fill.
+
+        You can use the clone again later.
+        """
         if not isinstance(snapshot, Batch):
             raise AddamsError(f"restore takes a clone of a batch, not {type(snapshot).__name__}")
         rows = self._all if games is None else self._select(games, distinct=True)
@@ -256,10 +285,16 @@ class Batch(OwnsArrays):
     def sample_state(
         self, observation: ArrayLike, rng: np.random.Generator, cycles: int = 0
     ) -> "Batch":
-        """A batch, without autoreset, with a game for each observation (or for a single one).
+        """Sample whole games that fit what a player sees. A fair search starts from these.
 
-        The observer sits in seat 0 and sees that same observation again. Hidden cards are drawn
-        evenly from those not accounted for, chance is fresh, and `cycles` have been used.
+        Args:
+            observation: One flat observation, or rows of them.
+            rng: It draws the hidden cards uniformly, and the spins and shuffles to come.
+            cycles: How much of the time limit the sampled games have already used.
+
+        Returns:
+            A `Batch` without autoreset, with one game for each observation. The observer sits in
+            seat 0, and sees that same observation again.
         """
         game, layout = self._game, self._game.observation_layout
         if not hasattr(game, "imagine"):
@@ -283,9 +318,12 @@ class Batch(OwnsArrays):
     def playouts(
         self, count: int = 1, seed: int | None = None, games: ArrayLike | None = None
     ) -> np.ndarray:
-        """Each seat's mean reward over `count` random playouts: games x players.
+        """Play `count` random games to the end from each position. The batch doesn't change.
 
-        The cards lie as they do, while spins and shuffles are fresh. The batch doesn't change.
+        The hidden cards stay where they really are. `seed` decides the moves, spins and shuffles.
+
+        Returns:
+            Each seat's mean reward, as games x players.
         """
         rows = self._select(games)
         count = whole_number("count", count, 1, MAX_PLAYOUTS)
@@ -329,7 +367,7 @@ class Batch(OwnsArrays):
 
     def _until(self, until: Any, others: Any, rows: np.ndarray) -> np.ndarray:
         if until is None:
-            raise AddamsError("others play only until a seat is to act: pass until")
+            raise AddamsError("`others` needs a seat to stop at: pass until as well")
         if others is not None and not is_compiled_for(others, self._game):
             raise AddamsError(f"others must be None or the heuristic for {self._game!r}")
         return self._seats(until, len(rows))

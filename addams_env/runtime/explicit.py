@@ -54,7 +54,7 @@ def follow(
     game leaves no event open that can't change its result.
     """
     if game.position is not None:
-        raise AddamsError("explicit chance starts at the deal, so the game can't have a position")
+        raise AddamsError("a game tree starts at the deal, so the game can't have a position")
     game.require_one_board("explicit chance")
     topics = enumerate(game.topics() if hurry else ())
     skipped = sum(1 << index for index, topic in topics if topic.changes_no_result)
@@ -72,7 +72,7 @@ def follow(
 
     (after, found, ways), events = logged(run, lambda: None, rows)
     if found["is_too_wide"].any():
-        raise AddamsError(f"explicit chance needs outcomes from 0 to {MAX_OUTCOMES - 1}")
+        raise AddamsError(f"in a game tree, a chance outcome must be from 0 to {MAX_OUTCOMES - 1}")
     return Reached(after, found["is_open"], found["topic"], ways, events)
 
 

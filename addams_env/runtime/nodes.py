@@ -18,10 +18,18 @@ from addams_env.support.checks import quoted, whole_number
 
 
 class Node(Viewable):
-    """The start of a game, before the deal, or where `history` leads. A node never changes.
+    """One node of a game's tree, in which chance moves like a player. A node never changes.
 
-    A move is an action, or the outcome of a chance event. While chance is to move, every seat
-    still knows only what it knew at the last decision.
+    A move is an action, or one outcome of a chance event such as a card or a spin. While chance is
+    to move, every seat still knows only what it knew at the last decision.
+
+    Args:
+        game: The name of a game, or a `Game`.
+        history: The moves that lead to this node. By default it is the root, before the deal.
+
+    Attributes:
+        is_chance: Whether chance moves next.
+        depth: The length of `history`.
     """
 
     depth: int  # the length of `history`
@@ -66,13 +74,13 @@ class Node(Viewable):
         return tuple(allowed.nonzero()[0].tolist())
 
     def chances(self) -> dict[int, float]:
-        """Each outcome's probability, where chance moves."""
+        """Return each outcome's probability. It is empty unless chance moves next."""
         ways = self._reached.ways[0][list(self.moves)].tolist() if self.is_chance else []
         total = sum(ways)
         return {move: count / total for move, count in zip(self.moves, ways, strict=False)}
 
     def move_name(self, move: int) -> str:
-        """Such as `play_wild`, or for an outcome `deal: gomez`."""
+        """Return the name of `move`, such as `play_wild`, or `deal: gomez` for an outcome."""
         move = self._checked(move)
         if not self.is_chance:
             return self.game.action_names[move]
@@ -80,27 +88,27 @@ class Node(Viewable):
         return f"{topic.name}: {topic.labels[move] if topic.labels else move}"
 
     def child(self, move: int) -> "Node":
-        """Where an action, or an outcome of chance, leads."""
+        """Return the node that `move` leads to."""
         if self.is_chance:
             return self._reach(self._table, self._earlier, (*self._step, self._checked(move)))
         return self._reach(self._table, self, (self._checked(move),))
 
     def rewards(self) -> list[float]:
-        """Each seat's reward, which is 0 until the end."""
+        """Return each seat's reward, which is 0 until the game ends."""
         return self._table.rewards() if self.is_over else [0.0] * self.game.players
 
     def observe(self, seat: int) -> tuple[np.ndarray, np.ndarray]:
-        """A seat's observation and action mask."""
+        """Return the flat observation and the action mask of `seat`, as int8 arrays."""
         return self._dealt().observe(seat)
 
     def choices(self, seat: int) -> list[tuple["Node", int]]:
-        """Each of a seat's decisions so far, and the action that it took."""
+        """Return each node at which `seat` has decided so far, with the action that it took."""
         seat = whole_number("seat", seat, 0, self.game.players - 1)
         made = ((later._earlier, later._step) for later in self._path())
         return [(node, step[0]) for node, step in made if node and node._table.player == seat][::-1]
 
     def information(self, seat: int) -> str:
-        """All that a seat has been shown and has chosen, and nothing else: its perfect recall."""
+        """Return the information set of `seat` as text: all that it has seen and chosen."""
         names, choices = self.game.action_names, self.choices(seat)
         past = "".join(f"{node._question}\n> {names[action]}\n\n" for node, action in choices)
         if self.is_chance and (self._earlier is None or self._earlier.player == seat):
@@ -108,7 +116,10 @@ class Node(Viewable):
         return past + (self._question if seat == self.player else self.text(seat))
 
     def resample(self, seat: int, rng: np.random.Generator) -> "Node":
-        """A random node that the seat can't tell from this one. It owes nothing to hidden facts."""
+        """Return a random node that `seat` can't tell from this one.
+
+        `rng` draws the hidden cards uniformly. The result doesn't depend on the true ones.
+        """
         if self.is_chance:
             raise AddamsError("a node can't be resampled while chance is to move")
         log = self.witnessed(seat, since_deal=True)
@@ -123,7 +134,7 @@ class Node(Viewable):
         return twin
 
     def as_batch(self, seed: int | None = None) -> Batch:
-        """This position as a batch of one, without autoreset. `seed` settles its later chance."""
+        """Return this position as a `Batch` of one game. `seed` decides its spins and shuffles."""
         if self.is_chance:
             raise AddamsError("a batch can't start while chance is to move")
         return self._table.as_batch().clone(int(checked_seed(seed)))

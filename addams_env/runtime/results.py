@@ -17,16 +17,30 @@ _Form = tuple[tuple[int, ...], np.dtype]
 
 
 class Step(NamedTuple):
-    """One row a game. The first three describe the seat to act next."""
+    """What a batch returns after a reset or a step. Each array has a row for each game.
 
-    observation: np.ndarray  # int8, games x observation size
-    action_mask: np.ndarray  # int8, games x actions
-    player: np.ndarray  # int64
-    rewards: np.ndarray  # float32, games x players
-    terminated: np.ndarray  # bool
-    truncated: np.ndarray  # bool
-    events: np.ndarray | None = None  # with events=True
-    illegal: np.ndarray | None = None  # bool; with on_illegal="random"
+    With autoreset, a game that has just ended already shows the start of the next game in
+    `observation`, `action_mask` and `player`.
+
+    Attributes:
+        observation: What `player` knows: int8, games x observation size.
+        action_mask: A 1 for each of its legal actions: int8, games x actions.
+        player: The seat that acts next, as int64.
+        rewards: Each seat's reward for this step: float32, games x players.
+        terminated: Whether the game has been won.
+        truncated: Whether the game has reached `max_cycles`.
+        events: With `events=True`, a structured array of all that happened. Otherwise None.
+        illegal: With `on_illegal="random"`, whether the action was replaced. Otherwise None.
+    """
+
+    observation: np.ndarray
+    action_mask: np.ndarray
+    player: np.ndarray
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    events: np.ndarray | None = None
+    illegal: np.ndarray | None = None
 
 
 class Observed(NamedTuple):

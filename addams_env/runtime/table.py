@@ -29,7 +29,21 @@ _INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)  # quicker than their 
 
 
 class Table(Viewable):
-    """One game, played an action at a time. A step that raises, even by Ctrl-C, changes nothing."""
+    """One game, played one action at a time. Call `reset` first.
+
+    A step that raises an error changes nothing, even after Ctrl-C.
+
+    Args:
+        game: The name of a game, or a `Game` with your options.
+        events: Whether to keep what happens between decisions.
+
+    Attributes:
+        player: The seat that acts next.
+        is_playing: Whether a game is in progress.
+        terminated: Whether the game has been won.
+        truncated: Whether the game has reached `max_cycles`.
+        actions: The actions of this game so far.
+    """
 
     def __init__(self, game: str | Game, *, events: bool = False) -> None:
         self._keeps_events = bool(events)
@@ -47,9 +61,13 @@ class Table(Viewable):
     def from_dict(
         cls, data: dict[str, Any], *, seed: int | None = None, events: bool = False
     ) -> Self:
-        """A table at a position, whole from `to_dict` or in part. See docs/positions.md.
+        """Make a table at a position. docs/positions.md gives the format.
 
-        `seed`, or else the position's own, deals what it leaves out and settles later chance.
+        Args:
+            data: A whole position from `to_dict`, or a part of one that you have typed.
+            seed: It deals whatever the position leaves out, and decides later spins and shuffles.
+                By default it is the position's own.
+            events: Whether to keep what happens between decisions.
         """
         if not isinstance(data, dict):
             raise AddamsError(f"from_dict takes a dict, not {quoted(data)}; see Table.from_file")
@@ -57,7 +75,7 @@ class Table(Viewable):
 
     @classmethod
     def from_file(cls, path: PathLike, *, seed: int | None = None, events: bool = False) -> Self:
-        """As `from_dict`, from a TOML or `.json` file."""
+        """As `from_dict` with this `seed`, but from the TOML or `.json` file at `path`."""
         return cls._at(path, seed, events)
 
     @classmethod
@@ -70,7 +88,7 @@ class Table(Viewable):
         return table
 
     def to_dict(self) -> dict[str, Any]:
-        """The whole position with its game and seed, hidden cards included, as plain data."""
+        """Return the whole position as plain data, with its game, seed and hidden cards."""
         return position.describe(self.game_on_board, self._dealt_states()[0])
 
     @property
@@ -86,7 +104,7 @@ class Table(Viewable):
     def game(self, game: Game) -> None:
         fixed = operator.attrgetter("fit", "code", "position")
         if not isinstance(game, Game) or fixed(game) != fixed(self._game):
-            raise AddamsError("of a table's game, only max_cycles can change")
+            raise AddamsError("on an existing table, only max_cycles can change")
         self._take_up(game)
 
     @property
@@ -100,12 +118,12 @@ class Table(Viewable):
 
     @property
     def winner(self) -> int | None:
-        """The seat that has won, if one has."""
+        """The seat that has won, or None."""
         return int(self._states["winner"][0]) if self.terminated else None
 
     @property
     def events(self) -> np.ndarray:
-        """What the last step, or the deal, set off. Empty unless the table keeps events."""
+        """What happened in the last step or in the deal. It is empty without `events=True`."""
         return (self._history[-1][1] if self._history else _NO_EVENTS).copy()  # clones share it
 
     def latest_events(self, count: int) -> np.ndarray:
@@ -120,7 +138,7 @@ class Table(Viewable):
         return np.frombuffer(b"".join(pieces[::-1]), EVENT)[max(found - count, 0) :]
 
     def reset(self, seed: int | None = None) -> None:
-        """Deal the game of `seed`, or else the one that comes next, as a batch would."""
+        """Start the game of `seed`. Without one, the seed follows from the last game's."""
         is_next = seed is None and self._is_dealt
         number = signed_seed(0 if is_next else seed)
         self._is_dealt = self.is_playing = False  # until the deal is whole
@@ -135,7 +153,7 @@ class Table(Viewable):
         self._stand(standing >> STATUS_BIT, standing & SEAT_BITS)
 
     def step(self, action: Any) -> None:
-        """Play an action for the seat to act."""
+        """Play `action` for the seat `player`."""
         if not self.is_playing:
             raise AddamsError("no game is in progress: call reset()")
         number = action
@@ -165,7 +183,7 @@ class Table(Viewable):
         return self._number(action) != ILLEGAL
 
     def allows(self, action: Any, seat: int) -> bool:
-        """Whether it is in the seat's mask."""
+        """Return whether `action` is legal for `seat` now."""
         if not (self._is_dealt and type(seat) is int and 0 <= seat < self._players):
             seat = self._checked_seat(seat)
         return self._calls.allows(
@@ -176,17 +194,17 @@ class Table(Viewable):
         return self.game.illegal_action(action, self.observe(seat)[1], agent_name(seat))
 
     def replace_illegal(self, action: Any) -> tuple[Any, bool]:
-        """A random legal action in place of one that is in the space but outside the mask."""
+        """Return `action`, or a random legal one if it is illegal, and whether it was replaced."""
         if not self.is_action(action) or self.allows(action, self.player):
             return action, False
         return self.random_action(), True
 
     def random_action(self) -> int:
-        """A legal action for the seat to act, drawn from the game's seed."""
+        """Return a random legal action for `player`. It follows from the game's seed."""
         return self._calls.random_action(self._dealt_states(), self._rules, self._limit)
 
     def observe(self, seat: int) -> tuple[np.ndarray, np.ndarray]:
-        """A seat's observation and action mask."""
+        """Return the flat observation and the action mask of `seat`, as int8 arrays."""
         if not (self._is_dealt and type(seat) is int and 0 <= seat < self._players):
             seat = self._checked_seat(seat)
         observation, mask = empty(self._observation_size, _INT8), empty(self._action_count, _INT8)
@@ -194,7 +212,7 @@ class Table(Viewable):
         return observation, mask
 
     def observe_in_place(self, seat: int) -> tuple[np.ndarray, np.ndarray]:
-        """A quicker `observe`. The arrays are read-only, and the next such call overwrites them."""
+        """A quicker `observe(seat)`. The next call overwrites its arrays, which are read-only."""
         if not (self._is_dealt and type(seat) is int and 0 <= seat < self._players):
             seat = self._checked_seat(seat)
         observation, mask, shown = self._in_place or self._make_room()
@@ -224,20 +242,27 @@ class Table(Viewable):
         return seen.astype(dtype, copy=False), masks, asked
 
     def rewards(self) -> list[float]:
-        """Each seat's reward for the game so far."""
+        """Return each seat's reward, which is 0 until the game ends."""
         out = empty(self._players)
         self._calls.rewards(self._dealt_states(), self._rules, self._limit, out)
         return out.tolist()
 
     def as_batch(self) -> Batch:
-        """A copy of this position as a batch of one, without autoreset."""
+        """Return a copy of this position as a `Batch` of one game, without autoreset."""
         return Batch._holding(self.game, self._dealt_states().copy())
 
     def sample_worlds(self, count: int, rng: np.random.Generator) -> Batch:
-        """`count` games that the seat to act can't tell from this one. It sits in their seat 0.
+        """Sample games that the seat to act can't tell from this one.
 
-        They keep all that it has seen, and this game's `cycles`. Hidden cards and chance are drawn
-        afresh. The batch has no autoreset. A game of your own keeps what its observation holds.
+        They keep every card that it has seen, and the time used so far. In a game of your own, they
+        keep what its observation holds.
+
+        Args:
+            count: How many games to sample.
+            rng: It draws the hidden cards, and the spins and shuffles to come.
+
+        Returns:
+            A `Batch` without autoreset. The seat to act sits in seat 0 of every game.
         """
         if not self.is_playing:
             raise AddamsError("no game is in progress, so there are no worlds to sample")
@@ -250,7 +275,7 @@ class Table(Viewable):
         return worlds
 
     def clone(self, seed: int | None = None) -> Self:
-        """An independent copy, with the same chance unless given a seed."""
+        """Return an independent copy. With a `seed`, it gets other spins and shuffles."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
         twin._hold(np.frombuffer(bytearray(self._bytes), self._states.dtype))

@@ -37,18 +37,18 @@ class Viewable(abc.ABC):
 
     @property
     def game_on_board(self) -> Game:
-        """The game on this deal's board alone. It can put events and the rules into words."""
+        """The `Game` with only the board that is being played on."""
         return self.game.on_board(self.board)
 
     def view(self, viewer: int | None) -> Any:
-        """The table as a seat, or for None a spectator, sees it."""
+        """Return what the seat `viewer` sees, or everything for None. Its str() is text."""
         viewer = None if viewer is None else self._checked_seat(viewer)
         return self.game.view(self._dealt_states()[0], viewer)
 
     def witnessed(self, viewer: int | None, *, since_deal: bool = False) -> np.ndarray:
-        """The events since a seat's last choice, or for a spectator those of the last step.
+        """Return the events since the seat `viewer` last chose. An unseen `value` is -1.
 
-        A `value` that the seat didn't see is -1.
+        For None, they are the events of the last step. `since_deal` gives the whole game's.
         """
         viewer = None if viewer is None else self._checked_seat(viewer)
         pieces: list[bytes] = []  # NumPy would join records field by field
@@ -60,13 +60,13 @@ class Viewable(abc.ABC):
         return events if viewer is None else witnessed(events, viewer)
 
     def news(self, viewer: int | None, *, since_deal: bool = False) -> list[str]:
-        """`witnessed`, in words."""
+        """Return the events of `witnessed(viewer, since_deal=...)`, as a sentence for each."""
         events = self.witnessed(viewer, since_deal=since_deal)
         game = self.game_on_board if len(events) else self.game
         return [game.describe_event(event, viewer) for event in events]
 
     def text(self, viewer: int | None, *, since_deal: bool = False) -> str:
-        """The news, and then the view."""
+        """Return `news(viewer, since_deal=...)` and then the view, as one text."""
         news = self.news(viewer, since_deal=since_deal)
         return "\n".join([*news, "", str(self.view(viewer))]).strip()
 

@@ -27,7 +27,7 @@ def checked_probabilities(given: Any, masks: ndarray) -> ndarray:
     legal = given * masks
     sums = given.sum(axis=1), legal.sum(axis=1)
     if not ((given >= 0).all() and np.allclose(sums, 1, _ROUNDING)):
-        raise AddamsError("probabilities must share 1 among each decision's legal actions")
+        raise AddamsError("probabilities must sum to 1 over each row's legal actions")
     return legal / legal.sum(axis=1, keepdims=True)
 
 

@@ -27,7 +27,7 @@ ROLLED, HELD = range(len(COMMON_EVENTS), len(COMMON_EVENTS) + 2)  # kinds of eve
 
 
 class PigOptions(Options):
-    players: int = pydantic.Field(2, ge=2, le=MAX_PLAYERS, description="Seats at the table.")
+    players: int = pydantic.Field(2, ge=2, le=MAX_PLAYERS, description="The number of players.")
     goal: int = pydantic.Field(50, ge=2, le=100, description="The score that wins.")
 
 

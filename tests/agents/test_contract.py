@@ -332,7 +332,7 @@ def test_wrong_probabilities_are_named():
             return np.full(masks.shape, 1 / masks.shape[1])
 
     for use in (evaluate, exploit_exactly, lambda _, policy: analyse(later_choice(), policy)):
-        with pytest.raises(AddamsError, match=r"Careless failed.*must share 1"):
+        with pytest.raises(AddamsError, match=r"Careless failed.*must sum to 1"):
             use(GAME, Careless())
 
 

@@ -150,7 +150,7 @@ def test_a_table_that_holds_no_probabilities_is_neither_measured_nor_played(valu
     table = load_policy(STORED, TINY).tensors
     faulty = Tabular(TINY, table["recalls"], np.full(table["probabilities"].shape, value))
     for use in exploit_exactly, evaluate:
-        with pytest.raises(AddamsError, match="probabilities must share 1"):
+        with pytest.raises(AddamsError, match="probabilities must sum to 1"):
             use(TINY, faulty)
 
 

@@ -31,7 +31,7 @@ from addams_env.options import Options
 
 class TableOptions(Options):
     players: int = pydantic.Field(
-        2, ge=state.MIN_PLAYERS, le=state.MAX_PLAYERS, description="Seats at the table."
+        2, ge=state.MIN_PLAYERS, le=state.MAX_PLAYERS, description="The number of players."
     )
     deck: DeckOption = pydantic.Field(
         PRINTED_DECK,
@@ -45,7 +45,9 @@ class TableOptions(Options):
     @pydantic.model_validator(mode="after")
     def _check_cards(self) -> Self:
         if sum(self.deck) < self.players:
-            raise AddamsError(f"deck {self.deck} lacks a card for each of {self.players} players")
+            raise AddamsError(
+                f"deck {self.deck} doesn't have a card for each of {self.players} players"
+            )
         return self
 
 
@@ -56,7 +58,9 @@ class PrintedOptions(TableOptions):
 
 
 class HandOptions(PrintedOptions):
-    hand_size: int = pydantic.Field(3, ge=1, le=state.MAX_HAND, description="Cards in a hand.")
+    hand_size: int = pydantic.Field(
+        3, ge=1, le=state.MAX_HAND, description="The number of cards in a hand."
+    )
 
 
 class Cards(Game):

@@ -123,7 +123,19 @@ class ThingCard(Schema):
 
 
 class Edition(Schema):
-    """A board, spinner, Invitations and two decks. The format is in docs/editions.md."""
+    """The board, spinner and cards of Family Reunion. Make one with `load_edition`.
+
+    docs/editions.md gives the format and the limits.
+
+    Attributes:
+        name: A label. Editions are told apart by their contents, and not by this.
+        spinner: The number on each sector.
+        race_length: The steps down the stairs to the Cellar.
+        board: The space on each square, in the order of play.
+        invitations: The four guests on each Invitation.
+        thing_cards: Each kind of Thing card, with its number of copies.
+        guest_cards: The number of cards of each guest.
+    """
 
     name: str = pydantic.Field("unnamed", max_length=100)
     spinner: Annotated[tuple[Spin, ...], _listing("values", 2, state.MAX_SPINNER_VALUES)]
@@ -244,7 +256,10 @@ def _default_edition() -> Edition:
 
 
 def load_edition(source: PathLike | Edition | dict[str, Any] | None = None) -> Edition:
-    """An edition from a TOML file, from the same keys in a dict, or by default ours."""
+    """Read and check an `Edition`.
+
+    `source` is the path of a TOML file, or a dict with the same keys. None gives our own edition.
+    """
     if source is None:
         return _default_edition()
     if isinstance(source, Edition):
@@ -258,6 +273,6 @@ def load_edition(source: PathLike | Edition | dict[str, Any] | None = None) -> E
 
 
 def save_edition(path: PathLike, edition: Edition) -> None:
-    """Write a new TOML file that `load_edition` reads back."""
+    """Write `edition` to a new TOML file at `path`, which `load_edition` can read."""
     with atomic_write(path) as scratch:
         scratch.write_text(tomli_w.dumps(edition.to_dict()), encoding="utf-8")

@@ -41,17 +41,17 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 class ReunionOptions(Options):
     players: int = pydantic.Field(
-        4, ge=state.MIN_PLAYERS, le=state.MAX_PLAYERS, description="Seats at the table."
+        4, ge=state.MIN_PLAYERS, le=state.MAX_PLAYERS, description="The number of players."
     )
     observation: Literal["standard", "general"] = pydantic.Field(
         "standard",
         repr=False,
-        description="`general` holds the edition, and has one size for all editions and tables.",
+        description="`general` describes the board too, and has the same size on every board.",
     )
     edition: EditionOption = pydantic.Field(
         default_factory=load_edition,
         validate_default=False,
-        description="The board and cards: an edition's TOML file, or several to draw from.",
+        description="The TOML file of a board. With several, each game draws one of them.",
     )
 
     @pydantic.model_validator(mode="after")
@@ -66,7 +66,7 @@ class ReunionOptions(Options):
                 )
             if index and self.observation != "general":
                 raise AddamsError(
-                    f"{entry}: the standard observation fits one edition alone. "
+                    f"{entry}: the standard observation fits only one edition. "
                     'For several, pass observation="general"'
                 )
         return self

@@ -46,9 +46,11 @@ class _Dice:
 
 
 def random_edition(seed: int, *, spaces: int | None = None) -> Edition:
-    """A valid edition for 2 to 6 players. A seed gives the same one in every release.
+    """Generate a valid `Edition` for 2 to 6 players.
 
-    `spaces` is the board's size, drawn from 8 to 64 unless given.
+    Args:
+        seed: The same seed gives the same edition, in every release.
+        spaces: The size of the board, from 8 to 64. By default the seed decides it.
     """
     seed = int(checked_seed(seed))
     dice = _Dice(seed)

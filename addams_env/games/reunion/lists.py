@@ -60,7 +60,12 @@ def _load_entry(index: int, source: Any) -> Edition:
 
 
 def benchmark_editions(name: str, count: int | None = None) -> Editions:
-    """The generated editions of `train-v1` or `test-v1`, or the first `count` of them."""
+    """Return a fixed set of generated editions, to pass as the option `edition`.
+
+    Args:
+        name: `"train-v1"`, which has 1,000 editions, or `"test-v1"`, which has 100.
+        count: Take only this many from the start of the set.
+    """
     sets = read_toml(BENCHMARK)
     chosen = sets[one_of("benchmark", name, sets)]
     count = chosen["count"] if count is None else whole_number("count", count, 1, chosen["count"])
