@@ -42,9 +42,10 @@ class Preset(NamedTuple):
 
 
 def register_game(kind: GameClass) -> GameClass:
-    """Make a game known by its name, and as `addams/NAME-vN` to PettingZoo and Gymnasium.
+    """Make a game of your own known by its name, in every interface and command.
 
-    It works as a class decorator. docs/variants.md says what the class defines.
+    Use it as a decorator of `kind`, which is a subclass of `Game`. docs/variants.md says what that
+    class defines. PettingZoo and Gymnasium then know the game as `addams/NAME-vN`.
     """
     if not (inspect.isclass(kind) and issubclass(kind, Game)):
         raise AddamsError(f"register_game takes a subclass of Game, not {quoted(kind)}")
@@ -92,10 +93,12 @@ def _register_id(name: str, version: int) -> None:
 
 
 def game(name: str | Game, /, **options: Any) -> Game:
-    """Describe a game.
+    """Return a `Game`: the rules with their options chosen. Every interface takes one as a name.
 
-    `name` is that of a game or of a benchmark task, such as `five`, or it is a Game already.
-    `options` override those that it has.
+    Args:
+        name: The name of a game, or of a benchmark task such as `five`. It may also be a `Game`.
+        **options: The game's options, such as `players` and `max_cycles`. They override those that
+            a task or a `Game` already has.
     """
     if isinstance(name, Game):
         return type(name)(**{**name.options, **options}) if options else name

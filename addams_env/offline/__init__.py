@@ -26,9 +26,15 @@ _WAITS = np.array([WAIT])  # the actions of a seat that was never asked
 
 
 def export_minari(records: Iterable[Record], dataset_id: str, *, policy: str | None = None) -> Path:
-    """Write a dataset where `minari.load_dataset(dataset_id)` finds it, and return its folder.
+    """Write games as a Minari dataset, in which each seat of each game is one episode.
 
-    Each seat gives one episode a game. `policy` keeps only that one's seats.
+    Args:
+        records: The games, which must all have the same options.
+        dataset_id: The new dataset's id for `minari.load_dataset`, such as `"addams/mine-v0"`.
+        policy: Keep only the seats that the policy with this name played.
+
+    Returns:
+        The dataset's folder.
     """
     minari = import_extra("minari", "minari")
     import_extra("h5py", "minari")

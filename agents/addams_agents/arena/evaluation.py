@@ -25,10 +25,20 @@ _DECISIONS = {
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Listed, MatchResult):
-    """What `evaluate` returns: the figures of a `MatchResult`, and what was measured."""
+    """What `evaluate` returns. It has all the attributes of a `MatchResult`, and these.
 
-    decision: Decision  # whether the score's interval lies above or below 1 / players, or holds it
-    policy: dict[str, Any]  # its name, source, weights file, digest and mode
+    Printing it gives a short table, and `to_dict()` gives every figure.
+
+    Attributes:
+        decision: `"better"` or `"worse"` if the score's whole interval is above or below
+            1 / players. Otherwise it is `"undecided"`.
+        policy: The policy's name, source, weights file, digest and mode.
+        against: The same for its opponent.
+        settings: All else that is needed to repeat the match.
+    """
+
+    decision: Decision
+    policy: dict[str, Any]
     against: dict[str, Any]
     settings: dict[str, Any]
 

@@ -11,17 +11,26 @@ from addams_agents.arena.wording import percent
 
 @dataclass(frozen=True)
 class Score:
-    """How one seat did in some games. A win counts 1, and a draw 1 / players."""
+    """How one player did in some games. A win counts 1, and a draw counts 1 / players.
 
-    score: float  # equal policies get 1 / players
-    score_low: float  # the 95% interval
+    Attributes:
+        score: The mean over the games. Equal policies get 1 / players.
+        score_low: The low end of its 95% interval.
+        score_high: The high end.
+        win_rate: The share of games won. `low` and `high` are its interval.
+        games: The number of games, which `wins`, `draws` and `losses` add up to.
+        truncated: The games that reached the time limit. These are the draws.
+    """
+
+    score: float
+    score_low: float
     score_high: float
-    win_rate: float  # the same, but a draw counts 0
+    win_rate: float
     low: float
     high: float
     games: int
     wins: int
-    draws: int  # the truncated games
+    draws: int
     losses: int
     truncated: int
 
@@ -58,22 +67,41 @@ def count_results(scores: Iterable[Score]) -> str:
 
 @dataclass(frozen=True)
 class MatchResult(Score):
-    """How a policy did in one match."""
+    """How a policy did in one match. It has all the attributes of a `Score`, and these.
+
+    Attributes:
+        deals: The number of deals. Each was played once from every seat.
+        luck_adjusted: Whether measured luck was subtracted from the score and the win rate.
+        plain_score: The score before that, with `value`, `low` and `high`.
+        plain: Likewise, the win rate before that.
+        variance_ratio: How many independent games each of these games is worth.
+        by_seat: The plain score in each seat.
+        by_deal: The number of deals in which it won no game, one game, and so on.
+        mean_length: The mean number of decisions in a game, by all the seats together.
+        longest: The most decisions in one game.
+        answers: The replies of its language model, if it has one.
+        invalid_answers: How many of those were invalid.
+        forfeits: The games that it gave up.
+        others_invalid_answers: The invalid replies of its opponents.
+        across_boards: With several boards, the score with an interval that holds for other boards
+            like them. The usual interval holds for just these boards.
+        by_board: With several boards, the score on each.
+    """
 
     deals: int
-    luck_adjusted: bool  # whether the score and the win rate have measured luck subtracted
-    plain_score: Estimate  # as they were before that
+    luck_adjusted: bool
+    plain_score: Estimate
     plain: Estimate
-    variance_ratio: float | None  # how many independent games each of these is worth
-    by_seat: list[float]  # plain scores
-    by_deal: list[int]  # deals in which it won 0, 1, ... of the rotations
-    mean_length: float  # in decisions, all seats' together
+    variance_ratio: float | None
+    by_seat: list[float]
+    by_deal: list[int]
+    mean_length: float
     longest: int
     chunk_games: int
-    answers: int  # of its language model, if it has one
+    answers: int
     invalid_answers: int
     forfeits: int
-    others_invalid_answers: int  # of the other policies in the match
+    others_invalid_answers: int
     # With several boards, the score's interval holds for just those, and this for others like them.
     across_boards: Estimate | None
     by_board: dict[str, Estimate]

@@ -21,7 +21,12 @@ from addams_agents.cli.progress import progress_bar, resumable
 )
 @click.option("--task", "tasks", multiple=True, help="Only this task. May be repeated.")
 @click.option("--seeds", type=int, help="Runs of each task. Default: 5, or 1 for a fixed policy.")
-@click.option("--out", required=True, type=click.Path(), help="A folder. A rerun goes on from it.")
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(),
+    help="The folder for the results. The same command goes on from there after a stop.",
+)
 @click.option("--threads", type=int, help="Cores to use, with a run on each. Default: all.")
 @click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -58,13 +58,17 @@ class GameCommand(click.Command):
 
 def _flag(name: str, games: dict[str, Any]) -> click.Option:
     """`games` holds the option's declaration in each game that has it."""
+    from addams_env.catalog import REGISTERED
     from addams_env.options import FILE, describe_values
 
     uses: dict[str, list[str]] = {}
     for game, declared in games.items():
         uses.setdefault(describe_values(declared), []).append(game)
     descriptions = dict.fromkeys(declared.description or "" for declared in games.values())
-    meaning = " ".join([*descriptions, *(f"{', '.join(g)}: {v}." for v, g in uses.items())])
+    ranges = (f"In {', '.join(names)}: {values}." for values, names in uses.items())
+    if len(uses) == 1 and len(games) == len(REGISTERED):
+        ranges = (f"{values.capitalize()}." for values in uses)
+    meaning = " ".join([*descriptions, *ranges])
     flag, types = name.replace("_", "-"), {declared.annotation for declared in games.values()}
     if types == {bool}:
         return _GameFlag([f"--{flag}/--no-{flag}"], default=None, help=meaning)
@@ -78,14 +82,20 @@ def _one_or_list(_context: click.Context, _flag: click.Parameter, files: tuple[s
 
 
 match_options = _all_of(
-    click.option("--games", type=int, help="A match; with --precision, at most. Default: 10,000."),
-    click.option("--precision", type=float, help="Play until scores are known to ± this."),
+    click.option(
+        "--games",
+        type=int,
+        help="Games in each match. Default: 10,000. With --precision, it is only a limit.",
+    ),
+    click.option(
+        "--precision", type=float, help="Play until each score is known to within this much."
+    ),
     click.option("--seed", type=int, help="Decides the deals and random choices. Default: 0."),
     click.option(
         "--adjust-luck/--no-adjust-luck",
         default=None,
-        help="Subtract measured luck where the game has a measure of it. Default: on, except "
-        "for over 100,000 games between random and heuristic.",
+        help="Subtract the luck of Family Reunion's spins from the scores. This is the default, "
+        "except for over 100,000 games between random and heuristic.",
     ),
     click.option(
         "--deterministic", is_flag=True, default=None, help="Networks play their likeliest action."
@@ -93,19 +103,26 @@ match_options = _all_of(
     click.option(
         "--chunk-games",
         type=int,
-        help="Games played at once. Default: 8192; 256 with a policy of your own; 64 with search.",
+        help="How many games to play at once. The default is 8192, or 256 with a policy of your "
+        "own, or 64 with a search.",
     ),
-    click.option("--threads", type=int, help="Default: every core. Results don't depend on it."),
+    click.option(
+        "--threads", type=int, help="Cores to use. Default: all. It never changes the results."
+    ),
 )
 
 
 training_options = _all_of(
     click.option("--minutes", type=float, help="How long to train. Default: 10."),
-    click.option("--steps", type=int, help="Or how many decisions to train on."),
-    click.option("--config", type=click.Path(dir_okay=False), help="A TOML recipe."),
-    click.option("--seed", type=int, help="Default: 0."),
-    click.option("--device", help="cpu (the default), cuda, cuda:1, mps, ..."),
-    click.option("--threads", type=int, help="Default: every core, up to 4."),
+    click.option("--steps", type=int, help="Train on this many decisions, in place of --minutes."),
+    click.option(
+        "--config",
+        type=click.Path(dir_okay=False),
+        help="A recipe: a TOML file of training settings.",
+    ),
+    click.option("--seed", type=int, help="Decides the deals and the first weights. Default: 0."),
+    click.option("--device", help="Where the network learns, such as cuda. Default: cpu."),
+    click.option("--threads", type=int, help="Cores to use. Default: all, up to 4."),
     click.option("--init", metavar="NAME", help="Start from a run, a weights file or champion."),
 )
 
@@ -114,14 +131,17 @@ learning_options = _all_of(
         "--opponents",
         multiple=True,
         callback=lambda _context, _option, names: list(names) or None,
-        help="self-play (the default), snapshots or a policy's NAME. Repeat it, as NAME=WEIGHT, "
-        "for a mix.",
+        help="Who plays the other seats: self-play (the default), snapshots or a policy's NAME. "
+        "For a mix, repeat the option with NAME=WEIGHT.",
     ),
     click.option(
         "--learner",
-        help="ppo (the default), imitation, expert-iteration, search or module:attribute.",
+        help="The algorithm: ppo (the default), imitation, expert-iteration, search or "
+        "module:attribute.",
     ),
-    click.option("--clues", is_flag=True, default=None, help="Give the network hand-made clues."),
+    click.option(
+        "--clues", is_flag=True, default=None, help="Give the network hand-made features as inputs."
+    ),
     click.option(
         "--heuristic",
         is_flag=True,
@@ -134,7 +154,7 @@ learning_options = _all_of(
         multiple=True,
         metavar="KEY=VALUE",
         callback=lambda _context, _option, changes: list(changes) or None,
-        help="Any key of a recipe, such as ppo.pull=0. May be repeated.",
+        help="Change any setting, as in ppo.pull=0. You may repeat this option.",
     ),
 )
 

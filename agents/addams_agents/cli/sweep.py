@@ -18,11 +18,16 @@ from addams_agents.cli.tournament import print_standings
 @click.command(cls=GameCommand)
 @click.argument("game", required=False)
 @click.option("--seeds", required=True, type=int, help="How many runs, from --seed upwards.")
-@click.option("--out", required=True, type=click.Path(), help="A folder. A rerun goes on from it.")
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(),
+    help="The folder for the runs. The same command goes on from there after a stop.",
+)
 @learning_options
 @training_options
 @click.option("--against", multiple=True, help="A NAME to rate the runs against. May be repeated.")
-@click.option("--games", type=int, help="In each of those matches. Default: 10,000.")
+@click.option("--games", type=int, help="Games against each of those. Default: 10,000.")
 @click.option("--ray", metavar="ADDRESS", help="Train on the Ray cluster at HOST:PORT.")
 def sweep(
     seeds: int,
@@ -34,7 +39,7 @@ def sweep(
     options: dict[str, Any],
     **settings: Any,
 ) -> None:
-    """Train one recipe with several seeds, and rate them as one method."""
+    """Train with several seeds, and rate the runs together."""
     if not (config or settings["game"]):
         raise click.UsageError("name a GAME, or give --config")
 

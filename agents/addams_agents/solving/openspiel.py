@@ -15,7 +15,11 @@ _Policy: Any = import_extra("open_spiel.python.policy", "openspiel").Policy
 
 
 def from_openspiel(policy: Any, game: SpielGame) -> Tabular:
-    """Any OpenSpiel policy, such as a CFR solver's average, for the arena or to `save`."""
+    """Return an OpenSpiel `policy`, such as a CFR solver's average, as one of our tables.
+
+    `game` is its OpenSpiel game, which must be small. The policy must cover every seat. You can
+    evaluate the result, or `save` it.
+    """
     tree = tree_of(our_game(game))
     probabilities = np.zeros(tree.masks.shape)
     for node, row in zip(tree.nodes(), probabilities, strict=True):
@@ -39,7 +43,10 @@ def _probabilities_at(state: SpielState, policy: Any) -> dict[int, float]:
 
 
 def to_openspiel(policy: Any, game: SpielGame, **settings: Any) -> "SpielPolicy":
-    """Any of our policies, or its name. The settings are those of `exploit_exactly`."""
+    """Return one of our policies as an OpenSpiel policy for the small OpenSpiel `game`.
+
+    `policy` may be a name. `settings` are those of `exploit_exactly`.
+    """
     return SpielPolicy(game, exploit_exactly(our_game(game), policy, **settings).policy)
 
 
