@@ -23,6 +23,7 @@ SMALL_TRAINING = [
 def cut_down(words):
     """The same command, with only its sizes changed."""
     from addams_agents.cli import main
+    from addams_agents.games.suite import SUITE
 
     words = [SMALL.get(flag, word) for flag, word in zip(["", *words], words, strict=False)]
     command = next((main.commands[word] for word in words if word in main.commands), main)
@@ -31,6 +32,9 @@ def cut_down(words):
         words += ["--games", SMALL["--games"]]
     if "--minutes" in flags and not {"--minutes", "--steps", "--exact"} & set(words):
         words += ["--steps", SMALL["--steps"]]
+    if "--task" in flags:
+        SUITE.update({name: task._replace(steps=4096) for name, task in SUITE.items()})
+        words += ["--task", "five"] * ("--task" not in words) + ["--seeds", "1"]
     if "--set" in flags and "--resume" not in words:
         words += [f"--set={change}" for change in SMALL_TRAINING]
     return words
