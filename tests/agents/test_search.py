@@ -1,6 +1,8 @@
 """`search-v2` and `champion-v2`: their parts, what they may know, and how well they play."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -303,3 +305,17 @@ def test_a_bad_attack_is_explained(arguments, cause, monkeypatch):
     result = CliRunner().invoke(main, ["exploit", REUNION, "heuristic", *arguments])
     assert result.exit_code
     assert cause in result.stderr
+
+
+@pytest.mark.slow
+def test_a_second_process_compiles_neither_card_games_search():
+    script = """
+from numba.core import event
+from addams_agents import evaluate
+with event.install_recorder("numba:compile") as recorder:
+    for game in ("card_game_hand", "card_game_pickup") * 2:
+        evaluate(game, "champion", games=2, max_cycles=5)
+print(len(recorder.buffer))
+"""
+    counts = [subprocess.check_output([sys.executable, "-c", script]) for _ in range(2)]
+    assert int(counts[1]) == 0

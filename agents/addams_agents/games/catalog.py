@@ -27,7 +27,11 @@ KNOWLEDGE: dict[type, type[Knowledge]] = {
 
 
 def register_knowledge(kind: type[Game]) -> Callable[[KnowledgeClass], KnowledgeClass]:
-    """A decorator that gives a game's class, and its variants, this subclass of `Knowledge`."""
+    """Return a decorator that gives a game its clues and its search.
+
+    `kind` is the game's class, and its variants get them too. Put the decorator on a subclass of
+    `Knowledge`. docs/variants.md says what that defines.
+    """
     _require_subclass("register_knowledge's argument", kind, Game)
 
     def register(knowledge: KnowledgeClass) -> KnowledgeClass:

@@ -1,7 +1,6 @@
 """`general-v2`: the search of `champion-v2`, with its value fine-tuned for the board in play."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy import ndarray
 import addams_env
 from addams_agents.games.catalog import knowledge_of, planner_of
 from addams_agents.policies.champions import FINE_TUNED, can_fine_tune, champion_file
-from addams_agents.policies.tree_search import TreeSearch
+from addams_agents.policies.tree_search import Findings, TreeSearch
 from addams_agents.policies.weights import Tensors, WeightsHeader, load_tensors
 from addams_env import AddamsError, BasePolicy, Batch, Cost, Game
 from addams_env.runtime import arrays
@@ -49,18 +48,19 @@ class BoardByBoard(BasePolicy):
         ]
 
     def probabilities(self, observations: ndarray, action_masks: ndarray) -> ndarray:
-        return self._ask(TreeSearch.probabilities, observations, action_masks)
+        return self.probabilities_and_values(observations, action_masks)[0]
 
     def action_values(self, observations: ndarray, action_masks: ndarray) -> ndarray:
-        return self._ask(TreeSearch.action_values, observations, action_masks)
+        return self.probabilities_and_values(observations, action_masks)[1]
 
-    def _ask(self, method: Callable[..., ndarray], observations: Any, masks: Any) -> ndarray:
-        observations, masks = arrays.decisions(self.game, observations, masks)
-        answers = np.empty(masks.shape, np.float32)
-        if not len(answers):
-            return answers
+    def probabilities_and_values(self, observations: ndarray, action_masks: ndarray) -> Findings:
+        observations, masks = arrays.decisions(self.game, observations, action_masks)
+        found = np.empty((2, *masks.shape), np.float32)
+        if not len(masks):
+            return Findings(*found)
         boards = self._dealer.sample_state(observations, np.random.default_rng(0)).boards()
         for board in np.unique(boards):
             rows = boards == board
-            answers[rows] = method(self._searches[board], observations[rows], masks[rows])
-        return answers
+            search = self._searches[board]
+            found[:, rows] = search.probabilities_and_values(observations[rows], masks[rows])
+        return Findings(*found)

@@ -3,6 +3,8 @@
 The worlds follow from the observation alone, so its probabilities are exactly how it plays.
 """
 
+import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +22,7 @@ from addams_env.engine.boards import on_board
 from addams_env.engine.compile import inlined
 from addams_env.engine.contract import WAIT, Play
 from addams_env.engine.seeds import GOLDEN, mix
+from addams_env.game import Code
 from addams_env.runtime import arrays
 from addams_env.runtime.binding import RowRange, Setup, bind
 from addams_env.runtime.threads import checked_threads, share
@@ -122,6 +125,12 @@ def _keep_to_mask(mask: ndarray, probabilities: ndarray, values: ndarray) -> flo
     return expected
 
 
+@functools.cache
+def _code_with(code: Code, planner: str) -> Code:
+    """The card games share their code but not their planners, which each need a cache entry."""
+    return dataclasses.replace(code, label=f"{code.label} {planner}")
+
+
 class TreeSearch(StoredPolicy):
     """Samples from its solution, unless `deterministic`."""
 
@@ -208,9 +217,10 @@ class TreeSearch(StoredPolicy):
         is_wanted = is_legal[:, WAIT + 1 :].sum(axis=1) >= fewest_actions
         given = _Decisions(seen, masks, is_wanted, is_valid)
         found = Findings(*np.zeros((2, *masks.shape), np.float32))
-        kind: type = type(self._planner)
-        tag, sources = kernels_of(kind, _KERNELS, game.code)
-        loop, setup = bind(_search_rows, game.code, sources), (game.rules, game.max_cycles, None)
+        kind: Any = type(self._planner)
+        code = _code_with(game.code, kind.search.__module__)
+        tag, sources = kernels_of(kind, _KERNELS, code)
+        loop, setup = bind(_search_rows, code, sources), (game.rules, game.max_cycles, None)
 
         def run(start: int, stop: int, thread: int) -> None:
             space = self._planner.workspace(self._value.for_thread(), self.nodes)

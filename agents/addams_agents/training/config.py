@@ -21,7 +21,12 @@ _SCHEDULES = ("learning", "learning_rate"), ("ppo", "entropy")  # each ends at i
 
 
 def load_config(path: PathLike | None = None, **overrides: Any) -> Config:
-    """The game's defaults, then a TOML file, then `overrides`. The edition gets embedded."""
+    """Return the checked settings of a training run.
+
+    Args:
+        path: A recipe's TOML file. Its settings override the game's defaults.
+        **overrides: Settings that override both, such as `game`, `steps` or `ppo={"pull": 0}`.
+    """
     source = path or "settings"
     typed = read_toml(path) if path else {}
     options = typed.get("options")

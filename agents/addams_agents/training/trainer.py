@@ -28,7 +28,17 @@ OnUpdate = Callable[[int, Any], object] | None  # gets the steps so far, and the
 def train(
     config: Config, folder: PathLike, *, show_progress: bool = False, on_update: OnUpdate = None
 ) -> Run:
-    """Train in a new run folder. Ctrl-C saves, and then raises KeyboardInterrupt."""
+    """Train an agent. Ctrl-C saves the run, and then raises KeyboardInterrupt.
+
+    Args:
+        config: The settings, from `load_config`.
+        folder: A new folder for the run.
+        show_progress: Whether to print the progress and each evaluation.
+        on_update: A function to call after each update, with the steps so far and the policy.
+
+    Returns:
+        The run. Its `best` and `latest` are the paths of its weights.
+    """
     _create(config, folder)
     return resume(folder, show_progress=show_progress, on_update=on_update)
 
@@ -48,7 +58,10 @@ class Updates:
 
 
 def updates(config: Config, folder: PathLike, *, show_progress: bool = False) -> Iterable[Update]:
-    """As `train`, but it yields each `Update`. Leaving the loop saves the run, for `resume`."""
+    """As `train`, but yield each `Update`. Leaving the loop saves the run, for `resume`.
+
+    `config`, `folder` and `show_progress` are as for `train`.
+    """
     _create(config, folder)
     return Updates(Run.open(folder), show_progress)
 
@@ -61,7 +74,11 @@ def resume(
     show_progress: bool = False,
     on_update: OnUpdate = None,
 ) -> Run:
-    """Carry a run on from its last checkpoint. `steps` or `minutes` is a new total length."""
+    """Go on with the run in `folder`, from its last checkpoint.
+
+    `steps` or `minutes` sets a new total length. `show_progress`, `on_update` and the result are
+    as for `train`.
+    """
     run = Run.open(folder)
     with contextlib.closing(_updates(run, show_progress, steps, minutes)) as going:
         for update in going:
@@ -71,7 +88,10 @@ def resume(
 
 
 def load_learner(folder: PathLike) -> Learner:
-    """A run's learner, as of its last checkpoint. PPO's has the SB3 model as `model`."""
+    """Return the `Learner` of the run in `folder`, as it was at the last checkpoint.
+
+    With PPO, its `model` is the MaskablePPO. This imports any code that the run names.
+    """
     run = Run.open(folder)
     rng, sources = np.random.default_rng(run.config.seed), keep_opponents(folder, run.config)
     learner = build_learner(run.config, rng, sources=sources)
