@@ -88,7 +88,7 @@ class Game(Frozen, abc.ABC):
     game, extend this class and add the kernels that docs/variants.md describes.
 
     Attributes:
-        name: Such as `"card_game_hand"`.
+        name: The name that it is registered under.
         options: Every option and its value, including the defaults.
         players: The number of seats.
         max_cycles: The time limit, in duels or spins.

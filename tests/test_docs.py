@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
-SLOW_PAGES = {"benchmark", "sb3", "performance"}
+SLOW_PAGES = {"benchmark", "jax", "sb3", "performance"}
 NOT_CODE = {"text", "json", "{toctree}"}
 FILE_NAME = re.compile(r"# ([\w-]+\.(?:py|toml))\n")
 # Each of these commands goes through docs_shell.py, which cuts long jobs down.

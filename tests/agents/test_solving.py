@@ -202,9 +202,9 @@ class Giving:
     ("policy", "cause"),
     [
         (lambda _, masks, rng: np.zeros(len(masks), int), r"0 \(wait\) is illegal"),
-        (Giving(lambda _, masks: masks), "share 1"),
+        (Giving(lambda _, masks: masks), "sum to 1"),
         (Giving(lambda _, masks: np.full(masks.shape, 0.2)), "legal actions"),
-        (Giving(lambda _, masks: masks * np.nan), "share 1"),
+        (Giving(lambda _, masks: masks * np.nan), "sum to 1"),
         (Giving(lambda _, masks: masks[0]), "shape"),
     ],
 )

@@ -83,7 +83,7 @@ def test_every_name_of_numbas_that_we_read_assign_or_override_exists():
                 if all(map(str.isidentifier, rest)):
                     functools.reduce(getattr, rest, known[first])
                     checked.add(rest[-1])
-            elif path.stem != "loans":  # which doesn't use Numba
+            elif path.stem != "loans" and first != "_Code":  # which extend nothing of Numba's
                 assert not re.match("_[a-z]", rest[0]), f"add {first} to numbas_own"
     assert checked >= {"_cache", "calltypes", "magic_tuple", "_py_func", "make_array", "noalias"}
     assert hasattr(CPUTargetOptions, "_nrt")
