@@ -1,10 +1,12 @@
 """Reading, refusing, generating and playing editions."""
 
 import copy
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tomli_w
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -34,8 +36,9 @@ def check(tmp_path, text):
         TEXT.replace("Trap Door", "TRAP DOOR").replace("Cousin It", "cousin_it"),
         TEXT.replace("Cemetery", "Go Through The Cards In The Cemetery"),
         TEXT.replace("Bed of Nails", " bed-of-nails ").replace("Donald &", "Donald and"),
+        TEXT.replace("Trap Door", "Trapdoor"),
     ],
-    ids=["crlf", "bom", "case", "rulebook", "punctuation"],
+    ids=["crlf", "bom", "case", "rulebook", "punctuation", "spaces"],
 )
 def test_a_file_as_people_type_it_reads_as_the_clean_one(tmp_path, text):
     clean, typed = check(tmp_path, TEXT), check(tmp_path, text)
@@ -178,3 +181,18 @@ def test_the_specialist_refuses_another_edition_and_accepts_its_own_renamed():
         load_policy("champion-v1", "family_reunion", edition=CRYPT)
     renamed = {**load_edition().to_dict(), "name": "mine"}
     assert callable(load_policy("champion-v1", "family_reunion", edition=renamed))
+
+
+@pytest.mark.parametrize(
+    ("card", "cause"),
+    [
+        ({"effect": "move", "space": -2}, "move takes no `space`, but `spaces`"),
+        ({"effect": "move"}, "move needs `spaces`"),
+        ({"effect": "take_food", "count": 1}, "take_food takes no `count`"),
+    ],
+)
+def test_a_thing_card_is_told_which_argument_it_takes(tmp_path, card, cause):
+    path = tmp_path / "mine.toml"
+    path.write_text(tomli_w.dumps(tomllib.loads(TEXT) | {"thing_cards": [card]}), encoding="utf-8")
+    with pytest.raises(AddamsError, match=cause):
+        load_edition(path)

@@ -220,7 +220,7 @@ class Table(Viewable):
         return shown
 
     def observe_as(self, seat: int, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
-        """As `observe`, with an observation of that type. `np.float32` costs next to nothing."""
+        """As `observe`, with an observation of that `dtype`. `np.float32` costs next to nothing."""
         if dtype is not np.float32:
             seen, mask = self.observe(seat)
             return seen.astype(dtype, copy=False), mask
@@ -233,7 +233,7 @@ class Table(Viewable):
         return seen, mask
 
     def observe_all(self, dtype: Any = np.int8) -> tuple[np.ndarray, np.ndarray, int]:
-        """Every seat's observation and mask, a row each, and the set of seats asked, as bits."""
+        """Every seat's observation as `dtype` and mask, a row each, and the seats asked as bits."""
         is_float, players = dtype is np.float32, self._players
         seen = empty((players, self._observation_size), _FLOAT32 if is_float else _INT8)
         masks = empty((players, self._action_count), _INT8)

@@ -127,7 +127,7 @@ class Opponents(OwnsArrays):
         if not policies or not all(map(is_policy, policies)):
             raise AddamsError(
                 f"opponents must be a policy or a list of policies, not {quoted(pool)}; "
-                "addams_agents.load_policy turns a name into a policy"
+                "addams_agents.load_policy turns a name into a policy, and sb3_policy an SB3 model"
             )
         policies = list(map(as_policy, policies))
         for policy in policies:

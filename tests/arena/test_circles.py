@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 from scipy.optimize import linprog
+from scipy.stats import binomtest
 from simulation import chunk_of, independent_games, simulated_match, simulated_tournament
 
 from addams_agents import tournament
@@ -71,7 +72,8 @@ def test_noise_among_equal_policies_makes_no_circle_and_rarely_a_favourite(count
         circles += bool(find_circles(matrix))
         even += np.ptp(list(find_equilibrium(matrix).values())) < 0.001
     print(f"of {count}: {circles} with a circle, {even} with an even mixture")
-    assert circles == 0 and even >= 0.95 * count
+    # Some pair may seem to differ in 5% of tournaments, and then the mixture is uneven.
+    assert circles == 0 and binomtest(int(count - even), count, 0.05, "greater").pvalue > 0.05
 
 
 @pytest.mark.parametrize("size", [2, 5, 12, 40])

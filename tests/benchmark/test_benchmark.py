@@ -204,7 +204,7 @@ def test_a_summary_never_leaves_a_run_out():
     data = Results(ours, [fewer, whole]).to_dict()
     assert data["tasks"]["five"]["value"] == pytest.approx(0.2)
     assert data["summary"]["low"] < data["summary"]["iqm"] < data["summary"]["high"]
-    assert "only five, trio" in data["notes"][0] and "at least 5 seeds" in data["notes"][1]
+    assert "tasks: five, trio" in data["notes"][0] and "at least 5 seeds" in data["notes"][1]
     fewer, whole = data["references"].values()
     assert fewer["summary"] is None and fewer["probability_of_improvement"] is None
     assert whole["summary"]["tasks"] == ["five", "trio"] and whole["seeds"] == 1
@@ -297,3 +297,8 @@ def test_a_real_trainer_learns_and_repeats_itself(entry, tmp_path, monkeypatch):
     )
     assert first == second
     assert len(first["runs"][0]["curve"]) == 5 and first["value"] < FIVE.zero - 0.05
+
+
+def test_the_report_says_when_a_trainer_stopped_early():
+    notes = Results(record_of({"five": [0.3]}), []).notes()
+    assert "five: the trainer took 99 steps of a budget of 8,000,000." in notes

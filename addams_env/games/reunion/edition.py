@@ -54,14 +54,15 @@ _GUEST_SOURCES = {
 
 
 def name_reader(what: str, known: Sequence[str]) -> Callable[[Any], str]:
-    """Reads a name however it is capitalised or spaced: `Cousin It`, `TRAP DOOR`, `trap-door`."""
+    """Reads a name however it is capitalised or spaced: `Cousin It`, `Trapdoor`, `TRAP-DOOR`."""
+    spellings = {name: name for name in known} | _ALIASES
+    names = {typed.replace("_", ""): name for typed, name in spellings.items() if name in known}
 
     def read(typed: Any) -> str:
         name = tidy_name(typed.replace("&", " and ")) if isinstance(typed, str) else ""
-        name = _ALIASES.get(name, name)
-        if name not in known:
+        if (letters := name.replace("_", "")) not in names:
             raise ValueError(unknown(what, typed, known))
-        return name
+        return names[letters]
 
     return read
 
@@ -103,14 +104,20 @@ class ThingCard(Schema):
     spaces: StrictInt | None = None
     space: Space | None = None
 
+    @field_validator(*_ARGUMENT_OF.values(), mode="before")
+    @classmethod
+    def _refuse_other_arguments(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        """Before the value is read, since `space = -2` is a slip for `spaces`, not a bad name."""
+        effect = info.data.get("effect")
+        if effect and value is not None and (wanted := _ARGUMENT_OF.get(effect)) != info.field_name:
+            advice = f", but `{wanted}`" if wanted else ""
+            raise ValueError(f"{effect} takes no `{info.field_name}`{advice}")
+        return value
+
     @model_validator(mode="after")
-    def _check_argument(self) -> Self:
-        for argument in _ARGUMENT_OF.values():
-            is_needed = _ARGUMENT_OF.get(self.effect) == argument
-            if is_needed != (getattr(self, argument) is not None):
-                raise ValueError(
-                    f"{self.effect} {'needs' if is_needed else 'takes no'} `{argument}`"
-                )
+    def _require_argument(self) -> Self:
+        if (wanted := _ARGUMENT_OF.get(self.effect)) and getattr(self, wanted) is None:
+            raise ValueError(f"{self.effect} needs `{wanted}`")
         return self
 
     @property

@@ -9,7 +9,7 @@ from addams_agents.benchmark import summary
 from addams_agents.benchmark.records import Record
 from addams_agents.games.suite import SUITE
 
-_SPARE_STEPS = 1.05  # of a budget, since a trainer can stop only after a whole batch
+_SPARE_STEPS = 0.05  # of a budget, since a trainer can stop only after a whole batch
 _MISSING = "-"
 
 
@@ -67,15 +67,16 @@ class Results(Listed):
         if self.errors:
             notes += ["There is no IQM, because these runs failed:", *self.errors]
         if len(self.tasks) < len(SUITE):
-            notes.append(f"This is only {', '.join(self.tasks)}, and not the whole suite.")
+            notes.append(f"This is part of the suite, with the tasks: {', '.join(self.tasks)}.")
         if record.is_trained and record.seeds < summary.ADVISED_SEEDS:
-            notes.append(f"A 95% interval needs at least {summary.ADVISED_SEEDS} seeds.")
+            notes.append(f"A reliable interval needs at least {summary.ADVISED_SEEDS} seeds.")
         for task, runs in record.runs.items():
             if any(run.samples for run in runs.values()):
                 cause = "the policy gives no probabilities. Sampling tends to raise it"
                 notes.append(f"{task}: NashConv is an estimate, since {cause}.")
-            used = max((run.curve[-1][0] for run in runs.values()), default=0)
-            if used > _SPARE_STEPS * (budget := SUITE[task].steps):
+            budget, taken = SUITE[task].steps, [run.curve[-1][0] for run in runs.values()]
+            used = max(taken, key=lambda steps: abs(steps - budget), default=budget)
+            if record.is_trained and abs(used / budget - 1) > _SPARE_STEPS:
                 notes.append(f"{task}: the trainer took {used:,} steps of a budget of {budget:,}.")
         return notes
 
