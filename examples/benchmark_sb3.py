@@ -6,8 +6,8 @@ addams benchmark --trainer examples.benchmark_sb3:train --out runs/maskable
 from collections.abc import Iterator
 from typing import Any
 
+import torch
 from sb3_contrib import MaskablePPO
-from torch.nn import ReLU
 
 from addams_agents import sb3_policy
 from addams_agents.sb3 import AddamsVecEnv
@@ -15,7 +15,7 @@ from addams_env import Game
 
 SETTINGS: dict[str, Any] = {"n_steps": 32, "batch_size": 2048, "n_epochs": 1, "device": "cpu"}
 SETTINGS |= {"learning_rate": 1e-3, "gamma": 1.0, "ent_coef": 0.05}
-NETWORK = {"activation_fn": ReLU}
+NETWORK = {"activation_fn": torch.nn.ReLU}
 
 
 class Draws(AddamsVecEnv):
@@ -29,6 +29,8 @@ class Draws(AddamsVecEnv):
 
 
 def train(game: Game, steps: int, seed: int) -> Iterator[tuple[int, MaskablePPO]]:
+    torch.backends.mkldnn.set_flags(False)  # oneDNN is slower for a network this small
+    torch.distributions.Distribution.set_default_validate_args(False)  # also only for speed
     envs = Draws(game, 1024, seed=seed)
     model = MaskablePPO("MlpPolicy", envs, seed=seed, policy_kwargs=NETWORK, **SETTINGS)
     envs.set_opponents(sb3_policy(model, game))  # self-play, by the model's newest weights
