@@ -66,6 +66,26 @@ def test_solving_needs_more_memory_than_measuring(monkeypatch):
         solve(PICKUP)
 
 
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [
+        ("0::/slurm/job/step", "slurm/job/memory.max"),
+        ("0::/", "memory.max"),
+        ("4:memory:/slurm/job", "memory/slurm/job/memory.limit_in_bytes"),
+        ("4:memory:/docker/id", "memory/memory.limit_in_bytes"),
+    ],
+)
+def test_the_limit_of_any_control_group_above_us_counts(line, file, monkeypatch, tmp_path):
+    monkeypatch.setattr(limits, "_GROUPS", tmp_path)
+    monkeypatch.setattr(limits, "_OWN_GROUPS", tmp_path / "own")
+    (tmp_path / "own").write_text(f"1:cpu:/other\n{line}\n")
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / file).write_text("max\n")
+    assert limits.free_bytes() > 10**6
+    (tmp_path / file).write_text("1000000\n")
+    assert limits.free_bytes() <= 10**6
+
+
 def test_a_table_that_could_not_be_opened_again_is_not_saved(monkeypatch, tmp_path):
     monkeypatch.setattr(tabular, "MAX_BYTES", 1000)
     with pytest.raises(AddamsError, match="a file may have 1,000"):

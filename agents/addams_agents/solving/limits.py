@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
@@ -15,6 +16,8 @@ MAX_MOVES = 500  # in one history
 _ROWS_TO_ESTIMATE = 1024
 _KB, _GB = 2**10, 10**9
 _ASSUMED_FREE = 8 * _GB  # on a system that has no /proc to ask
+_GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroup v2's, and v1's
 
 
 def estimate_histories(game: Game, limit: int = MAX_HISTORIES) -> int:
@@ -51,20 +54,29 @@ def require_memory(game: Game, needed: float, held: int = 0) -> None:
 
 
 def free_bytes() -> int:
-    """The least that the machine, a container's limit and `ulimit -v` leave to this process."""
+    """The least that the machine, its control groups and `ulimit -v` leave to this process."""
     resident, mapped = (
         sum(_numbers("/proc/self/status", name)) * _KB for name in ("VmRSS:", "VmSize:")
     )
-    container = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
     rooms = [
         *(available * _KB for available in _numbers("/proc/meminfo", "MemAvailable:")),
-        *(limit - resident for path in container for limit in _numbers(path, "")),
+        *(limit - resident for path in _group_limits() for limit in _numbers(path, "")),
         *(limit - mapped for limit in _numbers("/proc/self/limits", "Max address space")),
     ]
     return min(rooms, default=_ASSUMED_FREE)
 
 
-def _numbers(path: str, label: str) -> list[int]:
+def _group_limits() -> Iterator[Path]:
+    """A container or a Slurm job may set its limit on our control group, or on any above it."""
+    with contextlib.suppress(OSError):
+        for line in _OWN_GROUPS.read_text(encoding="utf-8", errors="replace").splitlines():
+            _, controller, name = line.split(":", 2)
+            if file := _LIMIT_FILES.get(controller):
+                own = Path(name.lstrip("/"))
+                yield from (_GROUPS / controller / each / file for each in (own, *own.parents))
+
+
+def _numbers(path: str | Path, label: str) -> list[int]:
     """The number after that label in a system's file, if it has both."""
     with contextlib.suppress(OSError):
         return list(
