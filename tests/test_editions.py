@@ -93,6 +93,13 @@ def test_a_bad_edition_is_refused_with_file_key_and_cause(tmp_path, old, new, me
     assert f"mine.toml: {message}" in result.output
 
 
+def test_several_misspelt_names_are_all_named_and_the_choices_listed_once(tmp_path):
+    typed = TEXT.replace('"Trap Door"', '"Trap Dor"').replace('"steal_guest"', '"fly"')
+    message = check(tmp_path, typed).output
+    assert message.count("Did you mean 'trap_door'?") == 3 and "unknown effect 'fly'" in message
+    assert message.count("Choose from") == 2  # the spaces, and the effects
+
+
 NAMES = st.sampled_from([*SPACE_NAMES, *GUEST_NAMES, "move", "go_to", "effect", "count"])
 JUNK = st.recursive(
     NAMES | st.integers(-70, 130) | st.integers() | st.floats() | st.booleans() | st.dates(),

@@ -16,8 +16,7 @@ from addams_env.runtime.table import Table
 from addams_env.seating.policy import AnyPolicy, BasePolicy, as_policy, is_policy
 from addams_env.seating.sampling import checked_probabilities
 from addams_env.support.checks import quoted
-from addams_env.support.files import PathLike, refuse_existing, require_new, writing
-from addams_env.support.scratch import scratch_folder
+from addams_env.support.files import PathLike, atomic_folder, require_new
 from addams_env.text.menu import Menu, read_reply
 from addams_env.text.prompts import HISTORY_LINES, Prompter, PromptStyle, prompt_style
 
@@ -82,9 +81,7 @@ def export_decisions(
             yield from _decisions(record, style)
 
     decisions, counts = all_decisions(), Counter[str]()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with writing(folder), scratch_folder(folder.parent) as scratch:
-        (draft := scratch / "draft").mkdir()
+    with atomic_folder(folder) as draft:
         while group := list(itertools.islice(decisions, _DECISIONS_AT_ONCE)):
             lines = list(_graded(group, teacher))
             for split in {decision.split for decision in group}:
@@ -94,8 +91,6 @@ def export_decisions(
                 counts[split] += len(own)
         if not counts:
             raise AddamsError("no seat had a choice in these records")
-        refuse_existing(folder)
-        draft.rename(folder)
     return dict(counts)
 
 

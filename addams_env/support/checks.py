@@ -10,6 +10,7 @@ import numpy as np
 
 from addams_env.errors import AddamsError
 
+CHOICES = " Choose from: "  # before the last part of a message about an unknown name
 _MOST_CHARACTERS_QUOTED = 200
 _OF_NUMPY = np.generic, np.ndarray
 
@@ -46,7 +47,7 @@ def unknown(what: str, value: object, known: Iterable[str]) -> str:
     typed = value[:_MOST_CHARACTERS_QUOTED].lower() if isinstance(value, str) else ""
     nearest = difflib.get_close_matches(typed, names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return f"unknown {what} {quoted(value)}.{hint} Choose from: {', '.join(names)}"
+    return f"unknown {what} {quoted(value)}.{hint}{CHOICES}{', '.join(names)}"
 
 
 def tidy_name(typed: Any) -> Any:

@@ -14,7 +14,7 @@ from typing import Annotated, Any, TypeVar
 import pydantic
 
 from addams_env.errors import AddamsError
-from addams_env.support.checks import quoted, unknown, without_numpy
+from addams_env.support.checks import CHOICES, quoted, unknown, without_numpy
 from addams_env.support.scratch import scratch_folder
 
 PathLike = str | os.PathLike[str]
@@ -55,7 +55,15 @@ def validate(model: type[Model], data: Any, source: object, context: object = No
         return model.model_validate(data, context=context)
     except pydantic.ValidationError as error:
         problems = [_explain(problem) for problem in error.errors()[:MAX_PROBLEMS_SHOWN]]
-        raise AddamsError(f"{source}: {'; '.join(problems)}") from None
+        raise AddamsError(f"{source}: {'; '.join(_each_list_once(problems))}") from None
+
+
+def _each_list_once(problems: list[str]) -> Iterator[str]:
+    """Several misspelt names would each repeat the same long list of choices."""
+    for index, problem in enumerate(problems):
+        cause, lead, choices = problem.rpartition(CHOICES)
+        comes_again = lead and any(p.endswith(lead + choices) for p in problems[index + 1 :])
+        yield cause.removesuffix(".") if comes_again else problem
 
 
 def _explain(problem: Any) -> str:
@@ -159,6 +167,17 @@ def atomic_write(path: PathLike, *, replace: bool = False) -> Iterator[Path]:
         if not replace:
             refuse_existing(target)
         scratch.replace(target)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder to fill. It becomes the new folder `path` whole, or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path), scratch_folder(path.parent) as scratch:
+        (draft := scratch / "draft").mkdir()
+        yield draft
+        refuse_existing(path)
+        draft.rename(path)
 
 
 def write_file(path: PathLike, content: str | bytes, *, replace: bool = False) -> None:

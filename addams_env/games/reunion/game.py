@@ -62,7 +62,8 @@ class ReunionOptions(Options):
             if len(edition.invitations) < self.players:
                 raise AddamsError(
                     f"{entry}: invitations: {self.players} players need "
-                    f"{self.players} Invitations, and it has {len(edition.invitations)}"
+                    f"{self.players} Invitations, and it has {len(edition.invitations)}. "
+                    "Add more, or set `players` lower"
                 )
             if index and self.observation != "general":
                 raise AddamsError(

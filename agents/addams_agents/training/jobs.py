@@ -22,8 +22,7 @@ from addams_agents.training.interrupts import deferred_interrupt
 from addams_env import AddamsError, Game
 from addams_env.runtime.threads import checked_threads
 from addams_env.support.extras import import_extra
-from addams_env.support.files import write_file, writing
-from addams_env.support.scratch import scratch_folder
+from addams_env.support.files import atomic_folder, write_file
 
 LOG = "log.txt"  # all that a job prints
 _CORE_LIMITS = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"
@@ -87,13 +86,9 @@ def read_files(folder: Path) -> Files:
 
 
 def write_folder(folder: Path, files: Files) -> None:
-    """The folder appears whole, or not at all."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with writing(folder), scratch_folder(folder.parent) as scratch:
-        (draft := scratch / "draft").mkdir()
+    with atomic_folder(folder) as draft:
         for name, content in files.items():
             write_file(draft / name, content)
-        draft.rename(folder)
 
 
 def _pack(job: Callable[[Path], object], needs: Needs) -> bytes:
