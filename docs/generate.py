@@ -91,7 +91,7 @@ def sizes(games: Games) -> str:
         return f"{sized.observation_layout.size} / {sized.state_layout.size}"
 
     rows = ([n, *(lengths(game, n) for game in games)] for n in table_sizes(games[0]))
-    return table(["players", *titles(games, "length")], rows)
+    return table(["players", *titles(games, "observation / state")], rows)
 
 
 def fields(games: Games, is_secret: bool) -> str:

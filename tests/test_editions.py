@@ -93,11 +93,19 @@ def test_a_bad_edition_is_refused_with_file_key_and_cause(tmp_path, old, new, me
     assert f"mine.toml: {message}" in result.output
 
 
-def test_several_misspelt_names_are_all_named_and_the_choices_listed_once(tmp_path):
-    typed = TEXT.replace('"Trap Door"', '"Trap Dor"').replace('"steal_guest"', '"fly"')
-    message = check(tmp_path, typed).output
-    assert message.count("Did you mean 'trap_door'?") == 3 and "unknown effect 'fly'" in message
-    assert message.count("Choose from") == 2  # the spaces, and the effects
+def test_several_misspelt_names_share_one_list_of_choices_and_the_rest_are_counted():
+    data = load_edition().to_dict()
+    data["board"][1:8] = ["Trap Dor"] * 7
+    with pytest.raises(AddamsError, match=r"board\[1\].*board\[5\].*; and 2 more$") as refusal:
+        load_edition(data)
+    message = str(refusal.value)
+    assert (message.count("Did you mean 'trap_door'?"), message.count("Choose from")) == (5, 1)
+
+
+def test_a_key_typed_below_the_guest_cards_is_sent_back_up(tmp_path):
+    line = next(line for line in TEXT.splitlines() if line.startswith("race_length"))
+    result = check(tmp_path, f"{TEXT.replace(line, '')}\n{line}")
+    assert "move `race_length` above the line [guest_cards]" in result.output
 
 
 NAMES = st.sampled_from([*SPACE_NAMES, *GUEST_NAMES, "move", "go_to", "effect", "count"])

@@ -55,6 +55,8 @@ def validate(model: type[Model], data: Any, source: object, context: object = No
         return model.model_validate(data, context=context)
     except pydantic.ValidationError as error:
         problems = [_explain(problem) for problem in error.errors()[:MAX_PROBLEMS_SHOWN]]
+        if (more := error.error_count() - len(problems)) > 0:
+            problems.append(f"and {more:,} more")
         raise AddamsError(f"{source}: {'; '.join(_each_list_once(problems))}") from None
 
 

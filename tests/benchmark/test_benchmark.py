@@ -61,6 +61,8 @@ def test_a_crash_loses_no_other_result_and_a_rerun_does_only_what_is_missing(ben
     partial = json.loads(first.stdout)
     assert partial["summary"] is None and partial["tasks"]["trio"]["value"] is None
     assert "There is no IQM" in Path("out/table.tex").read_text()
+    assert "champion" in partial["references"]
+    assert "champion-v1" not in partial["references"]  # it has no result in these tasks
     curve = partial["tasks"]["five"]["runs"][0]["curve"]
     assert [steps for steps, _ in curve] == [FIVE.steps * fifth // 5 for fifth in range(1, 6)]
 

@@ -49,7 +49,7 @@ def observation_fields(players: int, hand_size: int, pickup: int, is_compact: bo
               "The table as played: first duellist's card, second's, and so on.",
               kinds, axes=(PLACE, KIND)),
         Field("left_over", (left_over,), "thermometer",
-              "Pairs at the start of `table_order` from a duel that put both players out."),
+              "The pairs that an earlier duel left on the table. They start `table_order`."),
         Field("pile_size", (players, CARDS), "thermometer", "Cards in each pile.",
               axes=(SEAT, PLACE)),
         Field("pile", (players, CARDS, KINDS), "one-hot",

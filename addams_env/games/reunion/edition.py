@@ -165,9 +165,11 @@ class Edition(Schema):
 
     @field_validator("guest_cards", mode="before")
     @classmethod
-    def _refuse_two_spellings(cls, cards: Any) -> Any:
-        names = collections.Counter(map(read_guest, cards if isinstance(cards, dict) else ()))
-        for name, times in names.items():
+    def _check_guest_names(cls, cards: Any) -> Any:
+        typed = list(cards) if isinstance(cards, dict) else []
+        if misplaced := [key for key in typed if key in cls.model_fields]:
+            raise ValueError(f"move `{misplaced[0]}` above the line [guest_cards]")
+        for name, times in collections.Counter(map(read_guest, typed)).items():
             if times > 1:
                 raise ValueError(f"{name} is listed {times} times")
         return cards

@@ -216,8 +216,8 @@ class ReunionPosition(Position):
         flags |= {"used_trap_door"} if self.choice == "trap_door" else set()
         square, crowd = state["position"][turn], set(self.crowd or ())
         if self.choice in ("mover", "thirteen") and self.rival is None:
-            require(not crowd, "crowd", "must be empty, since the mover has not moved yet")
-            require(not flags, "this_spin", "must be empty, since the mover has not moved yet")
+            require(not crowd, "crowd", "must be empty, since the player has not moved yet")
+            require(not flags, "this_spin", "must be empty, since the player has not moved yet")
         elif self.crowd is None and board[square] not in ("stairs", "cellar"):
             crowd = {n for n in range(game.players) if state["position"][n] == square} - {turn}
         require(turn not in crowd, "crowd", "must not hold the seat whose turn it is")
@@ -229,7 +229,7 @@ class ReunionPosition(Position):
             state[flag] = True
 
     def _asking_square(self, game: Any, seat: SeatPieces, number: int) -> int:
-        """The mover's square or, if that is unstated, the first one that asks this choice."""
+        """The seat's square or, if that is unstated, the first one that asks this choice."""
         causes = {_ASKED_BY[str(self.choice)], *[seat.mover] * (self.choice == "search")}
         printed = [n for n, space in enumerate(game.edition.board) if space in causes]
         has_card = any(card.effect in causes for card in game.edition.thing_cards)

@@ -313,7 +313,7 @@ def start_race(play: Play, rival: int) -> None:
     note(play.log, events.RACE, state.turn, 0, rival)
     state.position[state.turn] = state.position[rival] = play.rules.cellar
     state.nailed = bits.without(state.nailed, rival)
-    state.rival = state.player = rival  # as if the rival had just spun, so the mover is next
+    state.rival = state.player = rival  # as if the rival had just spun, so the other is next
 
 
 @inlined

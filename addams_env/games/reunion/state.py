@@ -96,9 +96,9 @@ STATE = state_type(
     ("used_thing", np.bool_),
     ("used_trap_door", np.bool_),
     ("spin_again", np.bool_),
-    ("crowd", np.int8),  # the set of seats that the mover has landed on
+    ("crowd", np.int8),  # the set of seats that the active player has landed on
     ("rival", np.int8),  # in a race, or NOBODY
-    ("race_steps", np.int8, (2,)),  # the mover's, the rival's
+    ("race_steps", np.int8, (2,)),  # the active player's, the rival's
     # Seats:
     ("position", np.int8, (MAX_PLAYERS,)),
     ("mover", np.int8, (MAX_PLAYERS,)),  # or NONE

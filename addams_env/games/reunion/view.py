@@ -60,7 +60,7 @@ class View:
     asked: int | None
     choice: str | None
     this_spin: tuple[str, ...]  # which of SPIN_FLAGS hold
-    crowd: tuple[int, ...]  # the seats that the mover has landed on during this spin
+    crowd: tuple[int, ...]  # the seats that the active player has landed on during this spin
     guest_pile: tuple[str | None, ...]  # from the top; None where the viewer hasn't seen the card
     thing_pile: tuple[str | None, ...]  # likewise, as titles
     spins: int

@@ -113,7 +113,8 @@ class Standings(Listed):
         header = ["policy", "rating", "lead over the next", "equilibrium", "time a decision"]
         note = (
             "Elo points, with 95% intervals. A lead may be noise if its interval includes 0. "
-            f"The equilibrium is a mixture that none is shown to beat. {circles_line(self.circles)}"
+            "The equilibrium is a mixture of the policies. The games show none of them beating it. "
+            + circles_line(self.circles)
         )
         return Listing("Ratings", note, header, rows)
 

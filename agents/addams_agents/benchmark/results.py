@@ -55,8 +55,9 @@ class Results(Listed):
             ["probability of improvement", _MISSING, *beaten],
         ]
         note = (
-            "Each task's figure is the mean and standard deviation of its seeds. Lower NashConv "
-            "and higher scores are better. IQM is the interquartile mean of the normalised results."
+            "A task's figure is the mean of its seeds, and ± is their standard deviation. "
+            "Lower NashConv and higher scores are better. "
+            "IQM is the interquartile mean of the normalised results."
         )
         title = f"{self.record.name} on the addams-env suite {self.record.suite}"
         return Listing(title, note, ["task", *(each.name for each in records)], rows)

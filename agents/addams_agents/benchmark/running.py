@@ -101,7 +101,7 @@ def run_benchmark(
         runs=runs,
         errors=errors,
     )
-    results = Results(record, references())
+    results = Results(record, [each for each in references() if each.runs.keys() & runs.keys()])
     report.write(Path(out), results)
     return results
 

@@ -16,7 +16,7 @@ from addams_env.games.reunion.state import GUESTS, INSTRUCTION_NAMES, INVITED, M
 GUESTS_GAINED, FOOD, HARM, SETBACK = range(4)
 SQUARES = len(INSTRUCTION_NAMES)
 
-RACE_ODDS = 0.6  # the mover spins first
+RACE_ODDS = 0.6  # the active player spins first
 _TURN_VALUE = 0.4  # in guests
 
 
