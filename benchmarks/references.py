@@ -1,4 +1,4 @@
-"""`make references`: measures the benchmark's references, and rewrites docs/benchmark.md's tables.
+"""`make references`: measures the benchmark's references, and rewrites docs/benchmark.md from them.
 
 It takes hours, and goes seed by seed. Each finished seed is shipped at once, and a rerun goes on
 from the runs in runs/references. To measure an entry afresh, remove its folder there.
@@ -9,14 +9,16 @@ import sys
 from pathlib import Path
 
 import click
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from pages import rewrite, table
 
 from addams_agents import run_benchmark
 from addams_agents.benchmark.records import REFERENCES, references
-from addams_agents.benchmark.report import markdown
+from addams_agents.benchmark.report import markdown, plot_curves, with_colours
 from addams_agents.benchmark.results import Results
 from addams_agents.games.suite import SUITE
-from addams_env.support.files import write_file
+from addams_env.support.files import atomic_write, write_file
 
 ROOT = Path(__file__).parents[1]
 SOLVED = 0.99  # the normalised result that closes a task
@@ -68,21 +70,36 @@ def result_table(records):
 
 
 def open_table(records):
-    rows = []
+    rows, trained = [], [each for each in records if each.is_trained]
     for name, task in SUITE.items():
-        trained = [each for each in records if each.is_trained]
         reached = {each.name: float(each.normalised([name]).mean()) for each in trained}
         if best := max(reached, key=reached.get, default=None):
             status = "solved" if reached[best] >= SOLVED else "**open**"
             rows.append([f"`{task.name}`", best, f"{reached[best]:.3f}", status])
     header = ["task", "best trained reference", "its normalised result", "status"]
-    return table(header, *rows) if rows else "No trained reference has been measured yet.\n"
+    return table(header, *rows)
+
+
+def draw_curves(records):
+    coloured = with_colours(sorted(records, key=lambda each: each.name != "default"))
+    figure = Figure(figsize=(11, 9), layout="constrained")
+    for axes, task in zip(figure.subplots(3, 3).flat, SUITE.values(), strict=True):
+        plot_curves(axes, task, coloured)
+        axes.set_title(task.name)
+    lines = [
+        Line2D([], [], color=colour, ls="-" if each.is_trained else "--", label=each.name)
+        for each, colour in coloured
+    ]
+    figure.legend(handles=lines, loc="outside upper center", ncols=len(lines), frameon=False)
+    with atomic_write(ROOT / "docs/images/benchmark.png", replace=True) as draft:
+        figure.savefig(draft, dpi=90)
 
 
 def rewrite_page():
     records = sorted(references(), key=lambda each: list(ENTRIES).index(each.name))
     parts = {"tasks": task_table(), "results": result_table(records), "open": open_table(records)}
     rewrite("benchmark.md", **parts)
+    draw_curves(records)
 
 
 @click.command(help=__doc__)

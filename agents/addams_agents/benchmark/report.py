@@ -62,7 +62,7 @@ def _latex(table: Listing, notes: list[str]) -> str:
     return "\n".join(
         [
             r"\begin{table}\centering\small",
-            rf"\caption{{{caption}}}",
+            rf"\caption{{{caption}}}\medskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% needs graphicx",
             rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
             *(r"\hline", header, r"\hline", *rows, r"\hline"),
@@ -74,9 +74,9 @@ def _latex(table: Listing, notes: list[str]) -> str:
 
 def _page(results: Results) -> str:
     records = [results.record, *results.references]
-    coloured = list(zip(records, itertools.cycle(_COLOURS)))
+    coloured = with_colours(records)
     plots = {
-        task: draw(functools.partial(_plot, coloured=coloured), SUITE[task], _PLOT_HEIGHT)
+        task: draw(functools.partial(plot_curves, coloured=coloured), SUITE[task], _PLOT_HEIGHT)
         for task in results.tasks
     }
     rows = [[each.name, each.about, each.command] for each in records]
@@ -96,7 +96,11 @@ def _page(results: Results) -> str:
     )
 
 
-def _plot(axes: Axes, task: Task, coloured: list[tuple[Record, str]]) -> None:
+def with_colours(records: list[Record]) -> list[tuple[Record, str]]:
+    return list(zip(records, itertools.cycle(_COLOURS)))
+
+
+def plot_curves(axes: Axes, task: Task, coloured: list[tuple[Record, str]]) -> None:
     """A line is the mean of the seeds, and its band is their range."""
     floor = 0 if task.panel else _LEAST_NASH_CONV
     for record, colour in reversed(coloured):
