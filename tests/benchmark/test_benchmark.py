@@ -199,6 +199,12 @@ def test_the_anchors_are_the_results_of_the_shipped_policies():
             assert all(run.curve[-1][0] >= task.steps for run in record.runs[name].values())
 
 
+def test_each_trained_reference_has_every_task_and_seed():
+    trained = (record for record in references() if record.is_trained)
+    seeds = {record.name: record.normalised(list(SUITE)).shape[1] for record in trained}
+    assert seeds == {"default": 5, "plain-ppo": 3, "maskable-ppo": 3}
+
+
 def test_a_summary_never_leaves_a_run_out():
     ours = record_of({"five": [0.1, 0.2, 0.3], "trio": [0.01, 0.02, 0.03]})
     fewer = record_of({"five": [0.25]}, "fewer tasks")
