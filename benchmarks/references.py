@@ -73,9 +73,9 @@ def open_table(records):
     rows, trained = [], [each for each in records if each.is_trained]
     for name, task in SUITE.items():
         reached = {each.name: float(each.normalised([name]).mean()) for each in trained}
-        if best := max(reached, key=reached.get, default=None):
-            status = "solved" if reached[best] >= SOLVED else "**open**"
-            rows.append([f"`{task.name}`", best, f"{reached[best]:.3f}", status])
+        best = max(reached, key=reached.get)
+        status = "solved" if reached[best] >= SOLVED else "**open**"
+        rows.append([f"`{task.name}`", best, f"{reached[best]:.3f}", status])
     header = ["task", "best trained reference", "its normalised result", "status"]
     return table(header, *rows)
 

@@ -1,6 +1,7 @@
 """Circles of policies that beat each other, and the equilibrium mixture."""
 
 import csv
+import itertools
 import json
 
 import numpy as np
@@ -12,6 +13,8 @@ from simulation import chunk_of, independent_games, simulated_match, simulated_t
 from addams_agents import tournament
 from addams_agents.arena.circles import find_circles, find_equilibrium
 from addams_agents.arena.match import Match
+from addams_agents.arena.ratings import score_matrix
+from addams_agents.arena.standings import Standings
 from addams_agents.arena.tally import Estimate
 from addams_agents.cli.tournament import print_standings
 
@@ -63,17 +66,36 @@ def test_a_policy_that_is_shown_to_lose_and_beats_nobody_gets_no_share():
 
 
 @pytest.mark.parametrize("count", [20, pytest.param(1000, marks=pytest.mark.slow)])
-def test_noise_among_equal_policies_makes_no_circle_and_rarely_a_favourite(count):
-    play, circles, even = independent_games(0.5, 2, np.random.default_rng(0)), 0, 0
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_noise_among_equal_methods_makes_no_circle_and_rarely_a_favourite(seeds, count):
+    rng, circles, even = np.random.default_rng(0), 0, 0
+    methods = {method: [f"{method}{seed}" for seed in range(seeds)] for method in "abcdef"}
+    spread, games = (0, 200) if seeds == 1 else (0.05, 2000)  # seeds differ more than deals do
     for _ in range(count):
-        matrix = {name: {} for name in range(6)}
-        for a, b in zip(*np.triu_indices(6, 1), strict=True):
-            matrix[a][b], matrix[b][a] = map(simulated_match(play, 2, 200).estimate, (0, 1))
+        skill, sides = {n: rng.normal(0, spread) for team in methods.values() for n in team}, {}
+        for a, b in itertools.combinations(skill, 2):
+            tally = simulated_match(independent_games(0.5 + skill[a] - skill[b], 2, rng), 2, games)
+            sides[a, b], sides[b, a] = (tally, 0), (tally, 1)
+        matrix = score_matrix(methods, sides, at_once=True)
         circles += bool(find_circles(matrix))
         even += np.ptp(list(find_equilibrium(matrix).values())) < 0.001
-    print(f"of {count}: {circles} with a circle, {even} with an even mixture")
+    print(f"of {count}, {seeds} seeds: {circles} with a circle, {even} with an even mixture")
     # Some pair may seem to differ in 5% of tournaments, and then the mixture is uneven.
     assert circles == 0 and binomtest(int(count - even), count, 0.05, "greater").pvalue > 0.05
+
+
+def test_two_seeds_are_too_few_to_establish_a_lead_that_one_interval_shows():
+    """Student's t for so few seeds grows faster than the normal does, as pairs are added."""
+    skill = {f"{m}{seed}": (m == "a") * 0.2 + seed * 0.035 for m in "abcdef" for seed in (0, 1)}
+    rng, policies = np.random.default_rng(0), {name: {"method": name[0]} for name in skill}
+    tallies = [
+        simulated_match(independent_games(0.5 + skill[a] - skill[b], 2, rng), 2, 20_000, (a, b))
+        for a, b in itertools.combinations(skill, 2)
+        if a[0] != b[0]
+    ]
+    standings = Standings.of({}, policies, tallies)
+    assert all(score.low > 0.57 for score in standings.win_matrix["a"].values())
+    assert standings.equilibrium == pytest.approx(dict.fromkeys("abcdef", 1 / 6))
 
 
 @pytest.mark.parametrize("size", [2, 5, 12, 40])

@@ -1,18 +1,16 @@
 """What ratings can't show: circles of policies that beat each other, and the equilibrium mixture.
 
-Both count a lead only once the games have established it, or noise would decide them.
+Both count a lead only once the games have established it, or noise would decide them. So their
+matrix must have intervals that hold for all the pairs at once.
 """
-
-import math
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse.csgraph import shortest_path
-from scipy.special import logsumexp, ndtri, softmax
+from scipy.special import logsumexp, softmax
 
-from addams_agents.arena.tally import TAIL, Estimate
+from addams_agents.arena.ratings import WinMatrix
 
-WinMatrix = dict[str, dict[str, Estimate]]  # [a][b]: a's score against copies of b
 _DECIMALS = 4  # of a share; the solver is no more exact
 
 
@@ -52,15 +50,11 @@ def find_equilibrium(matrix: WinMatrix) -> dict[str, float]:
 
 
 def _leads(matrix: WinMatrix) -> tuple[np.ndarray, np.ndarray]:
-    """[a, b]: a's score against b less b's against a, and how much of that may be noise.
-
-    The intervals are widened to hold for all the pairs at once (Bonferroni's correction).
-    """
+    """[a, b]: a's score against b less b's against a, and how much of that may be noise."""
     table = [[row.get(against, (0, 0, 0)) for against in matrix] for row in matrix.values()]
     scores, lows, highs = np.array(table).transpose(2, 0, 1)
     leads, doubts = scores - scores.T, (scores - lows) + (highs - scores).T
-    widening = ndtri(TAIL / math.comb(len(matrix), 2)) / ndtri(TAIL)
-    return leads, widening * np.where(leads > 0, doubts, doubts.T)
+    return leads, np.where(leads > 0, doubts, doubts.T)
 
 
 def _most_even_equilibrium(payoffs: np.ndarray) -> np.ndarray:

@@ -26,6 +26,7 @@ _LONGEST_STEP, _LAST_STEP = 2.0, 0.001  # of Newton's method, in log odds
 
 Methods = Mapping[str, Sequence[str]]  # each method's policies
 Sides = Mapping[tuple[str, str], tuple[Tally, int]]  # where (policy, against) was counted
+WinMatrix = dict[str, dict[str, Estimate]]  # [a][b]: a's score against copies of b
 
 
 class Ratings:
@@ -79,11 +80,22 @@ class Ratings:
         return _estimate(lead, [self._seeds[method], self._seeds[other]])
 
 
-def method_score(ours: Sequence[str], theirs: Sequence[str], sides: Sides) -> Estimate:
+def score_matrix(methods: Methods, sides: Sides, at_once: bool = False) -> WinMatrix:
+    """With `at_once`, the intervals are wide enough to hold for all the pairs together."""
+    pairs = math.comb(len(methods), 2) if at_once else 1
+    return {
+        a: {b: _method_score(methods[a], methods[b], sides, pairs) for b in methods if b != a}
+        for a in methods
+    }
+
+
+def _method_score(
+    ours: Sequence[str], theirs: Sequence[str], sides: Sides, comparisons: int
+) -> Estimate:
     """The mean over every pairing of two methods' seeds."""
     counted = [sides[policy, against] for policy in ours for against in theirs]
     if len(counted) == 1:
-        return Tally.estimate(*counted[0])
+        return _widened(Tally.estimate(*counted[0]), [], comparisons)
     grid = np.array([tally.estimate(who).value for tally, who in counted]).reshape(len(ours), -1)
     each = [tally.groups(who) for tally, who in counted]
     fewest = min(deals.sum() for deals, _ in each)  # every pairing counts alike
@@ -91,7 +103,7 @@ def method_score(ours: Sequence[str], theirs: Sequence[str], sides: Sides) -> Es
     rng = np.random.default_rng(0)
     weights, prior = rng.exponential(size=(_RESAMPLES, GROUPS)), _prior(rng, 1, (2, _RESAMPLES, 1))
     scores = np.append(grid.mean(), _scores(pooled[None], weights, *prior))
-    score = _estimate(scores, [grid.mean(axis=1), grid.mean(axis=0)])
+    score = _estimate(scores, [grid.mean(axis=1), grid.mean(axis=0)], comparisons)
     return Estimate(score.value, max(score.low, 0.0), min(score.high, 1.0))
 
 
@@ -124,13 +136,19 @@ def _refit(start: np.ndarray, wins: np.ndarray) -> np.ndarray:
     return strengths
 
 
-def _estimate(values: np.ndarray, seeds: Iterable[np.ndarray]) -> Estimate:
-    """From a figure and its resamples. Seeds add a margin of their own, as in Welch's test."""
-    value, margin = float(values[0]), 0.0
-    low, high = np.quantile(values[1:], [TAIL, 1 - TAIL]).tolist()
+def _estimate(values: np.ndarray, seeds: Iterable[np.ndarray], comparisons: int = 1) -> Estimate:
+    """From a figure and its resamples."""
+    value, (low, high) = float(values[0]), np.quantile(values[1:], [TAIL, 1 - TAIL]).tolist()
+    return _widened(Estimate(value, min(low, value), max(high, value)), seeds, comparisons)
+
+
+def _widened(of_deals: Estimate, seeds: Iterable[np.ndarray], comparisons: int) -> Estimate:
+    """Seeds add a margin of their own, as in Welch's test. With few, it widens the most."""
+    (value, low, high), margin = of_deals, 0.0
     spreads = [(each.var(ddof=1) / len(each), len(each) - 1) for each in seeds if len(each) > 1]
     if variance := sum(part for part, _ in spreads):
         freedom = variance**2 / sum(part**2 / count for part, count in spreads)
-        margin = critical_value(freedom) * math.sqrt(variance)
-    below, above = (math.hypot(max(reach, 0), margin) for reach in (value - low, high - value))
-    return Estimate(value, value - below, value + above)
+        margin = critical_value(freedom, comparisons) * math.sqrt(variance)
+    widening = critical_value(math.inf, comparisons) / critical_value(math.inf)
+    below, above = (math.hypot(widening * r, margin) - r for r in (value - low, high - value))
+    return Estimate(value, low - below, high + above)

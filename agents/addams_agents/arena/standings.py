@@ -9,7 +9,7 @@ from pydantic import RootModel
 
 from addams_agents.arena.circles import find_circles, find_equilibrium
 from addams_agents.arena.listings import Listed, Listing
-from addams_agents.arena.ratings import Ratings, method_score
+from addams_agents.arena.ratings import Ratings, score_matrix
 from addams_agents.arena.results import MatchResult
 from addams_agents.arena.tally import Estimate, Tally
 from addams_agents.arena.wording import circles_line, duration, points
@@ -68,18 +68,16 @@ class Standings(Listed):
         effort = {name: np.zeros(2) for name in names}
         for tally, who, name in everyone:
             effort[name] += tally.seconds[who], tally.decisions[who]
-        win_matrix = {
-            a: {b: method_score(methods[a], methods[b], sides) for b in ranked if b != a}
-            for a in ranked
-        }
+        teams = {method: methods[method] for method in ranked}
+        established = score_matrix(teams, sides, at_once=True)
         return Standings(
             settings,
             {name: policies[name] for name in names},
             {method: fit.of_method(method) for method in ranked},
             {a: {b: fit.difference(a, b) for b in ranked if b != a} for a in ranked},
-            win_matrix,
-            find_equilibrium(win_matrix),
-            find_circles(win_matrix),
+            score_matrix(teams, sides),
+            find_equilibrium(established),
+            find_circles(established),
             {name: fit.of_policy(name) for name in names},
             {a: {b: MatchResult.of(*sides[a, b]) for b in names if (a, b) in sides} for a in names},
             {name: mixed[name] for name in names if name in mixed},

@@ -38,8 +38,9 @@ class Estimate(NamedTuple):
         return max(self.high - self.value, self.value - self.low)
 
 
-def critical_value(degrees_of_freedom: float) -> float:
-    return float(stdtrit(degrees_of_freedom, 1 - TAIL))
+def critical_value(degrees_of_freedom: float, comparisons: int = 1) -> float:
+    """Student's t, for intervals that hold for so many `comparisons` at once (Bonferroni)."""
+    return float(stdtrit(degrees_of_freedom, 1 - TAIL / comparisons))
 
 
 def score_from_counts(wins: int, draws: int, games: int, players: int) -> Estimate:
