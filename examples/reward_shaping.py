@@ -8,7 +8,7 @@ import numpy as np
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecEnvWrapper
 
-from addams_agents import evaluate, sb3_policy
+from addams_agents import evaluate
 from addams_agents.sb3 import AddamsVecEnv
 
 GAME = "card_game_hand"
@@ -61,7 +61,7 @@ def main() -> None:
     )
     model.learn(400_000)
 
-    result = evaluate(GAME, sb3_policy(model, GAME), "random", games=2000)
+    result = evaluate(GAME, model, "random", games=2000)
     print(f"wins {result.win_rate:.1%} of {result.games} games against random")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import PPO
 
-from addams_agents import evaluate, sb3_policy
+from addams_agents import evaluate
 from addams_agents.sb3 import AddamsVecEnv
 
 GAME = "card_game_hand"
@@ -47,7 +47,7 @@ def recurrent() -> Any:
 
 def main(algorithm: str = "maskable") -> None:
     model = {"maskable": maskable, "plain": plain, "recurrent": recurrent}[algorithm]()
-    result = evaluate(GAME, sb3_policy(model, GAME), "random", games=2000)
+    result = evaluate(GAME, model, "random", games=2000)
     print(f"wins {result.win_rate:.1%} of {result.games} games against random")
 
 

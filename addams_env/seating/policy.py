@@ -237,7 +237,15 @@ def require_same_game(made_for: Game, game: Game, name: str, knows_rules: bool =
         if is_free and knows_rules:
             is_free = _has_boards(made_for, game.options[key])
         if theirs.get(key) != value and not is_free:
-            raise AddamsError(f"{name} was made for {key} {theirs.get(key)}, not {value}")
+            raise AddamsError(f"{name} was made for {misfit(key, theirs.get(key), game)}")
+
+
+def misfit(key: str, theirs: Any, game: Game) -> str:
+    """For an error: what a policy was made for, and what the game has instead."""
+    if hasattr(ours := game.options.get(key), "digest"):
+        advice = f"Each code is a digest of the contents. Give the game the same {key}"
+        return f"{key} {theirs}, not {ours}. {advice}"
+    return f"{key} {theirs}, not {game.fit[key]}"
 
 
 def _has_boards(game: Game, option: Any) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from addams_agents.policies.loader import Source, load_policy
+from addams_agents.policies.sb3_model import adopted
 from addams_env import AddamsError, Game
 from addams_env.adapters.learner import LearnerBatch
 from addams_env.support.pickling import OwnsArrays
@@ -25,8 +26,8 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         game: The name of a game, or a `Game`.
         num_envs: The number of games.
         seed: The seed of the first reset.
-        opponents: A policy, its name or its file. With a list of them, each opponent is drawn from
-            the list at the start of each game. By default they play at random.
+        opponents: A policy, its name, its file or an SB3 model. With a list of them, each opponent
+            is drawn from the list at the start of each game. By default they play at random.
         **options: The game's own options, such as `players`, and any of those below.
 
     Keyword Args:
@@ -64,6 +65,7 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
         )
         pool: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
         pool = [load(each) if isinstance(each, str | os.PathLike) else each for each in pool]
+        pool = [adopted(each, self.game) for each in pool]
         self.learners.set_opponents(None if opponents is None else pool)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:

@@ -18,7 +18,7 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 import addams_env
-from addams_agents import evaluate, exploit_exactly, load_policy, sb3_policy
+from addams_agents import evaluate, exploit_exactly, load_policy, sb3_policy, tournament
 from addams_agents.policies.play import PolicyError, Seated, play
 from addams_agents.policies.scoring import Scored
 from addams_agents.sb3 import AddamsVecEnv
@@ -160,7 +160,28 @@ def test_an_sb3_model_is_measured_exactly_as_it_samples():
     policy = sb3_policy(model, game)
     exact, sampled = (exploit_exactly(game, p, samples=1000) for p in (policy, policy.__call__))
     assert (exact.samples, sampled.samples) == (None, 1000)
+    assert exploit_exactly(game, model).nash_conv == exact.nash_conv
     assert exact.best_values == pytest.approx(sampled.best_values, abs=0.02)
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_the_arena_takes_a_bare_model_as_it_takes_its_policy(deterministic):
+    model = build(PPO, HAND, VecNormalize)
+    policy = sb3_policy(model, HAND, deterministic=deterministic)
+    bare = {"games": 40, "deterministic": deterministic}
+    assert evaluate(HAND, model, **bare) == evaluate(HAND, policy, games=40)
+    assert evaluate(HAND, "random", model, **bare) == evaluate(HAND, "random", policy, games=40)
+    expected = tournament(HAND, [policy, "random"], games=40).win_matrix
+    assert tournament(HAND, [model, "random"], **bare).win_matrix == expected
+
+
+def test_a_bare_model_is_an_opponent_as_its_policy_is():
+    model, seen = build(MaskablePPO, HAND), []
+    for opponents in model, sb3_policy(model, HAND), "random":
+        envs = AddamsVecEnv(HAND, 16, seed=0, opponents=[opponents])
+        envs.reset()
+        seen.append(np.array([envs.step(envs.action_masks().argmax(1))[0] for _ in range(8)]))
+    assert (seen[0] == seen[1]).all() and (seen[0] != seen[2]).any()
 
 
 def test_an_sb3_model_that_does_not_fit_is_refused(tmp_path):
@@ -176,8 +197,10 @@ def test_an_sb3_model_that_does_not_fit_is_refused(tmp_path):
             sb3_policy(bare, HAND)
     with pytest.raises(AddamsError, match="normalizer must be a VecNormalize"):
         sb3_policy(loaded, HAND, normalizer="normalizer.pkl")
-    with pytest.raises(AddamsError, match="use sb3_policy"):
+    with pytest.raises(AddamsError, match="pass its VecNormalize to sb3_policy"):
         evaluate(HAND, loaded)
+    with pytest.raises(AddamsError, match="needs no loading"):
+        load_policy(loaded, HAND)
     assert callable(sb3_policy(loaded, HAND, normalizer=model.env))
     with pytest.raises(AddamsError, match="takes a PPO, A2C or DQN model"):
         sb3_policy("model.zip", HAND)

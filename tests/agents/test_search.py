@@ -190,7 +190,7 @@ def test_short_names_mean_the_newest_that_fits():
     for typed in "search@10,000", "search@10_000":
         assert result_name(typed, FIVE) == "search-v2@10000"
     assert result_name("champion", FIVE) == "champion-v2"
-    with pytest.raises(AddamsError, match="search-v2 was trained for edition"):
+    with pytest.raises(AddamsError, match=r"search-v2 was trained for edition \w+, not Midnight"):
         load_policy("search-v2", crypt)
 
 

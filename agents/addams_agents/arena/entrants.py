@@ -13,6 +13,7 @@ from addams_agents.policies.loader import (
     own_weights,
     result_name,
 )
+from addams_agents.policies.sb3_model import adopted
 from addams_env import BasePolicy, Cost, Game
 from addams_env.seating.policy import as_policy, is_policy
 
@@ -31,7 +32,8 @@ class Entrant:
 
 
 def enter(name: str, source: Source, game: Game, deterministic: bool = False) -> Entrant:
-    """`deterministic` applies to networks that are loaded by name."""
+    """`deterministic` applies to SB3 models, and to networks that are loaded by name."""
+    source = adopted(source, game, deterministic)
     if is_policy(source):
         policy = as_policy(source)
         policy.require_fit(game, name)

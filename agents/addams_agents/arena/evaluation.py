@@ -92,7 +92,7 @@ def evaluate(
 
     Args:
         game: A game, or its name. Other keywords are its options, such as `players`.
-        policy: A policy, its name, a weights file or a run's folder.
+        policy: A policy, its name, a weights file, a run's folder or an SB3 model.
         against: The policy of all the other seats.
         games: How many games to play, rounded up to whole deals. The default is 10,000.
         precision: Stop once the interval reaches no further than this to each side. `games` is
@@ -102,7 +102,7 @@ def evaluate(
         seed: Decides the deals and the policies' random choices.
         adjust_luck: Subtract the luck of Family Reunion's spins from the score. By default it is
             subtracted, except in over 100,000 games between `random` and `heuristic`.
-        deterministic: Networks that are given by name play their likeliest action.
+        deterministic: SB3 models, and networks that are given by name, play their likeliest action.
         chunk_games: How many games to play at once. Like `seed`, it changes the random choices.
             It has no effect with `until_decided`.
         threads: The default is every core. It never changes the result.

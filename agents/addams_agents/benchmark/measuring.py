@@ -15,7 +15,7 @@ from addams_agents.arena.evaluation import evaluate
 from addams_agents.benchmark.records import Outcome
 from addams_agents.games.suite import Task
 from addams_agents.policies.loader import policy_of
-from addams_agents.policies.sb3_model import sb3_policy
+from addams_agents.policies.sb3_model import adopted
 from addams_agents.solving.answers import exploit_exactly
 from addams_env import AddamsError, BasePolicy, Game
 from addams_env.support.checks import quoted, whole_number
@@ -83,9 +83,7 @@ def _as_policy(given: Any, task: Task, test_game: Game) -> BasePolicy:
         raise AddamsError(
             "the trainer gave None: it must return a policy, or yield (steps, policy)"
         )
-    if hasattr(given, "get_vec_normalize_env"):
-        given = sb3_policy(given, task.game())
-    return policy_of(given, test_game)[1]
+    return policy_of(adopted(given, task.game()), test_game)[1]
 
 
 def _measure(task: Task, game: Game, policy: BasePolicy, seed: int) -> Outcome:

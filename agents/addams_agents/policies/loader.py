@@ -19,6 +19,7 @@ from addams_agents.policies.champions import (
 )
 from addams_agents.policies.general import load_general
 from addams_agents.policies.heuristic import Heuristic
+from addams_agents.policies.sb3_model import adopted, is_sb3_model
 from addams_agents.policies.search import Search
 from addams_agents.policies.stored import load_weights
 from addams_agents.policies.weights import is_onnx
@@ -28,7 +29,7 @@ from addams_env.support.checks import quoted, unknown
 from addams_env.support.extras import import_extra
 from addams_env.support.files import PathLike, exists
 
-Source = PathLike | AnyPolicy  # a policy, or a name that `load_policy` accepts
+Source = PathLike | AnyPolicy  # a policy, an SB3 model, or a name that `load_policy` accepts
 
 # What each short name means today. A versioned name plays the same for ever.
 NEWEST = {
@@ -112,6 +113,7 @@ def load_policy(
 
 def policy_of(source: Source, game: Game, **settings: Any) -> tuple[str, BasePolicy]:
     """The name that a result gives it, and the policy. `settings` apply to one loaded by name."""
+    source = adopted(source, game)
     if is_policy(source):
         policy = as_policy(source)
         policy.require_fit(game, policy.name)
@@ -123,7 +125,7 @@ def policy_of(source: Source, game: Game, **settings: Any) -> tuple[str, BasePol
 def default_name(source: Source) -> str:
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
-    return as_policy(source).name
+    return type(source).__name__ if is_sb3_model(source) else as_policy(source).name
 
 
 def result_name(name: PathLike, game: Game) -> str:
@@ -172,8 +174,10 @@ def _versioned(name: PathLike, game: Game | None = None) -> tuple[str, int | Non
         return str(Path(name).absolute()), None
     if isinstance(name, type):
         raise AddamsError(f"{name.__name__} is a class: a policy is an object, {name.__name__}()")
-    if hasattr(name, "predict"):
-        raise AddamsError(f"{type(name).__name__} is no policy; for an SB3 model, use sb3_policy")
+    if is_sb3_model(name):
+        raise AddamsError(
+            "an SB3 model needs no loading; sb3_policy(model, GAME) makes it a policy"
+        )
     if not isinstance(name, str):
         raise AddamsError(f"a policy's name must be text or a path, not {quoted(name)}")
     name = _as_shipped(name)
@@ -206,7 +210,8 @@ def weights_path(name: PathLike, game: Game) -> Path | None:
 
 def own_weights(source: Source, game: Game) -> str | None:
     """The user's file that it is loaded from. Results name it, since a folder has several."""
-    path = None if is_policy(source) or is_shipped(source) else weights_path(source, game)
+    is_own = isinstance(source, str | os.PathLike) and not is_shipped(source)
+    path = weights_path(source, game) if is_own else None
     return None if path is None else str(path)
 
 

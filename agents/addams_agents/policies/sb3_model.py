@@ -46,7 +46,7 @@ def sb3_policy(
     _require_fit(model, described)
     normalizer = normalizer or model.get_vec_normalize_env()
     if normalizer is None and _was_normalized(model, is_greedy):
-        raise AddamsError(f"{_SCALED}: pass its VecNormalize as normalizer")
+        raise AddamsError(f"{_SCALED}: pass its VecNormalize to sb3_policy as normalizer")
     if normalizer is not None and not hasattr(normalizer, "normalize_obs"):
         raise AddamsError(f"normalizer must be a VecNormalize, not {quoted(normalizer)}")
     running = import_extra("addams_agents.policies.sb3_scorer", "train")
@@ -55,6 +55,16 @@ def sb3_policy(
     policy = Scored(described, scorer, scorer.memory_size, deterministic, scorer.to_onnx)
     policy.name = type(model).__name__
     return policy
+
+
+def is_sb3_model(thing: Any) -> bool:
+    """Told without importing SB3, which imports torch."""
+    return hasattr(thing, "get_vec_normalize_env") and not isinstance(thing, type)
+
+
+def adopted(source: Any, game: Game, deterministic: bool = False) -> Any:
+    """An SB3 model as a policy, and anything else as it is."""
+    return sb3_policy(source, game, deterministic=deterministic) if is_sb3_model(source) else source
 
 
 def _was_normalized(model: Any, is_dqn: bool) -> bool:

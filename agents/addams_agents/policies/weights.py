@@ -11,6 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from addams_env import AddamsError, Game
+from addams_env.seating.policy import misfit
 from addams_env.support.files import Model, PathLike, Schema, validate, write_file
 
 FORMAT = 1
@@ -50,7 +51,7 @@ class Fit(Schema):
         for key, value in game.fit.items():
             trained = theirs[key] if key in theirs else type(game)().fit[key]
             if trained != value and key not in free:
-                raise AddamsError(f"{source} was trained for {key} {trained}, not {value}")
+                raise AddamsError(f"{source} was trained for {misfit(key, trained, game)}")
 
 
 class WeightsHeader(Schema):
