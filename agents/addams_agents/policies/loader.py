@@ -19,7 +19,7 @@ from addams_agents.policies.champions import (
 )
 from addams_agents.policies.general import load_general
 from addams_agents.policies.heuristic import Heuristic
-from addams_agents.policies.sb3_model import adopted, is_sb3_model
+from addams_agents.policies.sb3_model import SB3Model, adopted, is_sb3_model
 from addams_agents.policies.search import Search
 from addams_agents.policies.stored import load_weights
 from addams_agents.policies.weights import is_onnx
@@ -29,7 +29,7 @@ from addams_env.support.checks import quoted, unknown
 from addams_env.support.extras import import_extra
 from addams_env.support.files import PathLike, exists
 
-Source = PathLike | AnyPolicy  # a policy, an SB3 model, or a name that `load_policy` accepts
+Source = PathLike | AnyPolicy | SB3Model  # the first is a name that `load_policy` accepts
 
 # What each short name means today. A versioned name plays the same for ever.
 NEWEST = {
@@ -210,8 +210,9 @@ def weights_path(name: PathLike, game: Game) -> Path | None:
 
 def own_weights(source: Source, game: Game) -> str | None:
     """The user's file that it is loaded from. Results name it, since a folder has several."""
-    is_own = isinstance(source, str | os.PathLike) and not is_shipped(source)
-    path = weights_path(source, game) if is_own else None
+    if not isinstance(source, str | os.PathLike) or is_shipped(source):
+        return None
+    path = weights_path(source, game)
     return None if path is None else str(path)
 
 

@@ -1,6 +1,6 @@
 """A Stable-Baselines3 model as a policy."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from gymnasium import spaces
@@ -8,11 +8,21 @@ from gymnasium import spaces
 import addams_env
 from addams_agents.policies.scoring import Scored
 from addams_env import AddamsError, Game
-from addams_env.seating.policy import require_same_game
+from addams_env.seating.policy import AnyPolicy, require_same_game
 from addams_env.support.checks import one_of, quoted
 from addams_env.support.extras import import_extra
+from addams_env.support.files import PathLike
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 _SCALED = "the model was trained on scaled observations"
+
+
+class SB3Model(Protocol):
+    """Known by one method, because importing SB3 would import torch."""
+
+    def get_vec_normalize_env(self) -> Any: ...
 
 
 def sb3_policy(
@@ -57,12 +67,13 @@ def sb3_policy(
     return policy
 
 
-def is_sb3_model(thing: Any) -> bool:
-    """Told without importing SB3, which imports torch."""
+def is_sb3_model(thing: Any) -> "TypeIs[SB3Model]":
     return hasattr(thing, "get_vec_normalize_env") and not isinstance(thing, type)
 
 
-def adopted(source: Any, game: Game, deterministic: bool = False) -> Any:
+def adopted(
+    source: SB3Model | PathLike | AnyPolicy, game: Game, deterministic: bool = False
+) -> PathLike | AnyPolicy:
     """An SB3 model as a policy, and anything else as it is."""
     return sb3_policy(source, game, deterministic=deterministic) if is_sb3_model(source) else source
 
