@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space
 from numpy import ndarray
 from numpy.typing import DTypeLike
 
@@ -31,12 +32,15 @@ class ObservationForm:
         self._record = np.dtype([(key, self.dtype, field.shape) for key, field in fields.items()])
         self._read = operator.itemgetter(*self._names, self._names[0])  # a tuple, for one field too
 
-    def space(self) -> spaces.Space:
-        """A Dict keeps the layout's order, so that `spaces.flatten` gives the flat array."""
+    def space(self, rows: int | None = None) -> spaces.Space:
+        """A Dict keeps the layout's order, so that `spaces.flatten` gives the flat array.
+
+        Fields are batched one by one, because an older Gymnasium sorts a Dict that it batches.
+        """
         if not self.is_named:
-            return self._box(self._high)
-        space = spaces.Dict([(key, self._box(high)) for key, high in self(self._high).items()])
-        space.sort_keys = False  # for its batched form; older Gymnasiums lack the keyword
+            return self._box(self._high, rows)
+        space = spaces.Dict([(key, self._box(top, rows)) for key, top in self(self._high).items()])
+        space.sort_keys = False  # for Gymnasium's own batching; older versions lack the keyword
         return space
 
     def __call__(self, flat: ndarray) -> Any:
@@ -49,8 +53,9 @@ class ObservationForm:
         records = ndarray(flat.shape[:-1], self._record, flat)
         return dict(zip(self._names, self._read(records)))  # noqa: B905  (the last is a repeat)
 
-    def _box(self, high: ndarray) -> spaces.Box:
-        return spaces.Box(np.zeros_like(high), high.copy(), dtype=self.dtype)
+    def _box(self, high: ndarray, rows: int | None) -> spaces.Space:
+        box = spaces.Box(np.zeros_like(high), high.copy(), dtype=self.dtype)
+        return box if rows is None else batch_space(box, rows)
 
 
 def flattened(game: Game, observation: Any) -> Any:

@@ -54,7 +54,7 @@ class AddamsVectorEnv(VectorEnv):
         self.num_envs = num_envs
         self.single_observation_space = self._learners.form.space()
         self.single_action_space = spaces.Discrete(len(self.game.action_names))
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.observation_space = self._learners.form.space(num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._everywhere = np.ones(num_envs, np.bool_)
 
