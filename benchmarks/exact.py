@@ -13,7 +13,7 @@ from addams_agents.solving.answers import tree_of
 
 LADDER = {
     "Five": ("card_game_hand", {"deck": "2-1-1-1", "hand_size": 2, "max_cycles": 3}),
-    "Pick-up": ("card_game_pickup", {"deck": "2-2-2-1", "max_cycles": 8}),
+    "Small pick-up": ("card_game_pickup", {"deck": "2-2-2-1", "max_cycles": 8}),
     "Trio": ("card_game_hand", {"players": 3, "deck": "2-2-2-1", "hand_size": 2, "max_cycles": 3}),
     "Seven": ("card_game_hand", {"deck": "2-2-2-1", "hand_size": 2, "max_cycles": 4}),
 }

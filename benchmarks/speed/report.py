@@ -87,7 +87,7 @@ def _batches(results: Results) -> str:
         row(f"{peer['library']} {peer['version']}", peer["game"], peer)
         for peer in sorted(results["peers"].values(), key=_best, reverse=True)
     )
-    header = "library", "game", "observation values", "steps/s", "at", *_WITH_NETWORK.values()
+    header = "library", "game", "observation size", "steps/s", "at", *_WITH_NETWORK.values()
     return table(header, *ours, *theirs)
 
 
@@ -143,7 +143,7 @@ def _interfaces(results: Results) -> str:
         *sized("`make_vec`", "vector"),
         *sized("SB3 VecEnv", "sb3"),
         row("VecEnv's share of stock PPO's time", "share", 1, "{:.0%}".format),
-        row("`addams train`, learner's steps", "train"),
+        row("`addams train` against `random`, one thread", "train"),
     )
     stock = f"{_short(results['connect_four'])} steps a second"
     return f"{rows}\nStock MaskablePPO trains on PettingZoo's Connect Four at {stock}.\n"
