@@ -10,7 +10,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from addams_agents.policies.loader import Source, load_policy
-from addams_agents.policies.sb3_model import adopted
+from addams_agents.policies.sb3_model import is_sb3_model, sb3_policy
 from addams_env import AddamsError, Game
 from addams_env.adapters.learner import LearnerBatch
 from addams_env.support.pickling import OwnsArrays
@@ -60,13 +60,15 @@ class AddamsVecEnv(OwnsArrays, VecEnv):
 
     def set_opponents(self, opponents: Source | Sequence[Source] | None) -> None:
         """Use these `opponents` in each game that starts from now on. Names and files work too."""
-        load: Any = functools.cache(
-            lambda name: load_policy(name, self.game, threads=self._threads)
-        )
+        load: Any = functools.cache(self._load)  # a repeated entry is then asked once a step
         pool: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
-        pool = [load(each) if isinstance(each, str | os.PathLike) else each for each in pool]
-        pool = [adopted(each, self.game) for each in pool]
+        pool = [load(p) if isinstance(p, str | os.PathLike) or is_sb3_model(p) else p for p in pool]
         self.learners.set_opponents(None if opponents is None else pool)
+
+    def _load(self, source: Any) -> Any:
+        if is_sb3_model(source):
+            return sb3_policy(source, self.game)
+        return load_policy(source, self.game, threads=self._threads)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. Unlike SB3's `seed + index`, neighbouring seeds share no game."""

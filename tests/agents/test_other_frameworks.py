@@ -18,7 +18,7 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 import addams_env
-from addams_agents import evaluate, exploit_exactly, load_policy, sb3_policy, tournament
+from addams_agents import evaluate, exploit, exploit_exactly, load_policy, sb3_policy, tournament
 from addams_agents.policies.play import PolicyError, Seated, play
 from addams_agents.policies.scoring import Scored
 from addams_agents.sb3 import AddamsVecEnv
@@ -182,6 +182,27 @@ def test_a_bare_model_is_an_opponent_as_its_policy_is():
         envs.reset()
         seen.append(np.array([envs.step(envs.action_masks().argmax(1))[0] for _ in range(8)]))
     assert (seen[0] == seen[1]).all() and (seen[0] != seen[2]).any()
+
+
+def test_a_model_that_is_repeated_in_a_pool_is_asked_once_a_step():
+    model, calls = build(MaskablePPO, HAND), []
+    model.policy.action_net.register_forward_hook(lambda *_: calls.append(None))
+    counts = []
+    for copies in 1, 8:
+        envs = AddamsVecEnv(HAND, 64, seed=0, opponents=[model] * copies)
+        calls.clear()
+        envs.reset()
+        envs.step(envs.action_masks().argmax(1))
+        counts.append(len(calls))
+    assert counts[0] == counts[1] > 0
+
+
+def test_a_model_is_told_how_to_be_attacked_or_to_meet_its_like():
+    model = build(PPO, HAND)
+    with pytest.raises(AddamsError, match=r"sb3_policy.*save"):
+        exploit(HAND, model)
+    with pytest.raises(AddamsError, match=r"called PPO.*dict"):
+        tournament(HAND, [model, model])
 
 
 def test_an_sb3_model_that_does_not_fit_is_refused(tmp_path):

@@ -111,7 +111,8 @@ class Standings(Listed):
         header = ["policy", "rating", "lead over the next", "equilibrium", "time a decision"]
         note = (
             "Elo points, with 95% intervals. A lead may be noise if its interval includes 0. "
-            "The equilibrium is a mixture of the policies. The games show none of them beating it. "
+            "The equilibrium is a mixture of the policies that none of them clearly beats. "
+            "It needs more evidence of a lead than these intervals do. "
             + circles_line(self.circles)
         )
         return Listing("Ratings", note, header, rows)

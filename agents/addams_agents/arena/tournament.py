@@ -142,7 +142,8 @@ def _require_good_names(names: Iterable[Any]) -> None:
             wanted = f"1 to {MAX_NAME_LENGTH} printable characters"
             raise AddamsError(f"a policy's name must be {wanted}, not {quoted(name)}")
         if name in seen:
-            raise AddamsError(f"two policies are called {name}; give each a name of its own")
+            advice = "give each a name of its own: a key in a dict, or NAME=POLICY in a command"
+            raise AddamsError(f"two policies are called {name}; {advice}")
         seen.add(name)
 
 
