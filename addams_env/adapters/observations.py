@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -52,6 +52,9 @@ class ObservationForm:
         """Of observations that have the right type already."""
         records = ndarray(flat.shape[:-1], self._record, flat)
         return dict(zip(self._names, self._read(records)))  # noqa: B905  (the last is a repeat)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self  # it never changes, and copying its record type is slow
 
     def _box(self, high: ndarray, rows: int | None) -> spaces.Space:
         box = spaces.Box(np.zeros_like(high), high.copy(), dtype=self.dtype)
