@@ -26,7 +26,14 @@ FRAMEWORKS = {
     "openspiel": ("open-spiel==2.0.2",),
     "deep_cfr": (TORCH, "open-spiel==2.0.2", "dm-tree==0.1.10"),
     "language": (TORCH, "transformers==5.27.1", "textarena==0.7.4"),
-    "grpo": (TORCH, "transformers==5.27.1", "trl==1.21.0", "datasets==5.2.0", "verifiers==0.4.0"),
+    "grpo": (
+        TORCH,
+        "transformers==5.27.1",
+        "trl==1.21.0",
+        "datasets==5.2.0",
+        "verifiers==0.4.0",
+        "renderers==0.4.1",  # verifiers allows 0.5, but imports a name that 0.5 lacks
+    ),
     "jax": (f"{ROOT}[jax]", "optax==0.2.9", "mctx==0.0.71", "pgx==2.6.0"),
     "minari": ("minari[create,hdf5]==0.6.0", "pillow"),
 }
